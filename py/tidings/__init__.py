@@ -1,0 +1,1 @@
+"""A notification hub that lives in PostgreSQL."""

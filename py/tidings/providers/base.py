@@ -1,0 +1,111 @@
+"""What the worker and an adapter agree on. An adapter makes one call and classifies the result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, ClassVar, Literal
+
+
+class Verdict(StrEnum):
+    """How a call ended. The database's `verdict` table says what follows from each."""
+
+    OK = "ok"
+    REFUSED = "refused"  # the provider declined for now; another might accept
+    NETWORK = "network"
+    TIMEOUT = "timeout"
+    CONFIGURATION = "configuration"  # the account's settings are wrong or incomplete
+    DEFERRED = "deferred"  # this one address cannot take it yet; the provider is well
+    BAD_ADDRESS = "bad_address"  # will never work, or its owner said stop
+    BAD_MESSAGE = "bad_message"
+    BLOCKED = "blocked"  # our own guard forbids the destination
+
+
+@dataclass(slots=True)
+class Outcome:
+    verdict: Verdict
+    detail: str | None = None
+    provider_message_id: str | None = None
+    retry_after: float | None = None  # seconds
+    unknown: bool = False  # the request went out and no answer came, so it may have been taken
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    filename: str
+    content_type: str
+    content: bytes
+
+
+@dataclass(slots=True)
+class Message:
+    """One rendered notification. `subject` and `body` are plain text, not yet escaped."""
+
+    id: str  # the same on every retry: letters, digits and underscores
+    address: str
+    subject: str
+    body: str
+    app: str
+    type: str
+    recipient: str
+    created_at: datetime
+    expires_at: datetime
+    timeout: float  # seconds for this call
+    html: str | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)  # the event's, secrets included
+    required_keys: Sequence[str] = ()  # the keys of `data` that a push carries for deep links
+    urgency: str = "normal"
+    locale: str | None = None
+    link: str | None = None
+    trace_id: str | None = None
+    thread_key: str | None = None
+    sender: str | None = None  # the app's own From, in place of the provider's
+    reply_to: str | None = None
+    attachments: Sequence[Attachment] = ()
+    contact_secret: str | None = None  # an endpoint's own signing secret
+    binding: Mapping[str, Any] | None = None  # this event type's entry in the `bindings` setting
+    unsubscribe_url: str | None = None
+    acknowledge_url: str | None = None
+    acknowledge_token: str | None = None  # at most 60 URL-safe characters, for a chat button
+    receipt_url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """One setting of a provider type. The database checks a provider against these."""
+
+    name: str
+    help: str
+    kind: Literal["string", "number", "boolean", "array", "object"] = "string"
+    required: bool = False
+    credential: bool = False  # write-only: stored encrypted or as an env: reference
+    choices: tuple[str, ...] = ()
+
+
+class Adapter(ABC):
+    """One provider account. Made inside the event loop and used by many sends at once."""
+
+    type: ClassVar[str]
+    channel: ClassVar[str]
+    settings: ClassVar[tuple[Setting, ...]] = ()
+    platforms: ClassVar[tuple[str, ...]] = ()  # push only: which of ios, android, web it reaches
+    idempotent: ClassVar[bool] = False  # the provider drops a repeat of the same message id
+    address_is_url: ClassVar[bool] = False  # each recipient has a host of their own
+    template_bound: ClassVar[bool] = False  # sends only templates approved by the provider
+    timeout: ClassVar[float | None] = None  # seconds; None takes the short-call schedule
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        """`config` holds the settings, credentials in the clear. A ValueError rejects them."""
+        self.config = config
+
+    @abstractmethod
+    async def send(self, message: Message) -> Outcome:
+        """Make one call within `message.timeout`. Never retry, never raise for a failed call."""
+
+    async def probe(self) -> Outcome | None:
+        """Check the account without sending anything. None: the provider offers no way to."""
+        return None
+
+    async def close(self) -> None:  # noqa: B027 - most adapters hold nothing open
+        """Release connections."""
