@@ -1,0 +1,256 @@
+"""The base of adapters that speak HTTP: one pooled client, one way to classify what goes wrong."""
+
+import math
+import os
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from time import monotonic
+from typing import Any, ClassVar
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
+from tidings.providers.guard import BlockedAddressError, Guard, literal_address
+from tidings.providers.text import credentials_of, safe_detail, url_secrets
+
+BASE_URL = Setting("base_url", "Where the provider's API is, if not at its usual address")
+JSON_HEADERS = {"Content-Type": "application/json"}
+REPLY_LIMIT = 64 * 1024
+PROBE_SECONDS = 10.0
+LONGEST_RETRY_AFTER = 24 * 3600.0
+# Connecting gives up just before the whole call does, which shows that nothing was sent.
+_CONNECT_SHARE = 0.9
+
+
+class CallFailedError(Exception):
+    """Ends `deliver` or `check` early, with this outcome."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+@dataclass(slots=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes  # as much as came in time, up to REPLY_LIMIT
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+    def json(self) -> dict[str, Any]:
+        """The body's JSON object; an empty one for any other body."""
+        try:
+            value = orjson.loads(self.body)
+        except orjson.JSONDecodeError:
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def failure(self, verdict: Verdict | None = None, detail: object = None) -> Outcome:
+        """The outcome of a reply that is no success. Without a verdict, the status decides."""
+        if verdict is None and self.ok and not detail:
+            return Outcome(Verdict.REFUSED, f"HTTP {self.status}: unreadable reply", unknown=True)
+        return Outcome(
+            verdict or verdict_for_status(self.status),
+            f"HTTP {self.status}: {detail}" if detail else f"HTTP {self.status}",
+            retry_after=parse_retry_after(self.headers.get("Retry-After")),
+        )
+
+
+def verdict_for_status(status: int) -> Verdict:
+    """What a failure means when the provider's own code is unknown. Never blames the address."""
+    if status in (400, 413, 422):
+        return Verdict.BAD_MESSAGE
+    if status in (401, 403, 404, 405) or 300 <= status < 400:
+        return Verdict.CONFIGURATION
+    return Verdict.REFUSED
+
+
+def parse_retry_after(value: str | None) -> float | None:
+    if not value:
+        return None
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            moment = parsedate_to_datetime(value)
+        except (ValueError, OverflowError):
+            return None
+        seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return None if math.isnan(seconds) else min(max(seconds, 0.0), LONGEST_RETRY_AFTER)
+
+
+def parse_url(text: str) -> URL:
+    """An http or https URL. The ValueError does not repeat it, since it may be a secret."""
+    try:
+        url = URL(text.strip())
+        if url.scheme in ("http", "https") and url.raw_host and url.raw_host.encode("idna"):
+            address = literal_address(url.raw_host)
+            return url if address is None else url.with_host(str(address))
+    except ValueError:
+        pass
+    raise ValueError("not a valid http or https URL")
+
+
+class HttpAdapter(Adapter):
+    """Subclasses write `deliver`, and `check` if the provider can be probed.
+
+    With `address_is_url`, every request passes the guard: list `ALLOW_HOSTS` in the settings.
+    Otherwise set `default_base_url` and list `BASE_URL`.
+    """
+
+    default_base_url: ClassVar[str] = ""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        super().__init__(config)
+        self.base_url = str(config.get("base_url") or self.default_base_url).strip().rstrip("/")
+        if self.base_url:
+            try:
+                parse_url(self.base_url)
+            except ValueError as error:
+                raise ValueError(f"base_url is {error}") from None
+        self._guard = Guard(config.get("allow_hosts") or ()) if self.address_is_url else None
+        self._sessions: dict[Guard | None, aiohttp.ClientSession] = {}
+        self._route = lru_cache(maxsize=1024)(self._find_route)
+
+    @abstractmethod
+    async def deliver(self, message: Message, deadline: float) -> Outcome:
+        """Call the provider with `self.request`, passing `deadline` on, and judge the reply."""
+
+    async def check(self, deadline: float) -> Outcome | None:
+        """Check the account without sending anything. None: the provider offers no way to."""
+        return None
+
+    def secrets(self) -> Iterable[str | None]:
+        """What no detail may show. Extend it with whatever is derived, such as access tokens."""
+        for credential in credentials_of(self):
+            yield from url_secrets(credential) if "://" in credential else (credential,)
+
+    async def send(self, message: Message) -> Outcome:
+        try:
+            outcome = await self.deliver(message, monotonic() + message.timeout)
+        except CallFailedError as failed:
+            outcome = failed.outcome
+        if outcome.detail:
+            hidden = [*self.secrets(), message.contact_secret]
+            if self.address_is_url:
+                hidden += url_secrets(message.address)
+            outcome.detail = safe_detail(outcome.detail, hidden)
+        return outcome
+
+    async def probe(self) -> Outcome | None:
+        try:
+            outcome = await self.check(monotonic() + PROBE_SECONDS)
+        except CallFailedError as failed:
+            outcome = failed.outcome
+        if outcome:
+            outcome.unknown = False
+            outcome.detail = outcome.detail and safe_detail(outcome.detail, self.secrets())
+        return outcome
+
+    async def close(self) -> None:
+        self._route.cache_clear()
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+
+    async def request(
+        self,
+        method: str,
+        url: str | URL,
+        deadline: float,
+        *,
+        headers: Mapping[str, str] | None = None,
+        data: bytes | Mapping[str, str] | None = None,
+        delivers: bool = True,
+    ) -> Reply:
+        """One request; raises CallFailedError if no status comes back by `deadline`.
+
+        A mapping in `data` is form-encoded. A `URL(..., encoded=True)` is sent byte for byte.
+        Pass `delivers=False` for a call that cannot deliver anything, such as fetching a token.
+        """
+        session, target = self._route(url)
+        seconds = deadline - monotonic()
+        if seconds <= 0:
+            raise CallFailedError(Outcome(Verdict.TIMEOUT, "no time was left for the call"))
+        timeout = aiohttp.ClientTimeout(seconds, seconds * _CONNECT_SHARE, ceil_threshold=math.inf)
+        try:
+            response = await session.request(
+                method, target, headers=headers, data=data, timeout=timeout, allow_redirects=False
+            )
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            outcome = self._classify(error)
+            outcome.unknown &= delivers
+            raise CallFailedError(outcome) from None
+        body = b""
+        try:
+            content = response.content
+            while len(body) < REPLY_LIMIT and not content.at_eof():
+                body += await content.read(REPLY_LIMIT - len(body))
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+            pass  # the status has come, and it may be all that the adapter needs
+        finally:
+            response.release()  # closes the connection if the body was not read to its end
+        return Reply(response.status, response.headers, body)
+
+    def _find_route(self, url: str | URL) -> tuple[aiohttp.ClientSession, URL]:
+        try:
+            target = url if isinstance(url, URL) else parse_url(url)
+        except ValueError as error:
+            verdict = Verdict.BAD_ADDRESS if self.address_is_url else Verdict.CONFIGURATION
+            raise CallFailedError(Outcome(verdict, f"the address is {error}")) from None
+        guard = self._guard
+        if guard and guard.names(target.raw_host or ""):
+            guard = None
+        if guard not in self._sessions:
+            self._sessions[guard] = _open_session(guard)
+        return self._sessions[guard], target
+
+    def _classify(self, error: Exception) -> Outcome:
+        """aiohttp's own messages can hold the URL, so none of them is passed on."""
+        if isinstance(error, aiohttp.ConnectionTimeoutError):
+            return Outcome(Verdict.TIMEOUT, "no connection in time")
+        if isinstance(error, TimeoutError):
+            return Outcome(Verdict.TIMEOUT, "no reply in time", unknown=True)
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            # A recipient's expired certificate is no fault in the provider's settings.
+            verdict = Verdict.NETWORK if self.address_is_url else Verdict.CONFIGURATION
+            reason = getattr(error.certificate_error, "verify_message", "not valid")
+            return Outcome(verdict, f"the certificate was refused: {reason}")
+        if isinstance(error, aiohttp.ClientSSLError):
+            return Outcome(Verdict.NETWORK, "the TLS handshake failed")
+        if isinstance(error, aiohttp.ClientConnectorDNSError):
+            return Outcome(Verdict.NETWORK, "the host name did not resolve")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            if isinstance(error.os_error, BlockedAddressError):
+                return Outcome(Verdict.BLOCKED, str(error.os_error))
+            reason = os.strerror(error.errno) if error.errno else "no address answered"
+            return Outcome(Verdict.NETWORK, f"could not connect: {reason}")
+        if isinstance(error, ValueError):
+            return Outcome(Verdict.CONFIGURATION, "a setting cannot be put in a header or URL")
+        if isinstance(error, aiohttp.ClientResponseError):
+            return Outcome(Verdict.NETWORK, "the reply was not HTTP", unknown=True)
+        return Outcome(Verdict.NETWORK, "the connection was lost before the reply", unknown=True)
+
+
+def _open_session(guard: Guard | None) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        # The worker bounds how many calls run at once; a cap here would only eat their time.
+        connector=aiohttp.TCPConnector(
+            limit=0, socket_factory=guard.open_socket if guard else None
+        ),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": "Tidings", "Accept-Encoding": "identity"},
+        auto_decompress=False,
+        trust_env=False,
+    )
