@@ -1,0 +1,1 @@
+"""Tidings on one machine, with everything around it: for trying, developing and testing."""
