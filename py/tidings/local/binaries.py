@@ -19,15 +19,18 @@ _PACKAGED = (
 
 
 @cache
-def postgres_bin() -> Path:
+def find_server() -> Path | None:
     """The folder of the server on PATH, or else of the newest packaged one."""
     folders = [folder for pattern in _PACKAGED for folder in Path("/").glob(pattern)]
     folders.sort(key=_major_version, reverse=True)
     if on_path := shutil.which("initdb"):
         folders.insert(0, Path(on_path).resolve().parent)
-    for folder in folders:
-        if _major_version(folder) >= OLDEST_MAJOR:
-            return folder
+    return next((folder for folder in folders if _major_version(folder) >= OLDEST_MAJOR), None)
+
+
+def postgres_bin() -> Path:
+    if folder := find_server():
+        return folder
     raise UserError(
         f"No PostgreSQL server of version {OLDEST_MAJOR} or later is installed. Install one with "
         "`apt-get install postgresql` or `brew install postgresql@17`, or put its initdb on PATH."

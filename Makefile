@@ -1,0 +1,41 @@
+# Every target does its own set-up: a virtual environment, and PostgreSQL if the machine has none.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo dev test lint bench docs postgres
+
+demo: postgres  ## Watch an order become an email and a signed webhook
+	@$(BIN)/tidings demo
+
+dev: postgres  ## Keep a local hub running, with its data kept
+	@$(BIN)/tidings dev
+
+test: $(VENV)/.with-dev postgres  ## ARGS='tests/install -k race' narrows the run
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(VENV)/.with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.with-bench postgres
+	$(BIN)/python -m tests.bench $(ARGS)
+
+docs: postgres  ## Write docs/sql-reference.md from the catalogue
+	$(BIN)/python -m scripts.sql_reference
+
+postgres: $(VENV)/.installed
+	@sh scripts/ensure-postgres.sh $(BIN)/python
+
+$(BIN)/pip:
+	@sh scripts/make-venv.sh $(PYTHON) $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.with-%: $(VENV)/.installed
+	$(PIP) --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""One module a scene. Each checks what it shows."""
