@@ -2,11 +2,22 @@
 
 import os
 
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+
 from tidings.errors import UserError
 
 
 def database_url() -> str:
-    return _required("TIDINGS_DATABASE_URL", "a URL such as postgresql://user:password@host/name")
+    expected = "a URL such as postgresql://user:password@host/name"
+    url = _required("TIDINGS_DATABASE_URL", expected)
+    try:
+        conninfo_to_dict(url)
+    except ProgrammingError:  # its message would show the password
+        raise UserError(
+            f"TIDINGS_DATABASE_URL is not {expected}, with special characters percent-encoded."
+        ) from None
+    return url
 
 
 def secret_key() -> str:

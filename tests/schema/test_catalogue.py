@@ -1,0 +1,123 @@
+"""Rules that hold for every object of the installed schema."""
+
+import os
+
+import psycopg
+import pytest
+
+from scripts.sql_reference import PAGE, render
+
+OURS = "ANY ('{tidings,tidings_private}'::regnamespace[])"
+OURS_AND_PGMQ = "ANY ('{tidings,tidings_private,pgmq}'::regnamespace[])"
+
+UNPINNED_DEFINERS = f"""
+    SELECT oid::regprocedure::text FROM pg_proc
+    WHERE pronamespace = {OURS} AND prosecdef AND NOT EXISTS (
+        SELECT FROM unnest(proconfig) AS setting
+        WHERE setting ~ '^search_path=((tidings_private|tidings|pg_catalog), )*pg_temp$')
+"""
+
+OPEN_TO_PUBLIC = f"""
+    SELECT name FROM (
+        SELECT nspname::text, nspacl FROM pg_namespace WHERE oid = {OURS_AND_PGMQ}
+        UNION ALL
+        SELECT oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner))
+        FROM pg_proc WHERE pronamespace = {OURS_AND_PGMQ}
+        UNION ALL
+        SELECT oid::regclass::text, relacl FROM pg_class WHERE relnamespace = {OURS_AND_PGMQ}
+        UNION ALL
+        SELECT attrelid::regclass || '.' || attname, attacl
+        FROM pg_attribute JOIN pg_class ON oid = attrelid WHERE relnamespace = {OURS_AND_PGMQ}
+    ) AS object (name, acl), aclexplode(acl) WHERE grantee = 0
+"""
+
+UNCOMMENTED = """
+    SELECT oid::regprocedure::text FROM pg_proc
+    WHERE pronamespace = 'tidings'::regnamespace AND obj_description(oid, 'pg_proc') IS NULL
+    UNION ALL
+    SELECT oid::regclass::text FROM pg_class
+    WHERE relnamespace = 'tidings'::regnamespace AND relkind IN ('r', 'p', 'v', 'm')
+        AND obj_description(oid, 'pg_class') IS NULL
+    UNION ALL
+    SELECT pg_type.oid::regtype::text FROM pg_type LEFT JOIN pg_class ON pg_class.oid = typrelid
+    WHERE typnamespace = 'tidings'::regnamespace AND (typtype IN ('e', 'd') OR relkind = 'c')
+        AND obj_description(pg_type.oid, 'pg_type') IS NULL
+    UNION ALL
+    SELECT 'tidings.event.' || attname FROM pg_attribute
+    WHERE attrelid = 'tidings.event'::regclass AND attnum > 0 AND NOT attisdropped
+        AND col_description(attrelid, attnum) IS NULL
+"""
+
+# A trigger function is checked once for each trigger, with that trigger's transition tables.
+PLPGSQL_FINDINGS = f"""
+    SELECT format('%s line %s: %s: %s', pg_proc.oid::regproc, lineno, level, message)
+    FROM pg_proc
+    JOIN pg_language ON pg_language.oid = prolang AND lanname = 'plpgsql'
+    LEFT JOIN pg_trigger ON tgfoid = pg_proc.oid AND tgparentid = 0
+    CROSS JOIN LATERAL public.plpgsql_check_function_tb(
+        pg_proc.oid::regprocedure, coalesce(tgrelid, 0)::regclass, fatal_errors => false,
+        oldtable => tgoldtable, newtable => tgnewtable)
+    WHERE pronamespace = {OURS} AND (prorettype <> 'trigger'::regtype OR tgrelid IS NOT NULL)
+"""
+
+
+@pytest.fixture
+def catalogue(superuser_url):
+    with psycopg.connect(superuser_url, autocommit=True) as connection:
+        connection.execute("SET search_path = tidings_private, pg_temp")
+        yield connection
+
+
+def found(connection, query):
+    return [name for (name,) in connection.execute(query)]
+
+
+def plant_careless_function(connection):
+    """Each check must find this function, and nothing else."""
+    connection.execute("""
+        CREATE FUNCTION tidings.careless() RETURNS void LANGUAGE plpgsql SECURITY DEFINER
+        AS 'BEGIN DELETE FROM nowhere; END'
+    """)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        pytest.param(UNPINNED_DEFINERS, id="every definer function pins its search path"),
+        pytest.param(OPEN_TO_PUBLIC, id="PUBLIC has nothing"),
+        pytest.param(UNCOMMENTED, id="everything at the front door has a comment"),
+    ],
+)
+def test_catalogue_rule(catalogue, query):
+    plant_careless_function(catalogue)
+    assert found(catalogue, query) == ["tidings.careless()"]
+
+
+def test_plpgsql_check_finds_nothing(catalogue):
+    offered = found(catalogue, "SELECT name FROM pg_available_extensions")
+    if "plpgsql_check" not in offered and not os.environ.get("CI"):
+        pytest.skip("plpgsql_check is not installed")
+    catalogue.execute("CREATE EXTENSION plpgsql_check SCHEMA public")
+    plant_careless_function(catalogue)
+    assert found(catalogue, PLPGSQL_FINDINGS) == [
+        'tidings.careless line 1: error: relation "nowhere" does not exist'
+    ]
+
+
+def test_every_sql_function_body_is_valid(catalogue):
+    """Migrate leaves bodies unchecked, so that files need no order."""
+    errors = []
+    for name, oid in catalogue.execute(f"""
+        SELECT pg_proc.oid::regproc::text, pg_proc.oid
+        FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
+        WHERE pronamespace = {OURS} AND lanname = 'sql'
+    """).fetchall():
+        try:
+            catalogue.execute("SELECT fmgr_sql_validator(%s)", [oid])
+        except psycopg.Error as error:
+            errors.append(f"{name}: {error.diag.message_primary}")
+    assert errors == []
+
+
+def test_the_sql_reference_matches_the_catalogue(catalogue):
+    assert PAGE.read_text(encoding="utf-8") == render(catalogue), "run `make docs`"
