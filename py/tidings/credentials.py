@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from itsdangerous import URLSafeSerializer
 
+from tidings import settings
 from tidings.errors import UserError
 
 SHORTEST_KEY = 16
@@ -92,12 +93,10 @@ def _variable(reference: str) -> str:
 
 def _keys() -> list[_Key]:
     """The current key, then the old one during a rotation."""
-    current = os.environ.get("TIDINGS_SECRET_KEY", "")
-    if not current:
-        raise UserError(f"TIDINGS_SECRET_KEY is not set: {_KEY_ADVICE}")
+    current = settings.secret_key()
     if len(current) < SHORTEST_KEY:
         raise UserError(f"TIDINGS_SECRET_KEY has under {SHORTEST_KEY} characters: {_KEY_ADVICE}")
-    old = os.environ.get("TIDINGS_OLD_SECRET_KEY")
+    old = os.environ.get("TIDINGS_OLD_SECRET_KEY", "").strip()
     return [_derive(secret) for secret in (current, old) if secret]
 
 

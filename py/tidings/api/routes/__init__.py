@@ -1,0 +1,1 @@
+"""One module a subject. Each lists its `ENDPOINTS`, its Flask `BLUEPRINTS`, or both."""

@@ -1,0 +1,1 @@
+"""One module a subject. Each lists the `SECTIONS` that it adds to the file, its `KEYS`, or both."""
