@@ -1,0 +1,64 @@
+"""A message as the bytes of a mail. The `email` package takes over ten times as long for this."""
+
+from base64 import encodebytes
+from binascii import b2a_qp
+from email.utils import formatdate
+
+from tidings.providers.base import Attachment, Message
+from tidings.providers.mail_headers import (
+    Heading,
+    content_type_of,
+    encode_subject,
+    filename_of,
+    filename_parameter,
+)
+
+
+def message_id(message: Message, heading: Heading) -> str:
+    return f"<{message.id}@{heading.sender.domain}>"
+
+
+def build_mail(message: Message, heading: Heading) -> bytes:
+    """Lines end in CRLF. All is ASCII, unless an address has another script before its @."""
+    lines = [
+        f"From: {heading.sender.encoded()}",
+        f"To: {heading.to.encoded()}",
+        f"Subject: {encode_subject(heading.subject)}",
+        f"Date: {formatdate(usegmt=True).replace('GMT', '+0000')}",
+        f"Message-ID: {message_id(message, heading)}",
+        *(f"{name}: {value}" for name, value in heading.extra.items()),
+    ]
+    if heading.reply_to:
+        lines.append(f"Reply-To: {heading.reply_to.encoded()}")
+    lines.append("MIME-Version: 1.0\r\n")
+    content = _text(b"plain", message.body)
+    if message.html:
+        content = _multipart(b"alternative", [content, _text(b"html", message.html)])
+    if message.attachments:
+        content = _multipart(b"mixed", [content, *map(_attachment, message.attachments)])
+    mail = "\r\n".join(lines).encode() + content
+    return mail if mail.endswith(b"\r\n") else mail + b"\r\n"
+
+
+def _text(subtype: bytes, text: str) -> bytes:
+    lines = text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return (
+        b"Content-Type: text/%b; charset=utf-8\r\n"
+        b"Content-Transfer-Encoding: quoted-printable\r\n\r\n%b"
+    ) % (subtype, b2a_qp(lines).replace(b"\n", b"\r\n"))
+
+
+def _attachment(attachment: Attachment) -> bytes:
+    headers = (
+        f"Content-Type: {content_type_of(attachment)}\r\n"
+        f"Content-Disposition: attachment;\r\n {filename_parameter(filename_of(attachment))}\r\n"
+        "Content-Transfer-Encoding: base64\r\n\r\n"
+    )
+    return headers.encode() + encodebytes(attachment.content).replace(b"\n", b"\r\n")
+
+
+def _multipart(subtype: bytes, parts: list[bytes]) -> bytes:
+    # Neither quoted-printable nor base64 ever writes "=_", so no content can hold the boundary.
+    boundary = b"=_" + subtype
+    header = b'Content-Type: multipart/%b; boundary="%b"\r\n' % (subtype, boundary)
+    return (b"\r\n--%b\r\n" % boundary).join([header, *parts]) + b"\r\n--%b--\r\n" % boundary
