@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from time import monotonic
 from typing import Any, ClassVar
+from urllib.parse import quote, urlsplit
 
 import aiohttp
 import orjson
@@ -26,6 +27,7 @@ PROBE_SECONDS = 10.0
 LONGEST_RETRY_AFTER = 24 * 3600.0
 # Connecting gives up just before the whole call does, which shows that nothing was sent.
 _CONNECT_SHARE = 0.9
+_URL_PUNCTUATION = "%/:?[]@!$&'()*+,;="
 
 
 class CallFailedError(Exception):
@@ -95,6 +97,15 @@ def parse_url(text: str) -> URL:
     """An http or https URL. The ValueError does not repeat it, since it may be a secret."""
     try:
         url = URL(text.strip())
+        # Receivers that sign their URLs need each escape as it was given; yarl would undo some.
+        given = urlsplit(text.strip())
+        url = URL.build(
+            scheme=url.scheme,
+            authority=url.raw_authority,
+            path=quote(given.path, safe=_URL_PUNCTUATION),
+            query_string=quote(given.query, safe=_URL_PUNCTUATION),
+            encoded=True,
+        )
         if url.scheme in ("http", "https") and url.raw_host and url.raw_host.encode("idna"):
             address = literal_address(url.raw_host)
             return url if address is None else url.with_host(str(address))

@@ -28,7 +28,7 @@ def one_line(text: str) -> str:
 
 def credentials_of(adapter: Adapter) -> list[str]:
     return [
-        text
+        text.strip()
         for setting in adapter.settings
         if setting.credential
         for text in _strings(adapter.config.get(setting.name))

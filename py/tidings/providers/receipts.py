@@ -1,0 +1,40 @@
+"""What a provider reports after it has taken a message."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+# failed: this message only. bounced: the address will never work. stopped: its owner said stop.
+Status = Literal["delivered", "failed", "bounced", "complained", "stopped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    provider_message_id: str | None  # None for a STOP, which answers no one message
+    status: Status
+    detail: str | None = None
+    address: str | None = None
+
+
+class BadSignatureError(Exception):
+    """Nothing shows that the provider made this request."""
+
+
+class ReceiptSource(ABC):
+    """An adapter whose provider calls back."""
+
+    @classmethod
+    @abstractmethod
+    def receipts(
+        cls, config: Mapping[str, Any], url: str, headers: Mapping[str, str], body: bytes
+    ) -> list[Receipt]:
+        """The receipts in one request; none if it reports nothing final.
+
+        `url` is the public URL that the provider called, query included. `config` has its
+        credentials in the clear. Raises BadSignatureError.
+        """
+
+
+def header(headers: Mapping[str, str], name: str) -> str:
+    return next((value for key, value in headers.items() if key.lower() == name), "")

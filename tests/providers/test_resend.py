@@ -1,0 +1,116 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import resend
+from standardwebhooks import Webhook
+
+from tests.providers.cases.resend import CASE
+from tests.support.http_server import LocalServer
+from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tidings.providers.base import Attachment
+from tidings.providers.receipts import BadSignatureError, Receipt
+from tidings.providers.resend import Resend
+
+CONFIG = {"webhook_secret": WEBHOOK_SECRET}
+URL = "https://hub.example/receipts/mail"
+
+
+def signed(kind, age=timedelta(), secret=WEBHOOK_SECRET, **data):
+    data = {"email_id": "email-1", "to": ["alice@example.com"], **data}
+    body = json.dumps({"type": kind, "created_at": "2026-01-01T00:00:00Z", "data": data})
+    moment = datetime.now(UTC) - age
+    headers = {
+        "Svix-Id": "msg_a",
+        "Svix-Timestamp": str(int(moment.timestamp())),
+        "Svix-Signature": "v1,b2xk " + Webhook(secret).sign("msg_a", moment, body),
+    }
+    return headers, body.encode()
+
+
+def resend_accepts(headers, body):
+    short = {name.removeprefix("Svix-").lower(): value for name, value in headers.items()}
+    try:
+        resend.Webhooks.verify({"payload": body.decode(), "headers": short, **CONFIG})
+    except ValueError:
+        return False
+    return True
+
+
+def test_a_retry_repeats_the_whole_email_byte_for_byte_under_one_key():
+    fields = {
+        "subject": "O'Neil & <Co>\r\nBcc: x",
+        "html": "<p>Hi",
+        "sender": "Café, Inc. <cafe@bücher.example>",
+        "reply_to": "help@example.com",
+        "unsubscribe_url": "https://hub.example/u/1",
+        "attachments": [Attachment("reçu.pdf", "application/pdf", b"%PDF")],
+    }
+    with LocalServer(CASE.serve) as server:
+        CASE.send(server.url, **fields)
+        CASE.send(server.url, **fields)
+    first, second = server.requests
+    assert first.body == second.body
+    assert first.headers["Idempotency-Key"] == second.headers["Idempotency-Key"] == "msg_1"
+    assert first.json() == {
+        "from": '"Café, Inc." <cafe@xn--bcher-kva.example>',
+        "to": ["alice@example.com"],
+        "reply_to": "help@example.com",
+        "subject": "O'Neil & <Co> Bcc: x",
+        "text": "It is on its way.",
+        "html": "<p>Hi",
+        "headers": {
+            "Auto-Submitted": "auto-generated",
+            "List-Unsubscribe": "<https://hub.example/u/1>",
+            "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+        },
+        "attachments": [
+            {"filename": "reçu.pdf", "content_type": "application/pdf", "content": "JVBERg=="}
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "status", "detail"),
+    [
+        ("delivered", {}, "delivered", None),
+        ("bounced", {"bounce": {"type": "Permanent", "message": "Gone"}}, "bounced", "Gone"),
+        ("bounced", {"bounce": {"type": "Transient", "message": "Full"}}, "failed", "Full"),
+        ("bounced", {"bounce": {"type": "Undetermined"}}, "failed", "email.bounced"),
+        ("complained", {}, "complained", "email.complained"),
+        ("failed", {"failed": {"reason": "quota"}}, "failed", "quota"),
+        ("suppressed", {}, "failed", "email.suppressed"),
+    ],
+)
+def test_a_signed_event_becomes_a_receipt(kind, data, status, detail):
+    request = signed(f"email.{kind}", **data)
+    assert resend_accepts(*request)
+    assert Resend.receipts(CONFIG, URL, *request) == [
+        Receipt("email-1", status, detail, "alice@example.com")
+    ]
+
+
+@pytest.mark.parametrize("kind", ["email.sent", "email.delivery_delayed", "domain.created"])
+def test_an_event_that_is_not_final_gives_no_receipt(kind):
+    assert Resend.receipts(CONFIG, URL, *signed(kind)) == []
+
+
+def test_what_resends_library_refuses_is_refused():
+    headers, body = signed("email.delivered")
+    for request in [
+        (headers, body.replace(b"email-1", b"email-2")),
+        (headers | {"Svix-Id": "msg_b"}, body),
+        (headers | {"Svix-Timestamp": "soon"}, body),
+        (headers | {"Svix-Signature": ""}, body),
+        signed("email.delivered", secret="whsec_b3RoZXI="),
+        signed("email.delivered", age=timedelta(minutes=6)),
+        signed("email.delivered", age=timedelta(minutes=-6)),
+    ]:
+        assert not resend_accepts(*request)
+        with pytest.raises(BadSignatureError):
+            Resend.receipts(CONFIG, URL, *request)
+
+
+def test_without_a_webhook_secret_no_receipt_is_believed():
+    with pytest.raises(BadSignatureError, match="no webhook_secret"):
+        Resend.receipts({}, URL, *signed("email.delivered"))
