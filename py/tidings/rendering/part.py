@@ -1,0 +1,66 @@
+"""One Jinja source: a subject, a body, an HTML part or a layout."""
+
+import re
+import traceback
+from typing import Any
+
+from jinja2 import TemplateSyntaxError, nodes
+
+from tidings.rendering.limits import MAX_STEPS, Budget, TemplateError, current_budget, within_limit
+from tidings.rendering.sandbox import SANDBOX
+from tidings.rendering.syntax import Meter
+from tidings.rendering.values import FENCE, storable
+
+# Unicode keeps these for a program's own use. Ours mark places in a skeleton.
+_RESERVED = re.compile("[\ufdd0-\ufdef\ufeff]")
+
+
+def parse(name: str, source: str) -> nodes.Template:
+    try:
+        return SANDBOX.parse(_RESERVED.sub("", within_limit(storable(source))))
+    except Exception as error:
+        raise located(error, name) from None
+
+
+def located(error: Exception, part: str, line: int | None = None) -> TemplateError:
+    if isinstance(error, TemplateError):
+        return TemplateError(error.cause, part, error.line or line)
+    if isinstance(error, TemplateSyntaxError):
+        return TemplateError(storable(error.message or "bad syntax")[:300], part, error.lineno)
+    if isinstance(error, RecursionError | MemoryError | SyntaxError):
+        return TemplateError("the template is nested too deeply", part, line)
+    return TemplateError(storable(str(error) or type(error).__name__)[:300], part, line)
+
+
+class Part:
+    def __init__(self, name: str, source: str) -> None:
+        self.name = name
+        tree = parse(name, source)
+        try:
+            self._template = SANDBOX.from_string(Meter().visit(tree).set_environment(SANDBOX))
+        except Exception as error:
+            raise located(error, name) from None
+        is_fixed = not any(opening in source for opening in ("{{", "{%"))
+        self._fixed: list[str] | None = None
+        if is_fixed:
+            self._fixed = self.run({})
+
+    def run(self, variables: dict[str, Any]) -> list[str]:
+        """The author's text and the printed values, in turn, starting and ending with text."""
+        if self._fixed:
+            return self._fixed
+        template = self._template
+        current_budget.set(Budget(MAX_STEPS))
+        try:
+            context = SANDBOX.context_class(SANDBOX, variables, None, {})
+            return "".join(template.root_render_func(context)).split(FENCE)
+        except Exception as error:
+            raise located(error, self.name, self._line_of(error)) from None
+
+    def _line_of(self, error: Exception) -> int | None:
+        lines = [
+            line
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals.get("__jinja_template__") is self._template
+        ]
+        return self._template.get_corresponding_lineno(lines[-1]) if lines else None
