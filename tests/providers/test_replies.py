@@ -1,9 +1,10 @@
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from ipaddress import ip_address
 
 import pytest
 
-from tidings.providers.http import parse_retry_after
+from tidings.providers.http import parse_retry_after, parse_url
 from tidings.providers.text import safe_detail, url_secrets
 
 
@@ -32,3 +33,16 @@ def test_a_secret_is_hidden_before_the_text_is_cut():
 def test_the_tokens_in_a_url_are_hidden_on_their_own():
     secrets = url_secrets("https://me:pw@hooks.example/v1/T0K3N-ONE?key=T0K3N-TWO")
     assert safe_detail("v1 T0K3N-ONE T0K3N-TWO pw", secrets) == "v1 [hidden] [hidden] [hidden]"
+
+
+@pytest.mark.parametrize(
+    ("text", "host", "port"),
+    [
+        (" HTTPS://Bücher.Example./a\n", "xn--bcher-kva.example.", 443),
+        ("http://[::FFFF:0:1]:8080", str(ip_address("::ffff:0:1")), 8080),
+        ("http://me@0x8.010.2056", "8.8.8.8", 80),
+    ],
+)
+def test_a_host_is_brought_into_one_spelling(text, host, port):
+    url = parse_url(text)
+    assert (url.raw_host, url.port) == (host, port)

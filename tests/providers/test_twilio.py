@@ -55,6 +55,12 @@ def test_an_sms_leaves_twilios_queue_when_it_expires_and_asks_for_a_receipt():
     assert "From" not in form
 
 
+def test_twilio_itself_is_asked_for_receipts_only_at_a_public_url():
+    adapter = TwilioSms(SMS.config(None))
+    hosts = ["hub.example", "localhost:8000", "127.0.0.1", "my_hub.example"]
+    assert [host for host in hosts if adapter.can_call_back(f"https://{host}/r")] == ["hub.example"]
+
+
 def test_an_sms_account_needs_a_sender():
     with pytest.raises(ValueError, match="from or messaging_service_sid"):
         TwilioSms(SMS.config("http://127.0.0.1") | {"from": None})

@@ -96,22 +96,27 @@ def parse_retry_after(value: str | None) -> float | None:
 def parse_url(text: str) -> URL:
     """An http or https URL. The ValueError does not repeat it, since it may be a secret."""
     try:
-        url = URL(text.strip())
-        # Receivers that sign their URLs need each escape as it was given; yarl would undo some.
         given = urlsplit(text.strip())
-        url = URL.build(
-            scheme=url.scheme,
-            authority=url.raw_authority,
+        # Receivers that sign their URLs need each escape as it was given; yarl would undo some.
+        return URL.build(
+            scheme=given.scheme,
+            authority=_authority(given.scheme, given.netloc),
             path=quote(given.path, safe=_URL_PUNCTUATION),
             query_string=quote(given.query, safe=_URL_PUNCTUATION),
             encoded=True,
         )
-        if url.scheme in ("http", "https") and url.raw_host and url.raw_host.encode("idna"):
-            address = literal_address(url.raw_host)
-            return url if address is None else url.with_host(str(address))
     except ValueError:
-        pass
-    raise ValueError("not a valid http or https URL")
+        raise ValueError("not a valid http or https URL") from None
+
+
+@lru_cache(maxsize=1024)
+def _authority(scheme: str, given: str) -> str:
+    """With a name in IDNA, or an address in its one usual spelling."""
+    url = URL(f"{scheme}://{given}")
+    if scheme not in ("http", "https") or not url.raw_host or not url.raw_host.encode("idna"):
+        raise ValueError
+    address = literal_address(url.raw_host)
+    return (url if address is None else url.with_host(str(address))).raw_authority
 
 
 class HttpAdapter(Adapter):

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from html import escape
 from typing import Any
+from urllib.parse import urlsplit
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
+from tidings.providers.guard import is_public, literal_address
 from tidings.providers.http import BASE_URL, HttpAdapter, Reply
 from tidings.providers.receipts import Receipt, ReceiptSource, Status
 from tidings.providers.text import shorten
@@ -52,6 +54,14 @@ class _Twilio(HttpAdapter, ReceiptSource):
     def secrets(self) -> Iterable[str | None]:
         return [*super().secrets(), self._login]
 
+    def can_call_back(self, url: str) -> bool:
+        """A callback URL that Twilio cannot use would cost the message itself (error 21609)."""
+        if self.base_url != self.default_base_url:
+            return True  # a stand-in may well be on our own network
+        host = urlsplit(url).hostname or ""
+        address = literal_address(host)
+        return is_public(address) if address else "." in host and "_" not in host
+
     async def check(self, deadline: float) -> Outcome:
         url = f"{self._account_url}.json"
         reply = await self.request("GET", url, deadline, headers=self._headers)
@@ -67,7 +77,7 @@ class _Twilio(HttpAdapter, ReceiptSource):
         form = {"To": message.address, **fields}
         if self.config.get("from"):
             form["From"] = self.config["from"]
-        if message.receipt_url:
+        if message.receipt_url and self.can_call_back(message.receipt_url):
             form["StatusCallback"] = message.receipt_url
         url = f"{self._account_url}/{resource}.json"
         reply = await self.request("POST", url, deadline, headers=self._headers, data=form)
