@@ -9,13 +9,14 @@ from tidings.rendering import library, markup
 from tidings.rendering.limits import TemplateError
 from tidings.rendering.part import Part, located, parse
 from tidings.rendering.skeleton import hole
+from tidings.rendering.syntax import bound_names
 
 MAX_PARTS = 1_000
 MAX_DOCUMENT_CHARACTERS = 1024 * 1024
 
 _PARTS = ("subject", "body", "html")
 _GIVEN = frozenset(("recipient", "event", "link", "unsubscribe_url", "acknowledge_url"))
-_JINJA_NAMES = frozenset(("loop", "caller", "varargs", "kwargs"))
+_ALL_DATA = "event.data"
 
 
 def check(document: Any, required: Sequence[str], declared: Sequence[str]) -> list[str]:
@@ -25,20 +26,22 @@ def check(document: Any, required: Sequence[str], declared: Sequence[str]) -> li
         raise TemplateError("a template needs a body")
     if len(sources) > MAX_PARTS or sum(map(len, sources.values())) > MAX_DOCUMENT_CHARACTERS:
         raise TemplateError(f"a template may hold {MAX_PARTS} parts and a million characters")
-    known = {*required, *declared, *_GIVEN}
+    known = {*required, *declared, *_GIVEN, _ALL_DATA}
     used: set[str] = set()
     warnings = []
     for name, source in sources.items():
         tree = _compiled(name, source, is_html=name.rpartition(".")[2] == "html")
-        own = _own_names(tree)
-        reads = _reads(tree)
+        own = bound_names(tree)
+        reads: dict[str, int] = {}
+        for variable, line in _reads(tree):
+            reads.setdefault(variable, line)
         used.update(reads)
         warnings += [
             f"{name}, line {line}: the event type does not declare {variable!r}"
             for variable, line in reads.items()
             if variable not in known and variable not in own
         ]
-    if unused := [key for key in required if key not in used]:
+    if unused := [key for key in required if key not in used and _ALL_DATA not in used]:
         listed = ", ".join(map(repr, unused))
         raise TemplateError(f"the event type requires {listed}, which the template never uses")
     return warnings
@@ -79,9 +82,9 @@ def _compiled(name: str, source: str, is_html: bool) -> nodes.Template:
         # Every branch in turn stands in for the output, to find values in unsafe places early.
         printed = (node for output in tree.find_all(nodes.Output) for node in output.nodes)
         try:
-            markup.html_form("".join(getattr(node, "data", hole(0)) for node in printed))
-        except TemplateError as error:
-            raise located(error, name) from None
+            markup.html_form("".join(getattr(node, "data", hole(node.lineno)) for node in printed))
+        except markup.MisplacedValue as error:
+            raise located(error, name, line=error.hole) from None
     return tree
 
 
@@ -89,14 +92,6 @@ def _is_content(node: nodes.Node | None) -> bool:
     if isinstance(node, nodes.Filter) and node.name in ("safe", "trim"):
         return _is_content(node.node)
     return isinstance(node, nodes.Name) and node.name == "content"
-
-
-def _own_names(tree: nodes.Template) -> set[str]:
-    assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
-    macros = {node.name for node in tree.find_all(nodes.Macro)}
-    callees = (call.node for call in tree.find_all(nodes.Call))
-    called = {node.name for node in callees if isinstance(node, nodes.Name)}
-    return assigned | macros | (called & library.FUNCTIONS.keys()) | _JINJA_NAMES
 
 
 def _key(node: nodes.Node) -> tuple[nodes.Node | None, Any]:
@@ -108,15 +103,22 @@ def _key(node: nodes.Node) -> tuple[nodes.Node | None, Any]:
     return None, None
 
 
-def _reads(tree: nodes.Template) -> dict[str, int]:
-    """The first line on which each name is read, directly or as a key of `event.data`."""
-    lines: dict[str, int] = {}
-    for node in tree.find_all(nodes.Expr):
-        if isinstance(node, nodes.Name) and node.ctx == "load":
-            lines.setdefault(node.name, node.lineno)
-        holder, key = _key(node)
-        root, step = _key(holder) if holder else (None, None)
-        is_data = step == "data" and isinstance(root, nodes.Name) and root.name == "event"
-        if is_data and isinstance(key, str) and key not in ("get", "items", "keys", "values"):
-            lines.setdefault(key, node.lineno)
-    return lines
+def _is_data(node: nodes.Node | None) -> bool:
+    holder, key = _key(node) if node else (None, None)
+    return key == "data" and isinstance(holder, nodes.Name) and holder.name == "event"
+
+
+def _reads(node: nodes.Node) -> Iterator[tuple[str, int]]:
+    """Each name that is read, directly or as a key of `event.data`, with its line."""
+    holder, key = _key(node)
+    if _is_data(holder) and isinstance(key, str):
+        yield (_ALL_DATA if key in library.METHODS else key), node.lineno
+    elif _is_data(node):
+        yield _ALL_DATA, node.lineno
+    elif isinstance(node, nodes.Name):
+        if node.ctx == "load":
+            yield node.name, node.lineno
+    else:
+        is_call = isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name)
+        for child in node.iter_child_nodes(exclude=("node",) if is_call else None):
+            yield from _reads(child)

@@ -1,9 +1,9 @@
 """What surrounds an email's content: the default layout, and the links that it must show."""
 
 import re
+from html import escape
 
 from tidings.rendering.locales import subtags
-from tidings.rendering.markup import escape
 
 _LABELS = {
     "en": ("Acknowledge", "Unsubscribe"),

@@ -1,20 +1,20 @@
 """Every filter, test, method and function that a template may use. Nothing else exists."""
 
 from collections.abc import Callable, Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from functools import wraps
 from typing import Any
 
-from jinja2 import pass_environment
+from jinja2 import defaults, pass_environment
 from jinja2.environment import Environment
-from jinja2.filters import FILTERS as JINJA_FILTERS
-from jinja2.tests import TESTS as JINJA_TESTS
 from jinja2.utils import Namespace
 
 from tidings.rendering import locales, strings
-from tidings.rendering.limits import TemplateError, bounded_width, spend
+from tidings.rendering.limits import MAX_WIDTH, TemplateError, bounded_width, spend
 from tidings.rendering.values import (
     MISSING,
     NUMBERS,
+    Encoded,
     as_items,
     as_text,
     bounded_number,
@@ -24,7 +24,11 @@ from tidings.rendering.values import (
 )
 
 Function = Callable[..., Any]
+_JINJA: Any = defaults
+JINJA_FILTERS: dict[str, Function] = _JINJA.DEFAULT_FILTERS
+JINJA_TESTS: dict[str, Function] = _JINJA.DEFAULT_TESTS
 _CALL_STEPS = 4
+_ROUNDING = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
 
 
 def _metered(function: Function, prepare: Function | None = None) -> Function:
@@ -90,12 +94,38 @@ def _sum(environment: Environment, items: Any, attribute: Any = None, start: Any
     return sum(map(_numeric, _column(environment, items, attribute)), _numeric(start))
 
 
+@pass_environment
+def _unique(
+    environment: Environment, items: Any, case_sensitive: bool = False, attribute: Any = None
+) -> list[Any]:
+    """Keyed by text, since numbers can be chosen to share one hash."""
+    firsts: dict[str, Any] = {}
+    for item in items:
+        key = as_text(_column(environment, [item], attribute))
+        firsts.setdefault(key if case_sensitive else key.lower(), item)
+    return list(firsts.values())
+
+
+@pass_environment
+def _groupby(environment: Environment, items: Any, attribute: Any, default: Any = "") -> Any:
+    spend(len(items) * len(as_text(default)))  # every item that lacks the attribute copies it
+    return JINJA_FILTERS["groupby"](environment, items, attribute, default)
+
+
 def _batch(items: Any, linecount: int, fill_with: Any = None) -> Any:
     return JINJA_FILTERS["batch"](items, bounded_width(linecount), fill_with)
 
 
-def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
-    return JINJA_FILTERS["round"](value, bounded_width(precision), method)
+def _round(value: Any, precision: int = 0, method: str = "common") -> float:
+    """Halves go up, as in `money`. Python would send them to the even neighbour."""
+    if method not in _ROUNDING:
+        raise TemplateError("round's method is common, ceil or floor")
+    unit = Decimal(1).scaleb(-bounded_width(precision))
+    return float(Decimal(as_text(value)).quantize(unit, _ROUNDING[method], Context(2 * MAX_WIDTH)))
+
+
+def _url_encode(value: Any) -> Encoded:
+    return Encoded(JINJA_FILTERS["urlencode"](value if isinstance(value, dict) else as_text(value)))
 
 
 def _end(index: int) -> Function:
@@ -122,7 +152,8 @@ def _all_metered(table: dict[str, Function], prepare: Function | None) -> dict[s
     return {name: _metered(function, prepare) for name, function in table.items()}
 
 
-_TEXT_FILTERS = _from_jinja("capitalize lower title truncate upper wordcount") | {
+_TEXT_FILTERS: dict[str, Function] = {
+    **_from_jinja("capitalize lower title truncate upper wordcount"),
     "center": strings.padding(str.center),
     "format": strings.percent_format,
     "indent": strings.indent,
@@ -131,16 +162,21 @@ _TEXT_FILTERS = _from_jinja("capitalize lower title truncate upper wordcount") |
     "striptags": strings.strip_tags,
     "trim": strings.stripping(str.strip),
 }
-_LIST_FILTERS = _from_jinja(
-    "dictsort groupby items list map max min reject rejectattr reverse select selectattr sort "
-    "unique"
-) | {"batch": _batch, "join": _join, "sum": _sum}
+_LIST_FILTERS: dict[str, Function] = {
+    **_from_jinja("dictsort items list map max min reverse sort"),
+    **_from_jinja("reject rejectattr select selectattr"),
+    "batch": _batch,
+    "groupby": _groupby,
+    "join": _join,
+    "sum": _sum,
+    "unique": _unique,
+}
 
 FILTERS: dict[str, Function] = {
     **_all_metered(_TEXT_FILTERS, as_text),
     **_all_metered(_LIST_FILTERS, _listed),
     **_all_metered(_from_jinja("abs filesizeformat") | {"round": _round}, _numeric),
-    **_all_metered(_from_jinja("urlencode"), _same),
+    **_all_metered({"urlencode": _url_encode}, _same),
     **_all_metered({"int": _converting("int"), "float": _converting("float")}, None),
     "tojson": _metered(strings.to_json),
     **_all_metered(locales.FILTERS, lambda value: MISSING if value == "" else value),

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from tidings.rendering.limits import MAX_BYTES, too_long
+from tidings.rendering.limits import reserve
 from tidings.rendering.skeleton import HOLE, Slot
+from tidings.rendering.values import Encoded
 
 _SCHEME = re.compile(r"([^:/?#]*):(//)?")
 _PLAIN_SCHEMES = frozenset(("http", "https", "mailto", "tel", "sms", "cid"))
 _APP_SCHEME = re.compile(r"(?!javascript$|vbscript$|data$|file$|blob$)[a-z][a-z0-9+.-]*")
-_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
@@ -24,14 +24,13 @@ def is_safe(url: str) -> bool:
 
 
 def _encode(value: str, before: str) -> str:
+    if isinstance(value, Encoded):
+        return value
     if "?" in before or "#" in before:
-        keep = "%"
-    elif not before or (value.startswith("/") and not before.endswith("/")):
-        value, keep = value.strip(), _URL_PUNCTUATION
-    else:
-        keep = "%/@+:"
-    # Escapes are kept, so that a value which is already encoded is not encoded twice.
-    return quote(_STRAY_PERCENT.sub("%25", value), keep)
+        return quote(value, "")
+    if not before or (value.startswith("/") and not before.endswith("/")):
+        return quote(value.strip(), _URL_PUNCTUATION)
+    return quote(value, "/@+:")
 
 
 def address(skeleton: str) -> Slot:
@@ -43,8 +42,7 @@ def address(skeleton: str) -> Slot:
         url = start
         for number, text in holes:
             url += _encode(values[number], url) + text
-            if len(url) > MAX_BYTES:
-                raise too_long()
+            reserve(len(url))  # an address that is then dropped adds nothing to the output
         return url if is_safe(url) else ""
 
     return fill

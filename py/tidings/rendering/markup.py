@@ -1,12 +1,12 @@
 """Finds where each hole stands in HTML, and escapes its value for that place."""
 
-import html
 import re
 from collections.abc import Callable, Iterator, Sequence
+from html import escape, unescape
 
 from tidings.rendering import links
 from tidings.rendering.limits import TemplateError
-from tidings.rendering.skeleton import HOLE_START, Form, Slot
+from tidings.rendering.skeleton import HOLE, HOLE_START, Form, Slot
 
 Escape = Callable[[str], str]
 
@@ -24,20 +24,19 @@ _CLOSING = {name: re.compile(f"</{name}", re.IGNORECASE) for name in ("script", 
 _CSS_VALUE = re.compile(r"[\w #%.,-]*|(?:rgb|hsl)a?\([\d %.,]*\)")
 
 
-def escape(text: str) -> str:
-    return html.escape(text)
-
-
 def escape_lines(text: str) -> str:
-    return html.escape(text).replace("\n", "<br>")
+    return escape(text).replace("\n", "<br>")
 
 
 def _css(text: str) -> str:
     return text if _CSS_VALUE.fullmatch(text) else ""
 
 
-def _misplaced(where: str) -> TemplateError:
-    return TemplateError(f"a value cannot be printed {where}, where it would not stay text")
+class MisplacedValue(TemplateError):
+    def __init__(self, where: str, skeleton: str) -> None:
+        super().__init__(f"a value cannot be printed {where}, where it would not stay text")
+        first = HOLE.search(skeleton)
+        self.hole = int(first[1]) if first else None
 
 
 def _escaped(skeleton: str, how: Escape) -> list[str | Slot]:
@@ -54,7 +53,7 @@ def _text(skeleton: str, how: Escape) -> Iterator[str | Slot]:
 
 def _url_attribute(name: str, skeleton: str) -> Slot:
     # Only whole references: a browser leaves the "&copy" of "?a=1&copy=2" alone.
-    address = links.address(re.sub(r"&#?\w+;", lambda match: html.unescape(match[0]), skeleton))
+    address = links.address(re.sub(r"&#?\w+;", lambda match: unescape(match[0]), skeleton))
 
     def fill(values: Sequence[str]) -> str:
         url = address(values)
@@ -70,9 +69,9 @@ def _attributes(skeleton: str) -> Iterator[str | Slot]:
             continue
         name, value = match[1].lower(), match[2] or match[3] or match[4]
         if HOLE_START in name:
-            raise _misplaced("as the name of an attribute")
+            raise MisplacedValue("as the name of an attribute", name)
         if name.startswith("on") or name == "srcdoc":
-            raise _misplaced(f"in the {name} attribute")
+            raise MisplacedValue(f"in the {name} attribute", value)
         yield skeleton[done : match.start()]
         done = match.end()
         if name in _URL_ATTRIBUTES:
@@ -88,9 +87,9 @@ def _pieces(skeleton: str, escape_text: Escape) -> Iterator[str | Slot]:
     while tag := _TAG.search(skeleton, position):
         position = tag.end()
         if HOLE_START in tag[1]:
-            raise _misplaced("straight after < (write &lt;)")
+            raise MisplacedValue("straight after < (write &lt;)", tag[1])
         if CONTENT in tag[0]:
-            raise _misplaced("inside a tag")
+            raise MisplacedValue("inside a tag", "")
         if HOLE_START in tag[2]:
             yield from _text(skeleton[done : tag.start(2)], escape_text)
             yield from _attributes(tag[2])
@@ -100,7 +99,7 @@ def _pieces(skeleton: str, escape_text: Escape) -> Iterator[str | Slot]:
             position = end.start() if end else len(skeleton)
             code = skeleton[tag.end() : position]
             if CONTENT in code or (HOLE_START in code and tag[1].lower() == "script"):
-                raise _misplaced("in a script or a style sheet")
+                raise MisplacedValue("in a script or a style sheet", code)
             yield from _text(skeleton[done : tag.end()], escape_text)
             yield from _escaped(code, _css)
             done = position

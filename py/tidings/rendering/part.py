@@ -9,7 +9,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from tidings.rendering.limits import MAX_STEPS, Budget, TemplateError, current_budget, within_limit
 from tidings.rendering.sandbox import SANDBOX
 from tidings.rendering.syntax import Meter
-from tidings.rendering.values import FENCE, storable
+from tidings.rendering.values import storable, unfence
 
 # Unicode keeps these for a program's own use. Ours mark places in a skeleton.
 _RESERVED = re.compile("[\ufdd0-\ufdef\ufeff]")
@@ -37,7 +37,7 @@ class Part:
         self.name = name
         tree = parse(name, source)
         try:
-            self._template = SANDBOX.from_string(Meter().visit(tree).set_environment(SANDBOX))
+            self._template = SANDBOX.from_string(Meter(tree).visit(tree).set_environment(SANDBOX))
         except Exception as error:
             raise located(error, name) from None
         is_fixed = not any(opening in source for opening in ("{{", "{%"))
@@ -49,11 +49,10 @@ class Part:
         """The author's text and the printed values, in turn, starting and ending with text."""
         if self._fixed:
             return self._fixed
-        template = self._template
         current_budget.set(Budget(MAX_STEPS))
         try:
             context = SANDBOX.context_class(SANDBOX, variables, None, {})
-            return "".join(template.root_render_func(context)).split(FENCE)
+            return unfence("".join(self._template.root_render_func(context)))
         except Exception as error:
             raise located(error, self.name, self._line_of(error)) from None
 

@@ -20,10 +20,12 @@ from tidings.rendering.limits import (
 )
 from tidings.rendering.syntax import TagLines
 from tidings.rendering.values import (
+    ENCODED,
     FENCE,
     MISSING,
     NUMBERS,
     SEQUENCES,
+    Encoded,
     Fragment,
     Missing,
     as_items,
@@ -52,7 +54,7 @@ def _print(_: Context, value: Any) -> str:
     text = as_text(value)
     if len(text) > _PREPAID_CHARACTERS:
         reserve(len(text))
-    return f"{FENCE}{storable(text)}{FENCE}"
+    return f"{FENCE}{ENCODED if type(value) is Encoded else ''}{storable(text)}{FENCE}"
 
 
 def _loop(value: Any, steps: int) -> Any:
@@ -68,6 +70,13 @@ def _slice(value: Any, *bounds: int | None) -> Any:
     part = whole[slice(*(None if is_missing(bound) else bound for bound in bounds))]
     spend(len(part) // CHARACTERS_PER_STEP)
     return part
+
+
+def _paid_for(item: Any) -> Any:
+    """`sort` looks up as many attributes as it is given, and copies the text of each."""
+    if isinstance(item, str):
+        spend(len(item) // CHARACTERS_PER_STEP)
+    return item
 
 
 def _without_subject(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,8 +103,15 @@ class Sandbox(SandboxedEnvironment):
     def __init__(self) -> None:
         super().__init__(undefined=Missing, finalize=_print, optimized=False, extensions=[TagLines])
         self.globals = {}
-        self.tests = library.TESTS
+        self.tests = {**library.TESTS}
         self.filters = library.FILTERS | {f"<{k}>": f for k, f in _INTERNAL_FILTERS.items()}
+
+    def call_filter(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """`map` names its filter in a string, which must not reach the internal ones."""
+        if name not in library.FILTERS:
+            raise TemplateError(f"there is no filter named {name!r}")
+        spend(1)
+        return super().call_filter(name, *args, **kwargs)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, dict):
@@ -111,15 +127,15 @@ class Sandbox(SandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         spend(1)
         if isinstance(argument, str):
-            return self.getattr(obj, weigh(argument))
+            return _paid_for(self.getattr(obj, weigh(argument)))
         if isinstance(argument, int):
             if isinstance(obj, dict):
-                return obj.get(argument, obj.get(as_text(argument), MISSING))
+                return _paid_for(obj.get(argument, obj.get(as_text(argument), MISSING)))
             if isinstance(obj, (*SEQUENCES, str)) and -len(obj) <= argument < len(obj):
-                return obj[argument]
+                return _paid_for(obj[argument])
         return MISSING
 
-    def call(self, context: Context, macro: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, macro: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(macro, Macro):
             raise TemplateError("only a macro, range, dict or namespace can be called")
         budget = current_budget.get()
@@ -127,7 +143,7 @@ class Sandbox(SandboxedEnvironment):
         budget.depth += 1
         if budget.depth > MAX_CALL_DEPTH:
             raise TemplateError(f"macros call each other past the limit of {MAX_CALL_DEPTH} deep")
-        written = Fragment(context.call(macro, *args, **kwargs))
+        written = Fragment(str(context.call(macro, *args, **kwargs)))
         budget.depth -= 1
         # Jinja outputs the result of a call block as it is, without printing it.
         return written.fenced if "caller" in kwargs else written

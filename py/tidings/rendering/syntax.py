@@ -70,7 +70,17 @@ def _refuse(cause: str, node: nodes.Node) -> TemplateError:
     return TemplateError(cause, line=node.lineno)
 
 
+def bound_names(tree: nodes.Template) -> set[str]:
+    """The names that the template, or Jinja, gives a value to."""
+    assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
+    macros = {node.name for node in tree.find_all(nodes.Macro)}
+    return assigned | macros | {"loop", "caller", "varargs", "kwargs"}
+
+
 class Meter(NodeTransformer):
+    def __init__(self, tree: nodes.Template) -> None:
+        self._bound = bound_names(tree)
+
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         if not isinstance(node, _ALLOWED):
             kind = type(node).__name__
@@ -82,6 +92,9 @@ class Meter(NodeTransformer):
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         if node.name not in library.FILTERS:
             raise _refuse(f"there is no filter named {node.name!r}", node)
+        applied = node.args[0] if node.name == "map" and node.args else None
+        if isinstance(applied, nodes.Const) and applied.value not in library.FILTERS:
+            raise _refuse(f"there is no filter named {applied.value!r}", node)
         self.generic_visit(node)
         if node.node is None:  # it filters a block
             node.node = _through("fragment", None, line=node.lineno)
@@ -101,6 +114,8 @@ class Meter(NodeTransformer):
             call = _through(f".{callee.attr}", callee.node, *node.args, line=node.lineno)
         elif isinstance(callee, nodes.Name) and callee.name in library.FUNCTIONS:
             call = _through(f"{callee.name}()", nodes.Const(None), *node.args, line=node.lineno)
+        elif isinstance(callee, nodes.Name) and callee.name not in self._bound:
+            raise _refuse(f"there is no macro or function named {callee.name!r}", node)
         else:
             return node
         call.kwargs = node.kwargs  # type: ignore[assignment]

@@ -22,6 +22,9 @@ from tidings.rendering.limits import (
 # the data never mix. Neither can contain one.
 FENCE = "\0"
 
+# Starts a printed value that is percent-encoded already. No storable text holds it.
+ENCODED = "\udc00"
+
 NUMBERS = (int, float, Decimal)
 SEQUENCES = (list, tuple, range)
 _SCALARS = (*NUMBERS, date, time, UUID)
@@ -54,9 +57,21 @@ class Fragment(str):
 
     def __new__(cls, fenced: str) -> Self:
         reserve(len(fenced))
-        fragment = super().__new__(cls, fenced.replace(FENCE, ""))
+        fragment = super().__new__(cls, fenced.replace(FENCE, "").replace(ENCODED, ""))
         fragment.fenced = fenced
         return fragment
+
+
+class Encoded(str):
+    """What `urlencode` gave. A link takes it as it is, so that it is not encoded twice."""
+
+
+def unfence(output: str) -> list[str]:
+    """The author's text and the printed values, in turn, starting and ending with text."""
+    pieces = output.split(FENCE)
+    if ENCODED not in output:
+        return pieces
+    return [Encoded(piece[1:]) if piece.startswith(ENCODED) else piece for piece in pieces]
 
 
 def is_missing(value: object) -> bool:
@@ -115,7 +130,8 @@ def _spell(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, float):
         # Fifteen digits hide binary noise such as 0.1 + 0.2.
-        spelled = f"{Decimal(f'{value + 0.0:.15g}'):f}"
+        digits = repr(value + 0.0) if value.is_integer() else f"{value:.15g}"
+        spelled = f"{Decimal(digits):f}".removesuffix(".0")
         reserve(len(spelled))
         return spelled
     if isinstance(value, dict):
