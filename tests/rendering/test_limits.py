@@ -54,7 +54,7 @@ RUNAWAY = {
     "padded table": "|a" * 300 + "\n" + "|-" * 300 + "\n" + "x\n" * 5000,
     "reused reference": "[a]: https://" + "a" * 50000 + "\n\n" + "[a] " * 2000,
     "reused value": BIG + "[a]: {{ big }}\n\n" + "[a] " * 2000,
-    "dropped address": BIG + "[a]: data:{{ big }}\n\n" + "[a] " * 2000,
+    "dropped address": BIG + "[a]: other:{{ big }}\n\n" + "[a] " * 2000,
     "sort keys": BIG + "{{ [{'a': big}]|sort(attribute='a,' * 9999) }}",
     "group default": BIG + "{{ range(9999)|groupby('a', big) }}",
     "colliding numbers": "{{ range(0, 99999 * (2**61 - 1), 2**61 - 1)|unique }}",
