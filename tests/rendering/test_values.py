@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from tidings.rendering import Template, TemplateError
@@ -121,3 +123,17 @@ def test_an_unknown_time_zone_falls_back_to_utc():
 def test_a_failure_names_the_part_line_and_cause(expression, cause):
     with pytest.raises(TemplateError, match=f"^body, line 3: .*{cause}"):
         text(f"one\n{{% if true %}}\n{{{{ {expression} }}}}\n{{% endif %}}")
+
+
+def test_decimals_and_floats_mix():
+    source = (
+        "{{ x }} {{ x * 0.5 }} {{ [x, 0.1]|sum }} {{ x == 19.9 }} {{ x <= 19.9 }} {{ x|tojson }}"
+    )
+    assert text(source, x=Decimal("19.80") + Decimal("0.10")) == "19.90 9.950 20.00 true true 19.9"
+
+
+@pytest.mark.parametrize(
+    "expression", ["x|money('EUR')", "x|date", "x|round", "x + 1", "'%06d'|format(x)", "x|upper"]
+)
+def test_a_masked_secret_stays_a_mask(expression):
+    assert text(f"{{{{ {expression} }}}}", x="******") == "******"

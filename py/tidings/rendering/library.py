@@ -12,12 +12,15 @@ from jinja2.utils import Namespace
 from tidings.rendering import locales, strings
 from tidings.rendering.limits import MAX_WIDTH, TemplateError, bounded_width, spend
 from tidings.rendering.values import (
+    MASK,
     MISSING,
     NUMBERS,
     Encoded,
+    alike,
     as_items,
     as_text,
     bounded_number,
+    comparable,
     is_missing,
     join,
     weigh,
@@ -40,6 +43,8 @@ def _metered(function: Function, prepare: Function | None = None) -> Function:
         spend(_CALL_STEPS)
         value, *rest = args[subject:]
         weigh([value, *rest, *kwargs.values()])
+        if prepare in (_numeric, _unless_blank) and value == MASK:
+            return MASK
         if prepare and (is_missing(value) or is_missing(value := prepare(value))):
             return MISSING
         result = function(*args[:subject], value, *rest, **kwargs)
@@ -59,6 +64,10 @@ def _numeric(value: Any) -> Any:
         return bounded_number(value if isinstance(value, NUMBERS) else float(as_text(value)))
     except ValueError:
         raise TemplateError("a number is needed here") from None
+
+
+def _unless_blank(value: Any) -> Any:
+    return MISSING if value == "" else value
 
 
 def _same(value: Any) -> Any:
@@ -91,7 +100,7 @@ def _join(environment: Environment, items: Any, d: Any = "", attribute: Any = No
 
 @pass_environment
 def _sum(environment: Environment, items: Any, attribute: Any = None, start: Any = 0) -> Any:
-    return sum(map(_numeric, _column(environment, items, attribute)), _numeric(start))
+    return sum(alike(*map(_numeric, [start, *_column(environment, items, attribute)])))
 
 
 @pass_environment
@@ -144,6 +153,10 @@ def _range(*bounds: int) -> range:
     return range(0) if any(map(is_missing, bounds)) else range(*map(bounded_number, bounds))
 
 
+def _comparing(name: str) -> Function:
+    return lambda left, right: JINJA_TESTS[name](comparable(left), comparable(right))
+
+
 def _from_jinja(names: str) -> dict[str, Function]:
     return {name: JINJA_FILTERS[name] for name in names.split()}
 
@@ -179,7 +192,7 @@ FILTERS: dict[str, Function] = {
     **_all_metered({"urlencode": _url_encode}, _same),
     **_all_metered({"int": _converting("int"), "float": _converting("float")}, None),
     "tojson": _metered(strings.to_json),
-    **_all_metered(locales.FILTERS, lambda value: MISSING if value == "" else value),
+    **_all_metered(locales.FILTERS, _unless_blank),
     "first": _end(0),
     "last": _end(-1),
     "length": _length,
@@ -200,12 +213,10 @@ TESTS: dict[str, Function] = {
             *("number", "string", "mapping", "sequence", "iterable"),
         )
     },
+    **{name: _metered(_comparing(name)) for name in ("in", "==", "eq", "equalto", "!=", "ne")},
+    **{name: _metered(JINJA_TESTS[name], as_text) for name in ("lower", "upper")},
     **{
-        name: _metered(JINJA_TESTS[name])
-        for name in ("in", "==", "eq", "equalto", "!=", "ne", "lower", "upper")
-    },
-    **{
-        name: _metered(JINJA_TESTS[name], _same)
+        name: _metered(_comparing(name), _same)
         for name in ("<", "lt", "lessthan", "<=", "le", ">", "gt", "greaterthan", ">=", "ge")
     },
     **{name: _metered(JINJA_TESTS[name], _numeric) for name in ("odd", "even", "divisibleby")},

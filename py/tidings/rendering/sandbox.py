@@ -22,15 +22,18 @@ from tidings.rendering.syntax import TagLines
 from tidings.rendering.values import (
     ENCODED,
     FENCE,
+    MASK,
     MISSING,
     NUMBERS,
     SEQUENCES,
     Encoded,
     Fragment,
     Missing,
+    alike,
     as_items,
     as_text,
     bounded_number,
+    comparable,
     is_missing,
     join,
     storable,
@@ -90,8 +93,8 @@ _INTERNAL_FILTERS: dict[str, Callable[..., Any]] = {
     "spend": spend,
     "slice": _slice,
     "concat": join,
-    "weigh": weigh,
-    "operand": lambda value: MISSING if value is None else weigh(value),
+    "weigh": lambda value: comparable(weigh(value)),
+    "operand": lambda value: MISSING if value in (None, MASK) else comparable(weigh(value)),
     **{f".{name}": method for name, method in library.METHODS.items()},
     **{f"{name}()": _without_subject(function) for name, function in library.FUNCTIONS.items()},
 }
@@ -149,6 +152,8 @@ class Sandbox(SandboxedEnvironment):
         return written.fenced if "caller" in kwargs else written
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if MASK in (left, right) and (isinstance(left, NUMBERS) or isinstance(right, NUMBERS)):
+            return MASK
         if operator == "+" and (isinstance(left, str) or isinstance(right, str)):
             if not all(isinstance(side, str) or is_missing(side) for side in (left, right)):
                 raise TemplateError("+ cannot add text to a number or a list; join them with ~")
@@ -172,7 +177,7 @@ class Sandbox(SandboxedEnvironment):
     def _arithmetic(self, operator: str, left: Any, right: Any) -> Any:
         if operator == "**":
             bounded_width(right)
-        return bounded_number(self.binop_table[operator](left, right))
+        return bounded_number(self.binop_table[operator](*alike(left, right)))
 
 
 def _repeat(value: Any, times: Any) -> Any:

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from string import Formatter
 from typing import Any
 
 from tidings.rendering.limits import TemplateError, bounded_width, reserve, spend
-from tidings.rendering.values import NUMBERS, Fragment, as_text, is_missing
+from tidings.rendering.values import MASK, NUMBERS, Fragment, as_text, is_missing
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^()]*)\))?([-#+ .\d]*)(.?)", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z!][^<>]*>")
@@ -43,10 +44,14 @@ def strip_tags(text: str) -> str:
     return " ".join(_TAG.sub("", text).split())
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    return None if is_missing(value) else as_text(value)
+
+
 def to_json(value: Any) -> str:
-    return json.dumps(
-        value, ensure_ascii=False, default=lambda item: None if is_missing(item) else as_text(item)
-    )
+    return json.dumps(value, ensure_ascii=False, default=_plain)
 
 
 def _field(value: Any, spec: str, apply: Callable[[Any], str]) -> str:
@@ -56,6 +61,8 @@ def _field(value: Any, spec: str, apply: Callable[[Any], str]) -> str:
     spend(4)
     if is_missing(value):
         return ""
+    if value == MASK:
+        return MASK
     is_number = isinstance(value, NUMBERS) and not isinstance(value, bool)
     text = apply(value if is_number else as_text(value))
     reserve(len(text))

@@ -25,6 +25,9 @@ FENCE = "\0"
 # Starts a printed value that is percent-encoded already. No storable text holds it.
 ENCODED = "\udc00"
 
+# What stands for a secret when the text is rendered for the record.
+MASK = "******"
+
 NUMBERS = (int, float, Decimal)
 SEQUENCES = (list, tuple, range)
 _SCALARS = (*NUMBERS, date, time, UUID)
@@ -90,6 +93,20 @@ def bounded_number(number: Any) -> Any:
     return number
 
 
+def alike(*numbers: Any) -> list[Any]:
+    """JSON gives both floats and decimals, which Python will not mix."""
+    if not any(isinstance(number, Decimal) for number in numbers):
+        return list(numbers)
+    return [Decimal(repr(number)) if isinstance(number, float) else number for number in numbers]
+
+
+def comparable(value: Any) -> Any:
+    """So that 19.90 in the data equals 19.9 in the template."""
+    if isinstance(value, Decimal) and value != value.to_integral_value():
+        return float(value)
+    return value
+
+
 def weigh(value: Any) -> Any:
     """Pay for reading all of a value. A list that holds another twice pays for it twice."""
     level: list[Any] = [value]
@@ -134,6 +151,9 @@ def _spell(value: Any) -> str:
         spelled = f"{Decimal(digits):f}".removesuffix(".0")
         reserve(len(spelled))
         return spelled
+    if isinstance(value, Decimal):
+        reserve(abs(value.adjusted()))
+        return f"{value:f}"
     if isinstance(value, dict):
         return ", ".join(f"{_spell(key)}: {_spell(item)}" for key, item in value.items())
     if isinstance(value, SEQUENCES):

@@ -1,0 +1,15 @@
+"""The variables that a template sees, in a real send and in a preview alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def variables(
+    data: Mapping[str, Any], recipient: Mapping[str, Any], event: Mapping[str, Any]
+) -> dict[str, Any]:
+    return {
+        "recipient": recipient,
+        "event": {**event, "data": data},
+        "link": event.get("link"),
+        **data,
+    }
