@@ -35,10 +35,11 @@ def read(value: Any, kind: str = "any") -> Any:
 
     Where any kind would do, only JSON's own spellings stop being text: no, 09:00 and 007 stay.
     """
+    inner = "any" if kind in ("array", "object") else kind
     if isinstance(value, dict):
-        return {str(key): read(member) for key, member in value.items()}
+        return {str(key): read(member, inner) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [read(item, "any" if kind == "array" else kind) for item in value]
+        return [read(item, inner) for item in value]
     if not isinstance(value, Bare):
         return value
     if kind in ("any", "integer", "number") and _JSON_NUMBER.fullmatch(value):

@@ -58,6 +58,7 @@ class Entry:
     source: str
     warnings: list[str]
     identity: Arguments = field(default_factory=dict)  # its app and its name
+    known: tuple[str, ...] = ()  # the keys that its section's functions take
     path: tuple[str, ...] = ()
     line: int | None = None
 

@@ -1,7 +1,8 @@
 """Apply documents in one transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import psycopg
@@ -20,11 +21,13 @@ class Report:
     warnings: list[str]
 
 
-def apply(conn: Connection, documents: Iterable[Document], dry_run: bool = False) -> Report:
+def apply(conn: Connection, documents: Sequence[Document], dry_run: bool = False) -> Report:
     warnings: list[str] = []
     with catalogue.transaction(conn), conn.transaction():
         # Two files that named the same things in different orders would deadlock.
         conn.execute("SELECT pg_advisory_xact_lock(hashtext('tidings apply'))", prepare=False)
+        cursor = conn.execute("SELECT coalesce(max(id), 0) FROM tidings.audit_log", prepare=False)
+        [(last_audited,)] = cursor.fetchall()
         layout = _Layout(conn)
         calls = []
         for document in documents:
@@ -35,7 +38,10 @@ def apply(conn: Connection, documents: Iterable[Document], dry_run: bool = False
         for keys, entry in sorted(calls, key=lambda call: call[0].order):
             with entry.blamed():
                 layout.run(keys, entry)
-        report = Report(catalogue.call(conn, "changes_so_far"), warnings)
+        files = ", ".join(dict.fromkeys(document.source for document in documents))
+        with Entry(conn, {}, files, warnings).blamed():  # a dry run never reaches the commit
+            conn.execute("SET CONSTRAINTS ALL IMMEDIATE", prepare=False)
+        report = Report(catalogue.call(conn, "own_changes", {"after": last_audited}), warnings)
         if dry_run:
             raise psycopg.Rollback
     return report
@@ -67,7 +73,7 @@ class _Layout:
             for entry in self._entries(top, self.sections[name]):
                 if not any(keys.rest for keys in self.keys[name]):
                     with entry.blamed():
-                        catalogue.refuse_unknown(entry.values, self._known(name), "key")
+                        catalogue.refuse_unknown(entry.values, entry.known, "key")
                 calls += [(keys, entry) for keys in self.keys[name]]
         return calls
 
@@ -80,8 +86,7 @@ class _Layout:
             if name in offered
         }
         if keys.rest:
-            known = self._known(keys.section)
-            given[keys.rest] = {k: v for k, v in entry.values.items() if k not in known}
+            given[keys.rest] = {k: v for k, v in entry.values.items() if k not in entry.known}
         with source.blamed():
             if keys.under:
                 catalogue.refuse_unknown(source.values, offered, "key")
@@ -94,7 +99,17 @@ class _Layout:
                 catalogue.call(self.conn, keys.otherwise, self._identity(keys.otherwise, entry))
 
     def _entries(self, top: Entry, section: Section) -> list[Entry]:
-        whole = replace(top.child(section.name), identity=top.identity if section.per_app else {})
+        names = top.values[section.name]
+        if (
+            section.entry
+            and isinstance(names, list)
+            and all(isinstance(name, str) for name in names)
+        ):
+            whole = replace(top.at(section.name), values=dict.fromkeys(names))
+        else:
+            whole = top.child(section.name)
+        identity = top.identity if section.per_app else {}
+        whole = replace(whole, identity=identity, known=self._known(section.name))
         if section.entry is None:
             return [whole] if whole.values else []
         return [
@@ -126,9 +141,6 @@ class _Layout:
         parameters = self.functions[keys.function].parameters
         return {name: field for name, field in parameters.items() if name not in taken}
 
-    def _known(self, section: str) -> dict[str, None]:
-        return {
-            name: None
-            for keys in self.keys[section]
-            for name in ([keys.under] if keys.under else self._offered(keys))
-        }
+    def _known(self, section: str) -> tuple[str, ...]:
+        names = ([keys.under] if keys.under else self._offered(keys) for keys in self.keys[section])
+        return tuple(dict.fromkeys(chain.from_iterable(names)))

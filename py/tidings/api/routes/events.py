@@ -15,7 +15,7 @@ ENDPOINTS = [
         result="id",
         max_body=MAX_EVENT_BODY,
     ),
-    Endpoint("POST", "/apps/<app>/events/<id>/cancel", "cancel_event", "trigger"),
+    Endpoint("POST", "/apps/<app>/events/<id>/cancel", "cancel_event", "trigger", result="stopped"),
     Endpoint("GET", "/apps/<app>/notifications", "notifications", "query", page=Page()),
     Endpoint("POST", "/apps/<app>/notifications/<id>/replay", "replay", "trigger"),
     Endpoint(

@@ -1,0 +1,64 @@
+"""The doors under test: the Flask application as tidings_api, and `apply` as tidings_admin."""
+
+import itertools
+from textwrap import dedent
+
+import pytest
+from flask.testing import FlaskClient
+
+from tidings import catalogue
+from tidings.api import create_app
+from tidings.api.endpoint import PREFIX
+from tidings.apply import apply, read_file
+
+
+class TokenClient(FlaskClient):
+    """Takes paths with or without /api/v1."""
+
+    def open(self, path, *args, **kwargs):
+        if isinstance(path, str) and not path.startswith(PREFIX):
+            path = PREFIX + path
+        return super().open(path, *args, **kwargs)
+
+
+class Api:
+    def __init__(self, app, conn):
+        self.app, self.conn = app, conn
+        self.anonymous = app.test_client()
+        self._serial = itertools.count(1)
+
+    def sql(self, function, /, **arguments):
+        """Call a SQL function as the database's owner."""
+        return catalogue.call(self.conn, function, arguments)
+
+    def with_token(self, token):
+        client = TokenClient(self.app, self.app.response_class)
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+        return client
+
+    def as_app(self, app, *scopes):
+        return self.with_token(self.sql("create_token", app=app, scopes=list(scopes))["token"])
+
+    def as_operator(self, *rights, name=None):
+        name = name or f"operator{next(self._serial)}"
+        self.sql("set_operator", operator=name, rights=list(rights))
+        return self.with_token(self.sql("create_operator_token", operator=name)["token"])
+
+
+@pytest.fixture
+def api(database_url, login):
+    app = create_app(login("tidings_api"))
+    with app.extensions["pool"], catalogue.connect(database_url) as conn:
+        yield Api(app, conn)
+
+
+@pytest.fixture
+def apply_yaml(login, tmp_path):
+    """`apply_yaml(text)` applies it as the file hub.yaml, and returns the report."""
+    with catalogue.connect(login("tidings_admin")) as conn:
+
+        def run(text, name="hub.yaml", **options):
+            (tmp_path / name).write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+            return apply(conn, read_file(tmp_path / name), **options)
+
+        yield run
