@@ -53,6 +53,16 @@ def check_layout(layout: str) -> None:
         raise TemplateError("the layout must print {{ content }}, unfiltered", "layout")
 
 
+def only_printed(parts: Mapping[str, str | None], keys: Sequence[str]) -> list[str]:
+    """The keys that these parts use in no other way than `{{ key }}`."""
+    computed: set[str] = set()
+    for name, source in parts.items():
+        tree = parse(name, source or "")
+        printed = {id(node) for output in tree.find_all(nodes.Output) for node in output.nodes}
+        computed.update(node.name for node in tree.find_all(nodes.Name) if id(node) not in printed)
+    return [key for key in keys if key not in computed]
+
+
 def _sources(variant: Any, path: str, groups: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     for key, value in _object(variant, path).items():
         name = f"{path}.{key}" if path else str(key)
