@@ -1,0 +1,50 @@
+"""Feishu and Lark custom bots."""
+
+import hmac
+import time
+from base64 import b64encode
+
+from tidings.providers.base import Message, Outcome, Verdict
+from tidings.providers.http import JSON_HEADERS
+from tidings.providers.shared.chat import chat_text
+from tidings.providers.shared.content import Content, as_json, fit
+from tidings.providers.shared.own_url import OwnUrlAdapter
+from tidings.providers.shared.replies import ErrorCodes, accepted
+
+_REQUEST_BYTES = 20_000
+_ERRORS = ErrorCodes(
+    {
+        Verdict.DEFERRED: (11232,),
+        Verdict.BAD_ADDRESS: (19001,),
+        Verdict.BAD_MESSAGE: (9499,),
+        Verdict.CONFIGURATION: (19021, 19022, 19024),
+    }
+)
+
+
+def signature(secret: str, seconds: int) -> str:
+    # Unlike DingTalk's, the time and the secret are the key, and the message is empty.
+    return b64encode(hmac.digest(f"{seconds}\n{secret}".encode(), b"", "sha256")).decode()
+
+
+class Feishu(OwnUrlAdapter):
+    type = "feishu"
+    channel = "feishu"
+
+    async def deliver(self, message: Message, deadline: float) -> Outcome:
+        envelope = {"msg_type": "text"}
+        if message.contact_secret:
+            now = int(time.time())
+            envelope |= {"timestamp": str(now), "sign": signature(message.contact_secret, now)}
+
+        def build(content: Content) -> bytes:
+            return as_json({**envelope, "content": {"text": chat_text(message, content)}})
+
+        body = fit(message, build, len, _REQUEST_BYTES)
+        reply = await self.request(
+            "POST", self.target(message.address), deadline, headers=JSON_HEADERS, data=body
+        )
+        answer = reply.json()
+        if reply.ok and answer.get("code") == 0:
+            return accepted()
+        return _ERRORS.failure(reply, answer.get("code"), answer.get("msg"))

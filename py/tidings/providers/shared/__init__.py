@@ -1,0 +1,1 @@
+"""Parts that several chat, push and SMS adapters have in common."""

@@ -1,0 +1,60 @@
+"""Applies the address guard to a blocking library that opens its own sockets.
+
+Python announces every look-up and connection to audit hooks, and a hook can refuse them. That
+covers redirects and second DNS answers, which a check of the URL would miss.
+"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from tidings.providers.guard import BlockedAddressError, Guard, literal_address
+
+
+@dataclass(slots=True)
+class Watch:
+    guard: Guard
+    looked_up: str = ""  # the name whose addresses are being tried
+    blocked: bool = False
+
+    def permits(self, destination: object) -> bool:
+        if not isinstance(destination, tuple):  # a Unix socket's path
+            return False
+        address = literal_address(destination[0])
+        if address is None:
+            return self.guard.names(destination[0])
+        return self.guard.names(self.looked_up) or self.guard.permits(address)
+
+
+_watch: ContextVar[Watch] = ContextVar("watch")
+
+
+@contextmanager
+def guarded_sockets(guard: Guard) -> Iterator[Watch]:
+    """Holds for this context and copies of it. The rest of the process connects as before."""
+    _install_hook()
+    watch = Watch(guard)
+    token = _watch.set(watch)
+    try:
+        yield watch
+    finally:
+        _watch.reset(token)
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_audit)
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if not event.startswith("socket.") or (watch := _watch.get(None)) is None:
+        return
+    if event == "socket.getaddrinfo":
+        watch.looked_up = str(arguments[0])
+    elif event in ("socket.connect", "socket.sendto") and not watch.permits(arguments[1]):
+        watch.blocked = True
+        raise BlockedAddressError

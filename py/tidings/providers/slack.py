@@ -1,0 +1,44 @@
+"""Slack incoming webhooks."""
+
+from html import escape
+
+from tidings.providers.base import Message, Outcome, Verdict
+from tidings.providers.http import JSON_HEADERS
+from tidings.providers.shared.chat import chat_text
+from tidings.providers.shared.content import as_json, fit
+from tidings.providers.shared.own_url import OwnUrlAdapter
+from tidings.providers.shared.replies import ErrorCodes, accepted
+
+_CHARACTERS = 40_000
+_ERRORS = ErrorCodes(
+    {
+        Verdict.DEFERRED: ("rate_limited",),
+        Verdict.BAD_ADDRESS: (
+            "channel_not_found",
+            "channel_is_archived",
+            "no_service",
+            "no_active_hooks",
+        ),
+        Verdict.BAD_MESSAGE: ("invalid_payload", "no_text"),
+        Verdict.CONFIGURATION: ("action_prohibited", "invalid_token"),
+    }
+)
+
+
+class Slack(OwnUrlAdapter):
+    type = "slack"
+    channel = "slack"
+
+    async def deliver(self, message: Message, deadline: float) -> Outcome:
+        text = fit(
+            message, lambda part: escape(chat_text(message, part), quote=False), len, _CHARACTERS
+        )
+        # Without unfurling, Slack does not open one-time links before the recipient does.
+        body = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+        reply = await self.request(
+            "POST", self.target(message.address), deadline, headers=JSON_HEADERS, data=as_json(body)
+        )
+        answer = reply.text.strip()
+        if reply.ok:
+            return accepted() if answer == "ok" else reply.failure()
+        return _ERRORS.failure(reply, answer)

@@ -1,0 +1,33 @@
+"""WeCom group robots."""
+
+from tidings.providers.base import Message, Outcome, Verdict
+from tidings.providers.http import JSON_HEADERS
+from tidings.providers.shared.chat import chat_text
+from tidings.providers.shared.content import as_json, fit
+from tidings.providers.shared.own_url import OwnUrlAdapter
+from tidings.providers.shared.replies import ErrorCodes, accepted
+
+_TEXT_BYTES = 2048
+_ERRORS = ErrorCodes(
+    {
+        Verdict.DEFERRED: (45009,),
+        Verdict.BAD_ADDRESS: (93000,),
+        Verdict.BAD_MESSAGE: (40008, 40058),
+    }
+)
+
+
+class WeCom(OwnUrlAdapter):
+    type = "wecom"
+    channel = "wecom"
+
+    async def deliver(self, message: Message, deadline: float) -> Outcome:
+        text = fit(message, lambda part: chat_text(message, part).encode(), len, _TEXT_BYTES)
+        body = as_json({"msgtype": "text", "text": {"content": text.decode()}})
+        reply = await self.request(
+            "POST", self.target(message.address), deadline, headers=JSON_HEADERS, data=body
+        )
+        answer = reply.json()
+        if reply.ok and answer.get("errcode") == 0:
+            return accepted()
+        return _ERRORS.failure(reply, answer.get("errcode"), answer.get("errmsg"))
