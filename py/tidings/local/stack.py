@@ -189,7 +189,7 @@ def _command(*arguments: str) -> list[str]:
 def _api_answers(stack: Stack) -> bool:
     with closing(http.client.HTTPConnection(LOOPBACK, stack.ports["api"], timeout=5)) as api:
         try:
-            api.request("GET", "/healthz")
+            api.request("GET", "/api/v1/openapi.json")
             return api.getresponse().status == 200
         except OSError:
             return False
