@@ -39,6 +39,14 @@ def test_a_service_gets_the_text_the_required_keys_and_the_link_without_mentions
     assert request.json()["message"] == "@\u200beveryone\n\norder: 7\nhttps://shop.example/7"
 
 
+def test_a_chat_that_renders_markdown_gets_it_escaped_and_the_link_intact():
+    with LocalServer() as server:
+        address = f"mmost://127.0.0.1:{server.port}/{TOKEN}"
+        message = make_message(address, subject="# a", body="*b*", link="https://shop.example/a_b")
+        send("apprise", LOOPBACK, message)
+    assert server.requests[0].json()["text"] == "\\# a\r\n\\*b\\*\n\nhttps://shop.example/a_b"
+
+
 def test_long_text_is_one_message_within_the_services_limit_that_keeps_its_link():
     with LocalServer() as server:
         notify(server, body="x" * 100_000, link="https://shop.example/7")

@@ -25,6 +25,9 @@ DEFAULT_SCHEMES = (
     *("rocket", "rockets", "schan", "viber", "wxteams", "zulip"),
 )
 _THREADS = 16
+# These render Markdown, but Apprise takes them for plain text and escapes nothing.
+_RENDERS_MARKDOWN = re.compile(r"(discord|mmosts?|schan)://", re.IGNORECASE)
+_MARKDOWN = re.compile(r"(?P<url>https?://[!-~]+)|[\\`*_~|#>]")
 
 
 class AppriseBridge(Adapter):
@@ -81,8 +84,11 @@ class AppriseBridge(Adapter):
             return Outcome(Verdict.CONFIGURATION, "Apprise cannot load the address")
 
         def build(content: Content) -> tuple[str, str]:
+            title = defuse(content.subject)
             body = chat_text(message, Content("", content.body, content.keys))
-            return (defuse(content.subject), body) if body else ("", defuse(content.subject))
+            if _RENDERS_MARKDOWN.match(message.address):
+                title, body = _escape_markdown(title), _escape_markdown(body)
+            return (title, body) if body else ("", title)
 
         title, body = fit(
             message, build, lambda parts: len("\r\n".join(parts)), service.body_maxlen
@@ -102,3 +108,7 @@ class AppriseBridge(Adapter):
         parts = re.findall(r"[^/:@?&=#]{4,}", message.address.partition("://")[2])
         warnings = " ".join(entry.message for entry in result.logs()) or "the service refused it"
         return Outcome(Verdict.REFUSED, safe_detail(warnings, [*parts, *map(unquote, parts)]))
+
+
+def _escape_markdown(text: str) -> str:
+    return _MARKDOWN.sub(lambda match: match["url"] or f"\\{match[0]}", text)
