@@ -1,0 +1,66 @@
+-- Runs in the caller's transaction, and touches no row that another caller could touch.
+CREATE OR REPLACE FUNCTION accept_event() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    rule record;
+    attached_bytes integer;
+BEGIN
+    IF NOT (pg_has_role(NEW.sent_by, current_user, 'USAGE') OR pg_has_role(NEW.sent_by, 'tidings_api', 'USAGE')
+            OR pg_has_role(NEW.sent_by, 'tidings_admin', 'USAGE')) THEN
+        PERFORM FROM producer p WHERE p.app = NEW.app AND pg_has_role(NEW.sent_by, to_regrole(quote_ident(p.role))::oid, 'USAGE');
+        IF NOT FOUND THEN
+            PERFORM refuse('forbidden', format('role "%s" may not send events for app "%s"', NEW.sent_by, left(NEW.app, 100)),
+                           'An administrator allows it with tidings.grant_producer(app, role).');
+        END IF;
+    END IF;
+
+    SELECT t.category, t.requires, t.secrets, t.recipients, t.expires_after, c.class,
+           coalesce(t.urgency, c.urgency) AS urgency
+    INTO rule
+    FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
+    WHERE t.app = NEW.app AND t.name = NEW.type;
+    IF NOT FOUND THEN
+        PERFORM require_app(NEW.app);
+        PERFORM refuse('unknown_event_type', format('app "%s" has no event type "%s"', NEW.app, left(NEW.type, 100)),
+                       'Declare it with "tidings apply" or tidings.set_event_type.');
+    END IF;
+
+    NEW.category := rule.category;
+    NEW.class := rule.class;
+    NEW.status := 'pending';
+    NEW.created_at := clock();
+    NEW.data := coalesce(NEW.data, '{}');
+    NEW.payload_bytes := checked_data_size(NEW.data, rule.requires);
+    NEW.has_secrets := rule.secrets <> '{}';
+    NEW.priority := CASE
+        WHEN rule.class = 'promotional' THEN 'bulk'
+        WHEN rule.class = 'transactional' OR coalesce(NEW.urgency, rule.urgency) IN ('urgent', 'critical') THEN 'express'
+        ELSE 'standard' END::priority;
+    IF rule.class = 'promotional' AND NEW.campaign_id IS NULL THEN
+        PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send "%s"', rule.category, NEW.type));
+    END IF;
+
+    -- Most events name one plain id and use no options; they skip the checks that cost the most.
+    IF NOT coalesce(cardinality(NEW.recipients) = 1 AND octet_length(NEW.recipients[1]) BETWEEN 1 AND 200
+                    AND strpos(NEW.recipients[1], ':') = 0, false) THEN
+        NEW.recipients := checked_recipients(NEW, rule.recipients);
+    END IF;
+    IF num_nonnulls(NEW.idempotency_key, NEW.dedup_key, NEW.state, NEW.urgency, NEW.mode, NEW.relation, NEW.send_at,
+                    NEW.expires_at, NEW.trace_id, NEW.link, NEW.exclude, NEW.scope, NEW.thread_key, NEW.reply_to) > 0 THEN
+        PERFORM check_options(NEW);
+    END IF;
+    IF NEW.expires_at IS NULL AND (NEW.has_secrets OR rule.expires_after IS NOT NULL) THEN
+        NEW.expires_at := greatest(NEW.send_at, NEW.created_at) + coalesce(rule.expires_after, interval '15 minutes');
+    END IF;
+    IF NEW.has_secrets THEN
+        NEW.data := keep_secrets_apart(NEW, rule.secrets);
+    END IF;
+    IF NEW.attachments IS NOT NULL THEN
+        SELECT s.listing, s.bytes INTO NEW.attachments, attached_bytes FROM store_attachments(NEW.id, NEW.attachments) s;
+        NEW.payload_bytes := NEW.payload_bytes + attached_bytes;
+    END IF;
+
+    PERFORM queue_event(NEW.id, NEW.priority);
+    RETURN NEW;
+END
+$$;

@@ -1,0 +1,37 @@
+-- Stores each file once for the event, however many it goes to. The event keeps only a listing.
+CREATE OR REPLACE FUNCTION store_attachments(event_id bigint, files jsonb, OUT listing jsonb, OUT bytes integer)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    file jsonb;
+    content bytea;
+    content_type text;
+BEGIN
+    IF jsonb_typeof(files) <> 'array' THEN
+        PERFORM refuse('invalid', 'attachments must be a JSON array of {filename, content_type, content}');
+    ELSIF jsonb_array_length(files) > 10 THEN
+        PERFORM refuse('too_large', 'an event may have at most 10 attachments');
+    END IF;
+    bytes := 0;
+    FOR place IN 1 .. jsonb_array_length(files) LOOP
+        file := files -> (place - 1);
+        content_type := coalesce(file ->> 'content_type', 'application/octet-stream');
+        IF coalesce(file ->> 'filename', '') !~ '^[^[:cntrl:]]{1,200}$' THEN
+            PERFORM refuse('invalid', format('attachment %s needs a filename of 1 to 200 characters on one line', place));
+        ELSIF content_type !~ '^[A-Za-z0-9.+-]{1,60}/[A-Za-z0-9.+_-]{1,120}(; ?[a-z]{1,20}=[A-Za-z0-9_-]{1,40}){0,3}$' THEN
+            PERFORM refuse('invalid', format('attachment %s needs a content_type such as application/pdf', place));
+        ELSIF jsonb_typeof(file -> 'content') IS DISTINCT FROM 'string' THEN
+            PERFORM refuse('invalid', format('attachment %s needs its content, in base64', place));
+        END IF;
+        content := decode(file ->> 'content', 'base64');
+        bytes := bytes + length(content);
+        IF bytes > 10485760 THEN
+            PERFORM refuse('too_large', 'an event''s attachments may be at most 10 MB (10485760 bytes) in all');
+        END IF;
+        INSERT INTO attachment (event_id, position, filename, content_type, content)
+        VALUES (event_id, place, file ->> 'filename', content_type, content);
+        listing := coalesce(listing, '[]')
+            || jsonb_build_object('filename', file ->> 'filename', 'content_type', content_type, 'bytes', length(content));
+    END LOOP;
+END
+$$;

@@ -1,0 +1,37 @@
+-- A list of recipients' names, with bare addresses in their stored form.
+CREATE OR REPLACE FUNCTION checked_names(names text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF cardinality(names) > 10000 THEN
+        PERFORM refuse('too_large', format('%s recipients are named; the limit is 10000', cardinality(names)),
+                       'Put them in a group, which has no limit, and name group:NAME.');
+    END IF;
+    IF EXISTS (SELECT FROM unnest(names) name
+               WHERE name IS NULL OR name IN ('', 'user:', 'group:') OR bare_channel(name) IS NULL AND length(name) > 205) THEN
+        PERFORM refuse('invalid', 'a recipient is null, empty or longer than 200 characters');
+    END IF;
+    RETURN ARRAY(
+        SELECT CASE WHEN bare_channel(name) IS NULL THEN name
+                    ELSE bare_channel(name) || ':' || checked_address(bare_channel(name), after_colon(name)) END
+        FROM unnest(names) name);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION checked_recipients(event tidings.event, configured text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    -- An empty list is what a query for "whom to tell" returns when it finds nobody: no default then.
+    names text[] := CASE WHEN event.recipients IS NULL THEN configured ELSE checked_names(event.recipients) END;
+BEGIN
+    IF names = '{}' THEN
+        PERFORM refuse('invalid', 'the event names no recipients',
+                       format('Name some, or leave recipients out and give event type "%s" default ones.', event.type));
+    END IF;
+    PERFORM refuse('invalid', format('event type "%s" cannot be sent to a bare %s address', event.type, bare_channel(name)),
+                   'Name a recipient, who can say no, or list the address under the event type''s recipients.')
+    FROM unnest(names) name
+    WHERE bare_channel(name) IS NOT NULL AND name <> ALL (configured)
+      AND NOT (event.class = 'transactional' AND bare_channel(name) IN ('email', 'sms', 'voice'));
+    RETURN names;
+END
+$$;

@@ -1,0 +1,51 @@
+CREATE OR REPLACE FUNCTION require_app(app text) RETURNS tidings_private.app
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    found_app tidings_private.app;
+BEGIN
+    SELECT * INTO found_app FROM app a WHERE a.name = require_app.app;
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('there is no app "%s"', left(app, 100)),
+                       'Create it with "tidings apply" or tidings.set_app.');
+    END IF;
+    RETURN found_app;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION require_category(app text, category text) RETURNS tidings_private.category
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    found_category tidings_private.category;
+BEGIN
+    SELECT * INTO found_category FROM category c WHERE c.app = app AND c.name = category;
+    IF NOT FOUND THEN
+        PERFORM require_app(app);
+        PERFORM refuse('not_found', format('app "%s" has no category "%s"', app, left(category, 100)));
+    END IF;
+    RETURN found_category;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION require_event_type(app text, type text) RETURNS tidings_private.event_type
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    found_type tidings_private.event_type;
+BEGIN
+    SELECT * INTO found_type FROM event_type t WHERE t.app = app AND t.name = type;
+    IF NOT FOUND THEN
+        PERFORM require_app(app);
+        PERFORM refuse('not_found', format('app "%s" has no event type "%s"', app, left(type, 100)));
+    END IF;
+    RETURN found_type;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION require_channel(channel text) RETURNS void
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT require_one_of('channel', $1, ARRAY(SELECT c.name FROM channel c ORDER BY c.intensity, c.name)) $$;
+
+CREATE OR REPLACE FUNCTION require_urgency(urgency text) RETURNS void
+LANGUAGE sql STABLE STRICT SET search_path = tidings_private, pg_temp
+AS $$ SELECT require_one_of('urgency', $1, ARRAY(SELECT u.name FROM urgency u ORDER BY u.rank)) $$;

@@ -1,0 +1,28 @@
+CREATE OR REPLACE FUNCTION tidings.grant_producer(app text, role text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_app(app);
+    IF to_regrole(quote_ident(role)) IS NULL THEN
+        PERFORM refuse('not_found', format('there is no role "%s"', role),
+                       format('CREATE ROLE %I LOGIN IN ROLE tidings_producer', coalesce(role, 'name')));
+    END IF;
+    INSERT INTO producer (app, role) VALUES (app, role) ON CONFLICT DO NOTHING;
+END
+$$;
+COMMENT ON FUNCTION tidings.grant_producer IS
+    'Lets a database role, and its members, insert events for an app. The role must also be in tidings_producer.';
+GRANT EXECUTE ON FUNCTION tidings.grant_producer TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.revoke_producer(app text, role text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    DELETE FROM producer p WHERE p.app = app AND p.role = role;
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('role "%s" is not a producer for app "%s"', role, app));
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.revoke_producer IS 'Takes back what grant_producer gave.';
+GRANT EXECUTE ON FUNCTION tidings.revoke_producer TO tidings_admin, tidings_api;

@@ -1,0 +1,31 @@
+CREATE OR REPLACE FUNCTION tidings.set_directory(directory text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
+AS $$ INSERT INTO directory (name) VALUES (set_directory.directory) ON CONFLICT DO NOTHING $$;
+COMMENT ON FUNCTION tidings.set_directory IS 'Creates a directory of recipients that several apps can share.';
+GRANT EXECUTE ON FUNCTION tidings.set_directory TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.set_app(app text, directory text DEFAULT NULL, time_zone text DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    present text := (SELECT a.directory FROM app a WHERE a.name = app FOR NO KEY UPDATE);
+BEGIN
+    IF directory IS NULL AND present IS NULL AND EXISTS (SELECT FROM app a WHERE a.directory = app AND a.name <> app) THEN
+        PERFORM refuse('conflict', format('other apps keep their recipients in a directory named "%s"', app),
+                       'Name the directory: that one to share it, or another.');
+    END IF;
+    directory := coalesce(directory, present, app);
+    IF directory <> present AND EXISTS (SELECT FROM recipient r WHERE r.directory = present) THEN
+        PERFORM refuse('conflict', format('app "%s" has recipients in directory "%s"', app, present),
+                       'Moving would leave their choices behind. Point the other apps at this directory instead.');
+    END IF;
+
+    PERFORM tidings.set_directory(directory);
+    INSERT INTO app (name, directory, time_zone) VALUES (app, directory, checked_time_zone(time_zone))
+    ON CONFLICT ON CONSTRAINT app_pkey DO UPDATE SET directory = excluded.directory, time_zone = excluded.time_zone;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_app IS
+    'Creates or changes an app. With no directory named, a new app gets its own and an old one keeps what it has. With no time zone it follows the hub.';
+GRANT EXECUTE ON FUNCTION tidings.set_app TO tidings_admin, tidings_api;

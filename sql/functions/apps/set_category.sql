@@ -1,0 +1,18 @@
+CREATE OR REPLACE FUNCTION tidings.set_category(
+    app text, category text, class text DEFAULT 'operational', channels text[] DEFAULT NULL,
+    urgency text DEFAULT 'normal', mode text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_app(app), require_urgency(urgency),
+            require_one_of('class', class, '{transactional,operational,promotional}');
+    INSERT INTO category (app, name, class, channels, urgency, mode)
+    VALUES (app, category, class, nullif(channels, '{all}'), urgency, mode)
+    ON CONFLICT ON CONSTRAINT category_pkey DO UPDATE
+        SET class = excluded.class, channels = excluded.channels, urgency = excluded.urgency, mode = excluded.mode;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_category IS
+    'Creates or replaces a category: what recipients choose by. Null channels, or {all}, means all but RSS and voice, up to the urgency''s intensity.';
+GRANT EXECUTE ON FUNCTION tidings.set_category TO tidings_admin, tidings_api;

@@ -1,0 +1,16 @@
+-- The login role, unless the HTTP door has authenticated someone. Call it from a definer function,
+-- where current_user is the owner.
+CREATE OR REPLACE FUNCTION actor() RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(
+        CASE WHEN pg_has_role(session_user, 'tidings_api', 'USAGE') OR pg_has_role(session_user, current_user, 'USAGE')
+             THEN nullif(current_setting('tidings.actor', true), '') END,
+        session_user::text)
+$$;
+
+CREATE OR REPLACE FUNCTION audit(action text, app text, subject text, detail jsonb DEFAULT '{}', recipient_id bigint DEFAULT NULL)
+RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    INSERT INTO audit (at, actor, action, app, subject, detail, recipient_id)
+    VALUES (clock(), actor(), action, app, subject, detail, recipient_id)
+$$;

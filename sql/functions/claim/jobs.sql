@@ -1,0 +1,49 @@
+CREATE OR REPLACE FUNCTION tidings.message_id(id bigint, created_at timestamptz) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE
+-- The time keeps ids apart between hubs, and after a restore has rewound the sequence.
+AS $$ SELECT 'msg_' || id || '_' || to_hex((extract(epoch FROM created_at) * 1000000)::bigint) $$;
+COMMENT ON FUNCTION tidings.message_id IS 'The id that a notification travels under on every try: in Message-ID, webhook-id or an idempotency key.';
+GRANT EXECUTE ON FUNCTION tidings.message_id TO tidings_reader, tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION jobs_for(ids bigint[], token bigint) RETURNS SETOF tidings.job
+LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN QUERY
+    SELECT n.id, l.token, tidings.message_id(n.id, n.created_at), l.provider_id, p.revision,
+           coalesce(extract(epoch FROM p.timeout)::float8, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
+           l.template_id, n.channel, n.address,
+           (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id),
+           n.recipient, nullif(l.snapshot, '{}')::text, n.variables::text,
+           e.id, n.app, n.type, n.category, rule.urgency, rule.requires,
+           CASE WHEN e.payload_bytes <= 8192 AND (e.attachments IS NULL OR n.channel <> 'email') THEN e.data::text END,
+           CASE WHEN e.has_secrets THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
+           e.payload_bytes, e.created_at, n.expires_at,
+           CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state) > 0 THEN
+               json_strip_nulls(json_build_object('link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key,
+                                                  'reply_to', e.reply_to, 'state', e.state))::text END
+    FROM lease l
+    CROSS JOIN LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
+    CROSS JOIN LATERAL (SELECT * FROM tidings.event WHERE id = n.event_id OFFSET 0) e
+    CROSS JOIN LATERAL (SELECT x.revision, t.timeout FROM provider x JOIN provider_type t ON t.name = x.type
+                        WHERE x.id = l.provider_id OFFSET 0) p
+    LEFT JOIN LATERAL (SELECT coalesce(e.urgency, t.urgency, c.urgency) AS urgency, t.requires FROM event_type t, category c
+                       WHERE t.app = n.app AND t.name = n.type AND c.app = n.app AND c.name = n.category OFFSET 0) rule ON true
+    WHERE l.notification_id = ANY (ids) AND l.token = token
+    ORDER BY l.notification_id;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.event_payload(event_id bigint, with_attachments boolean)
+RETURNS TABLE (data text, filenames text[], content_types text[], contents bytea[])
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT e.data::text, files.*
+    FROM tidings.event e,
+    LATERAL (SELECT coalesce(array_agg(a.filename ORDER BY a.position), '{}'),
+                    coalesce(array_agg(a.content_type ORDER BY a.position), '{}'),
+                    coalesce(array_agg(a.content ORDER BY a.position), '{}')
+             FROM attachment a WHERE a.event_id = e.id AND with_attachments) files
+    WHERE e.id = event_payload.event_id
+$$;
+COMMENT ON FUNCTION tidings.event_payload IS 'The data and attachments that are too large to travel with each job.';
+GRANT EXECUTE ON FUNCTION tidings.event_payload TO tidings_worker;

@@ -1,0 +1,45 @@
+-- The last look before sending. Much may have changed since planning.
+
+CREATE OR REPLACE FUNCTION send_check_10_still_wanted(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT n.id, CASE WHEN stop.reason = 'expired' THEN 'failed' ELSE 'discarded' END, stop.reason,
+           CASE WHEN stop.reason = 'expired' THEN expiry_detail(n.reason, n.detail) END, NULL::timestamptz
+    FROM notification n
+    CROSS JOIN LATERAL (SELECT coalesce(
+        n.withdrawn_for,
+        (SELECT 'cancelled' FROM tidings.event e WHERE e.id = n.event_id AND e.cancelled_at IS NOT NULL),
+        (SELECT r.reason FROM refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation) r),
+        CASE WHEN n.expires_at <= at THEN 'expired' END) AS reason OFFSET 0) stop
+    WHERE n.id = ANY (ids) AND stop.reason IS NOT NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION expiry_detail(waited_for text, last_detail text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT 'expired before it could be sent' || coalesce(', waiting for: ' || waited_for, '') || coalesce('; ' || last_detail, '') $$;
+
+-- A message follows its recipient to a new address, unless it carries a secret meant for the old.
+CREATE OR REPLACE FUNCTION send_check_20_contact(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    stale bigint[] := ARRAY(
+        SELECT n.id FROM notification n
+        WHERE n.id = ANY (ids) AND n.contact_id IS NOT NULL
+          AND (SELECT c.status = 'active' AND c.address = n.address FROM contact c
+               WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id) IS NOT TRUE);
+BEGIN
+    IF stale <> '{}' THEN
+        RETURN QUERY
+        WITH moved AS (
+            UPDATE notification n SET contact_id = c.id, address = c.address
+            FROM contact c, tidings.event e
+            WHERE n.id = ANY (stale) AND c.recipient_id = n.recipient_id AND c.channel = n.channel AND c.status = 'active'
+              AND n.channel <> 'push' AND e.id = n.event_id AND NOT e.has_secrets
+            RETURNING n.id)
+        SELECT gone.id, 'discarded', 'contact_inactive', NULL, NULL::timestamptz
+        FROM (SELECT unnest(stale) EXCEPT SELECT m.id FROM moved m) gone (id);
+    END IF;
+END
+$$;

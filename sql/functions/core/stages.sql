@@ -1,0 +1,25 @@
+-- Called first by each function that a worker drives.
+CREATE OR REPLACE FUNCTION begin_stage() RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    magnitudes text;
+BEGIN
+    -- Stages take a lock and then read what its last holder wrote, which an older snapshot hides.
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        PERFORM refuse('conflict', 'this function needs the READ COMMITTED isolation level');
+    END IF;
+
+    -- A cached plan made while a table was tiny scans it whole, and would stay until the next ANALYZE.
+    SELECT string_agg(floor(ln(pg_relation_size(t) + 1))::text, ',') INTO magnitudes
+    FROM unnest('{tidings.event,notification,recipient,preference}'::regclass[]) t;
+    IF magnitudes IS DISTINCT FROM current_setting('tidings.planned_for', true) THEN
+        EXECUTE 'DISCARD PLANS';
+        PERFORM set_config('tidings.planned_for', magnitudes, false);
+    END IF;
+END
+$$;
+
+-- Only shortens a wait: workers poll too. NOTIFY would make PREPARE TRANSACTION fail.
+CREATE OR REPLACE FUNCTION wake_workers(about text) RETURNS void
+LANGUAGE sql
+AS $$ SELECT pg_notify('tidings', about) WHERE current_setting('max_prepared_transactions') = '0' $$;

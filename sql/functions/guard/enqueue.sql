@@ -1,0 +1,26 @@
+-- Every write that leaves a row `queued` puts it on its lane. Claim skips a message that is stale.
+CREATE OR REPLACE FUNCTION enqueue_notifications() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    batch record;
+BEGIN
+    FOR batch IN
+        SELECT q.channel, q.priority, q.ids, l.queue
+        FROM (SELECT n.channel, n.priority, array_agg(to_jsonb(n.id)) AS ids FROM new_rows n WHERE n.status = 'queued'
+              GROUP BY 1, 2) q
+        LEFT JOIN lane l USING (channel, priority)
+    LOOP
+        IF batch.queue IS NULL THEN
+            PERFORM wait_for_provider(ARRAY(SELECT unnest(batch.ids)::bigint), clock());
+        ELSE
+            PERFORM count(*) FROM pgmq.send_batch(batch.queue, batch.ids);
+            PERFORM wake_workers(batch.channel || ' ' || batch.priority);
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER t90_enqueue_new AFTER INSERT ON notification REFERENCING NEW TABLE AS new_rows
+    FOR EACH STATEMENT EXECUTE FUNCTION enqueue_notifications();
+CREATE OR REPLACE TRIGGER t90_enqueue_changed AFTER UPDATE ON notification REFERENCING NEW TABLE AS new_rows
+    FOR EACH STATEMENT EXECUTE FUNCTION enqueue_notifications();

@@ -1,0 +1,78 @@
+CREATE OR REPLACE FUNCTION name_kind(name text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN strpos(name, ':') = 0 THEN 'user'
+                WHEN starts_with(name, 'group:') THEN 'group'
+                WHEN starts_with(name, 'subscribers:') THEN 'subscribers'
+                WHEN tidings_private.bare_channel(name) IS NOT NULL THEN 'address'
+                ELSE 'user' END
+$$;
+
+CREATE OR REPLACE FUNCTION without_user_prefix(name text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT CASE WHEN starts_with(name, 'user:') THEN substr(name, 6) ELSE name END $$;
+
+CREATE OR REPLACE FUNCTION shown_name(kind text, name text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT CASE WHEN kind = 'address' THEN tidings_private.masked_name(name) ELSE name END $$;
+
+-- May say yes to an id that merely contains the word; that only costs a count.
+CREATE OR REPLACE FUNCTION names_a_set(names text[]) RETURNS boolean
+LANGUAGE sql STABLE
+AS $$ SELECT array_to_string(names, ' ') LIKE ANY ('{%group:%,%subscribers:%}') $$;
+
+-- One name as it stands: a set is not opened.
+CREATE OR REPLACE FUNCTION target_named(app text, name text) RETURNS SETOF target
+LANGUAGE sql STABLE ROWS 1 AS $$
+    SELECT tidings_private.name_kind($2), tidings_private.without_user_prefix($2),
+           CASE WHEN tidings_private.name_kind($2) = 'user' THEN (
+               SELECT r.id FROM tidings_private.recipient r
+               WHERE r.external_id = tidings_private.without_user_prefix($2)
+                 AND r.directory = (SELECT a.directory FROM tidings_private.app a WHERE a.name = $1)) END
+$$;
+
+-- The recipients in the set that a name stands for. Nobody, if it is not a set.
+CREATE OR REPLACE FUNCTION members_named(app text, category text, name text) RETURNS TABLE (recipient_id bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT m.recipient_id FROM tidings_private.member m
+    WHERE starts_with($3, 'group:') AND m.app = $1 AND m.group_name = substr($3, 7)
+$$;
+
+-- Everyone whom a list of names reaches, once each. An empty set stands for itself.
+CREATE OR REPLACE FUNCTION audience_of(app text, category text, names text[]) RETURNS SETOF target
+LANGUAGE sql STABLE AS $$
+    SELECT t.* FROM tidings_private.target_named($1, $3[1]) t
+    WHERE cardinality($3) = 1 AND NOT tidings_private.names_a_set($3)
+    UNION ALL
+    SELECT t.* FROM tidings_private.audience_of_many($1, $2, $3) t
+    WHERE cardinality($3) > 1 OR tidings_private.names_a_set($3)
+$$;
+
+CREATE OR REPLACE FUNCTION audience_of_many(app text, category text, names text[]) RETURNS SETOF target
+LANGUAGE plpgsql STABLE ROWS 10 SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN QUERY
+    WITH named AS (SELECT DISTINCT unnest(names) AS name),
+    single AS MATERIALIZED (
+        SELECT DISTINCT t.* FROM named, target_named(app, named.name) t
+        WHERE NOT EXISTS (SELECT FROM members_named(app, category, named.name) OFFSET 0))
+    SELECT s.* FROM single s WHERE s.recipient_id IS NULL
+    UNION ALL
+    SELECT 'user', (SELECT r.external_id FROM recipient r WHERE r.id = known.id), known.id
+    FROM (SELECT s.recipient_id FROM single s WHERE s.recipient_id IS NOT NULL
+          UNION
+          SELECT m.recipient_id FROM named, LATERAL (SELECT * FROM members_named(app, category, named.name) OFFSET 0) m
+          ORDER BY 1) known (id);
+END
+$$;
+
+-- An upper bound, counted only as far as it matters.
+CREATE OR REPLACE FUNCTION audience_size(app text, category text, names text[]) RETURNS integer
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (SELECT count(*) FROM (
+        SELECT FROM unnest(names) name
+        LEFT JOIN LATERAL (SELECT FROM members_named($1, $2, name) OFFSET 0) m ON true
+        LIMIT part_size() + 1) counted);
+END
+$$;

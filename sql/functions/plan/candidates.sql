@@ -1,0 +1,41 @@
+-- One candidate for each active contact of each target, or one that says why there is none.
+CREATE OR REPLACE FUNCTION candidates_for(audiences audience[], at timestamptz) RETURNS candidate[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    intensities jsonb := (SELECT jsonb_object_agg(c.name, c.intensity) FROM channel c);
+    contactless text[] := ARRAY(SELECT c.name FROM channel c WHERE NOT c.needs_contact ORDER BY c.intensity DESC);
+    -- A channel that needs no contact is part of "all" only once something serves it.
+    all_channels text[] := ARRAY(
+        SELECT c.name FROM channel c
+        WHERE c.in_all_channels AND (c.needs_contact OR EXISTS (SELECT FROM provider p WHERE p.channel = c.name AND p.enabled)));
+BEGIN
+    RETURN ARRAY(
+        SELECT (row_number() OVER (), a.event_id, rule.app, rule.category, t.recipient, t.recipient_id, way.contact_id,
+                coalesce(way.channel, CASE WHEN cardinality(rule.channels) = 1 THEN rule.channels[1] END), way.address,
+                CASE WHEN t.kind = 'address' THEN 'address' ELSE 'default' END, rule.mode,
+                CASE WHEN stop.reason IS NULL THEN 'queued' ELSE 'discarded' END, stop.reason, NULL, at)::candidate
+        FROM unnest(audiences) a
+        CROSS JOIN LATERAL (
+            SELECT r.app, r.category, r.mode, r.ceiling, coalesce(r.channels, all_channels) AS channels,
+                   CASE WHEN r.exclude IS NOT NULL THEN ARRAY(SELECT without_user_prefix(x) FROM unnest(r.exclude) x) END AS excluded
+            FROM event_rule r WHERE r.event_id = a.event_id OFFSET 0) rule
+        CROSS JOIN LATERAL unnest(a.targets) t
+        LEFT JOIN LATERAL (
+            (SELECT c.id AS contact_id, c.channel, c.address FROM contact c
+             WHERE c.recipient_id = t.recipient_id AND c.status = 'active' AND c.channel = ANY (rule.channels) ORDER BY c.id)
+            UNION ALL
+            SELECT NULL, name, NULL FROM unnest(contactless) name
+            WHERE rule.channels && contactless AND t.recipient_id IS NOT NULL AND name = ANY (rule.channels)
+            UNION ALL
+            SELECT NULL, bare_channel(t.recipient), after_colon(t.recipient) WHERE t.kind = 'address'
+        ) way ON true
+        CROSS JOIN LATERAL (SELECT CASE
+            WHEN t.kind IN ('group', 'subscribers') THEN 'empty_audience'
+            WHEN t.recipient = ANY (rule.excluded) THEN 'excluded'
+            WHEN t.kind = 'user' AND t.recipient_id IS NULL THEN 'unknown_recipient'
+            WHEN way.channel IS NULL THEN 'no_contact'
+            WHEN t.kind = 'address' AND way.channel <> ALL (rule.channels) THEN 'channel_not_allowed'
+            WHEN rule.ceiling IS NOT NULL AND (intensities -> way.channel)::integer > rule.ceiling THEN 'above_urgency'
+        END AS reason) stop);
+END
+$$;

@@ -1,0 +1,67 @@
+-- A large audience is planned in parts, one lane down, since it is itself bulk work. An event
+-- whose key belongs to one that is still in parts queues behind it, to keep their order.
+CREATE OR REPLACE FUNCTION defer_large_events(event_ids bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    WITH sized AS (
+        SELECT e.id, e.app, e.dedup_key,
+               CASE WHEN names_a_set(e.recipients) THEN audience_size(e.app, e.category, e.recipients)
+                    ELSE cardinality(e.recipients) END > part_size() AS is_large
+        FROM tidings.event e WHERE e.id = ANY (event_ids)),
+    deferred AS (
+        -- Only the last event of a batch can be large, so none in the batch has to follow it.
+        UPDATE tidings.event e
+        SET status = 'planning', reason = NULL, detail = NULL, due_at = NULL,
+            priority = CASE WHEN NOT s.is_large THEN e.priority WHEN e.priority = 'express' THEN 'standard' ELSE 'bulk' END
+        FROM sized s
+        WHERE e.id = s.id AND (s.is_large OR s.dedup_key IS NOT NULL AND EXISTS (
+            SELECT FROM fanout f WHERE f.dedup_key = s.dedup_key AND f.app = s.app AND NOT f.set_aside))
+        RETURNING e.id, e.app, e.dedup_key, e.priority)
+    INSERT INTO fanout (event_id, app, dedup_key, priority) SELECT * FROM deferred;
+END
+$$;
+
+-- One snapshot of the audience, so that nobody is missed or told twice as groups change.
+CREATE OR REPLACE FUNCTION write_down_audience(whole fanout) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO fanout (event_id, app, dedup_key, priority, targets)
+    SELECT whole.event_id, whole.app, whole.dedup_key, whole.priority, array_agg((t.kind, t.recipient, t.recipient_id)::target)
+    FROM tidings.event e, audience_of_many(e.app, e.category, e.recipients) WITH ORDINALITY t
+    WHERE e.id = whole.event_id
+    GROUP BY (t.ordinality - 1) / part_size() ORDER BY (t.ordinality - 1) / part_size();
+END
+$$;
+
+CREATE OR REPLACE FUNCTION plan_next_fanout(at timestamptz) RETURNS integer
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    part fanout;
+BEGIN
+    SELECT * INTO part FROM fanout f
+    WHERE NOT f.set_aside AND NOT EXISTS (
+        SELECT FROM fanout earlier
+        WHERE earlier.dedup_key = f.dedup_key AND earlier.app = f.app AND earlier.event_id < f.event_id AND NOT earlier.set_aside)
+    ORDER BY f.priority, f.event_id, f.id LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN 0;
+    END IF;
+    BEGIN
+        IF part.targets IS NULL THEN
+            PERFORM write_down_audience(part);
+        ELSE
+            PERFORM plan_audiences(ARRAY[(part.event_id, part.targets)::audience], at);
+        END IF;
+        DELETE FROM fanout f WHERE f.id = part.id;
+        UPDATE tidings.event e SET status = 'planned'
+        WHERE e.id = part.event_id AND NOT EXISTS (SELECT FROM fanout f WHERE f.event_id = part.event_id);
+    EXCEPTION WHEN OTHERS THEN
+        IF is_passing_error(SQLSTATE) THEN
+            RAISE;
+        END IF;
+        UPDATE fanout f SET set_aside = true WHERE f.event_id = part.event_id;
+        PERFORM stop_events(ARRAY[(part.event_id, 'failed', 'plan_error', SQLERRM, NULL)::ruling], at);
+    END;
+    RETURN 1;
+END
+$$;

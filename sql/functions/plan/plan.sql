@@ -1,0 +1,36 @@
+-- One planner at a time makes every gate exact without locks of its own. A turn is bounded.
+CREATE OR REPLACE FUNCTION tidings.plan() RETURNS integer
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
+SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS $$
+DECLARE
+    lane priority;
+    handled integer := 0;
+BEGIN
+    PERFORM begin_stage();
+    IF NOT pg_try_advisory_xact_lock(planner_lock()) THEN
+        RETURN NULL;
+    END IF;
+    -- Set before looking, so that an event which this turn misses finds it set.
+    PERFORM setval('planner_asleep', 1);
+    FOREACH lane IN ARRAY enum_range(NULL::priority) LOOP
+        handled := handled + plan_lane(lane, clock());
+    END LOOP;
+    handled := handled + plan_next_fanout(clock());
+    IF handled > 0 THEN
+        PERFORM setval('planner_asleep', 0);
+    END IF;
+    RETURN handled;
+END
+$$;
+COMMENT ON FUNCTION tidings.plan IS
+    'Plans a batch from each lane and one part of a large audience. Returns how much it did: call again until 0. Null: another worker is planning.';
+GRANT EXECUTE ON FUNCTION tidings.plan TO tidings_worker;
+
+CREATE OR REPLACE FUNCTION planner_lock() RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended('tidings.plan', 0) $$;
+
+-- The most recipients that one statement plans. A larger audience is cut into parts of this size.
+CREATE OR REPLACE FUNCTION part_size() RETURNS integer
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT 2000 $$;

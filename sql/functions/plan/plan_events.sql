@@ -1,0 +1,65 @@
+-- Halves a batch that raises until the event at fault is alone, so that it holds up no other.
+CREATE OR REPLACE FUNCTION plan_or_set_aside(event_ids bigint[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    half integer := cardinality(event_ids) / 2;
+BEGIN
+    PERFORM plan_events(event_ids, at);
+EXCEPTION WHEN OTHERS THEN
+    IF is_passing_error(SQLSTATE) THEN
+        RAISE;
+    ELSIF half = 0 THEN
+        PERFORM stop_events(ARRAY[(event_ids[1], 'failed', 'plan_error', SQLERRM, NULL)::ruling], at);
+    ELSE
+        PERFORM plan_or_set_aside(event_ids[:half], at);
+        PERFORM plan_or_set_aside(event_ids[half + 1:], at);
+    END IF;
+END
+$$;
+
+-- Gates only read, and records only write, so the gates can also answer "what would happen?".
+CREATE OR REPLACE FUNCTION plan_events(event_ids bigint[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    gated record;
+    step text;
+    audiences audience[];
+BEGIN
+    SELECT * INTO gated FROM run_checks('event_gate', event_ids, at);
+    FOREACH step IN ARRAY steps('event_record') LOOP
+        EXECUTE format('SELECT %I($1, $2, $3)', step) USING gated.passed, gated.stopped, at;
+    END LOOP;
+    PERFORM stop_events(gated.stopped, at);
+
+    PERFORM defer_large_events(gated.passed);
+    WITH planned AS (
+        UPDATE tidings.event e SET status = 'planned', reason = NULL, detail = NULL, due_at = NULL
+        WHERE e.id = ANY (gated.passed) AND e.status || '' = 'pending'
+        RETURNING e.id, e.app, e.category, e.recipients)
+    SELECT array_agg((p.id, ARRAY(SELECT t FROM audience_of(p.app, p.category, p.recipients) t))::audience ORDER BY p.id)
+    INTO audiences FROM planned p;
+    IF audiences IS NOT NULL THEN
+        PERFORM plan_audiences(audiences, at);
+    END IF;
+END
+$$;
+
+-- Holds or ends whole events. An ended one leaves a row for each name on it, so the books balance.
+CREATE OR REPLACE FUNCTION stop_events(rulings ruling[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF rulings = '{}' THEN
+        RETURN;
+    END IF;
+    WITH stopped AS (
+        UPDATE tidings.event e SET status = r.status, reason = r.reason, detail = r.detail, due_at = r.due_at
+        FROM unnest(rulings) r WHERE e.id = r.id
+        RETURNING e.*)
+    INSERT INTO notification (event_id, app, type, category, class, priority, campaign_id, recipient, recipient_id,
+                              status, reason, detail, created_at, due_at, expires_at, settled_at)
+    SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient), t.recipient_id,
+           e.status, e.reason, e.detail, at, at, coalesce(e.expires_at, at), at
+    FROM stopped e, LATERAL (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n) t
+    WHERE e.status <> 'waiting';
+END
+$$;

@@ -1,0 +1,1 @@
+SELECT audit_table('provider', '{name}', hidden => '{settings}');

@@ -1,0 +1,100 @@
+-- Why a failed notification cannot go again; null if it can.
+CREATE OR REPLACE FUNCTION replay_obstacle(n notification, at timestamptz) RETURNS text
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT CASE WHEN n.status <> 'failed' THEN format('it is %s, not failed', n.status)
+                WHEN e.has_secrets THEN 'its secrets have been wiped; send a new event'
+                WHEN e.cancelled_at IS NOT NULL THEN 'its event was cancelled'
+                WHEN e.expires_at <= at THEN 'its event has expired' END
+    FROM tidings.event e WHERE e.id = n.event_id
+$$;
+
+CREATE OR REPLACE FUNCTION replay_notifications(ids bigint[], at timestamptz) RETURNS integer
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    set_aside_events bigint[] := ARRAY(SELECT DISTINCT n.event_id FROM notification n WHERE n.id = ANY (ids) AND n.reason = 'plan_error');
+    replayed integer;
+BEGIN
+    UPDATE notification n
+    SET status = 'queued', reason = NULL, detail = NULL, settled_at = NULL, sent_at = NULL, withdrawn_for = NULL,
+        tries = 0, tried = NULL, replays = n.replays + 1, due_at = at,
+        expires_at = coalesce(e.expires_at, at + default_lifetime()),
+        -- Text that could not be rendered gets the template as it is now; all else stays as it was.
+        template_id = CASE WHEN n.reason = 'template_error' THEN e.template_id ELSE n.template_id END,
+        snapshot = CASE WHEN n.reason <> 'template_error' THEN n.snapshot END
+    FROM tidings.event e
+    WHERE n.id = ANY (ids) AND n.status = 'failed' AND n.reason <> 'plan_error' AND e.id = n.event_id;
+    GET DIAGNOSTICS replayed = ROW_COUNT;
+    RETURN replayed + plan_again(set_aside_events);
+END
+$$;
+
+-- Returns set-aside events to the planner. Their real notifications replace the stand-ins.
+CREATE OR REPLACE FUNCTION plan_again(event_ids bigint[]) RETURNS integer
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    resumed record;
+    stand_ins integer;
+BEGIN
+    DELETE FROM notification n WHERE n.event_id = ANY (event_ids) AND n.reason = 'plan_error';
+    GET DIAGNOSTICS stand_ins = ROW_COUNT;
+    UPDATE fanout f SET set_aside = false WHERE f.event_id = ANY (event_ids);
+    FOR resumed IN
+        UPDATE tidings.event e
+        SET status = CASE WHEN EXISTS (SELECT FROM fanout f WHERE f.event_id = e.id) THEN 'planning' ELSE 'pending' END,
+            reason = NULL, detail = NULL
+        WHERE e.id = ANY (event_ids) AND e.status = 'failed'
+        RETURNING e.id, e.priority
+    LOOP
+        PERFORM queue_event(resumed.id, resumed.priority);
+    END LOOP;
+    RETURN stand_ins;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.replay(app text, id bigint) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    obstacle text;
+BEGIN
+    SELECT replay_obstacle(n, clock()) INTO obstacle FROM notification n WHERE n.id = id AND n.app = app FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('app "%s" has no notification %s', app, id));
+    ELSIF obstacle IS NOT NULL THEN
+        PERFORM refuse('conflict', format('notification %s cannot be replayed: %s', id, obstacle));
+    END IF;
+    PERFORM replay_notifications(ARRAY[id], clock());
+    PERFORM audit('notification.replayed', app, id::text);
+END
+$$;
+COMMENT ON FUNCTION tidings.replay IS
+    'Gives a failed notification a fresh set of tries, under the same message id. Consent is checked again.';
+GRANT EXECUTE ON FUNCTION tidings.replay TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.replay_failed(
+    app text, type text DEFAULT NULL, channel text DEFAULT NULL, reason text DEFAULT NULL, provider text DEFAULT NULL,
+    event_id bigint DEFAULT NULL, since timestamptz DEFAULT NULL, until timestamptz DEFAULT NULL
+) RETURNS integer
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
+#variable_conflict use_variable
+DECLARE
+    replayed integer;
+BEGIN
+    PERFORM require_app(app);
+    replayed := replay_notifications(ARRAY(
+        SELECT n.id FROM notification n
+        WHERE n.app = app AND n.status = 'failed'
+          AND (type IS NULL OR n.type = type) AND (channel IS NULL OR n.channel = channel)
+          AND (reason IS NULL OR n.reason = reason) AND (provider IS NULL OR n.provider = provider)
+          AND (event_id IS NULL OR n.event_id = event_id)
+          AND (since IS NULL OR n.settled_at >= since) AND (until IS NULL OR n.settled_at < until)
+          AND replay_obstacle(n, clock()) IS NULL), clock());
+    PERFORM audit('notification.replayed', app, NULL, jsonb_strip_nulls(jsonb_build_object(
+        'count', replayed, 'type', type, 'channel', channel, 'reason', reason, 'provider', provider,
+        'event_id', event_id, 'since', since, 'until', until)));
+    RETURN replayed;
+END
+$$;
+COMMENT ON FUNCTION tidings.replay_failed IS
+    'Replays the failed notifications that match every filter given, and returns how many. since and until bound the time of failure.';
+GRANT EXECUTE ON FUNCTION tidings.replay_failed TO tidings_admin, tidings_api;

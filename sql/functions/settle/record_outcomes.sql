@@ -1,0 +1,34 @@
+CREATE OR REPLACE FUNCTION settle_20_attempts(settlements settlement[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO attempt (notification_id, at, provider, result, error_class, outcome_unknown, duration_ms, detail)
+    SELECT s.notification_id, settle_20_attempts.at, s.provider, v.result, v.error_class, s.outcome_unknown, s.duration_ms, s.detail
+    FROM unnest(settlements) s JOIN verdict v ON v.name = s.verdict
+    WHERE v.result IS NOT NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION settle_50_notifications(settlements settlement[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    UPDATE notification n
+    SET status = CASE WHEN s.next IN ('sent', 'failed') THEN s.next ELSE 'queued' END,
+        reason = s.reason,
+        detail = CASE WHEN s.next = 'sent' THEN NULL WHEN s.verdict = 'released' THEN n.detail ELSE coalesce(nullif(s.detail, ''), s.verdict) END,
+        sent_at = CASE WHEN s.next = 'sent' THEN greatest(at, n.created_at) END,
+        settled_at = CASE WHEN s.next IN ('sent', 'failed') THEN greatest(at, n.created_at) END,
+        due_at = coalesce(at + make_interval(secs => s.retry_after), n.due_at),
+        attempts = n.attempts + (s.result IS NOT NULL)::integer,
+        tried = CASE WHEN s.next IN ('next_provider', 'retry') THEN n.tried || s.provider_id WHEN s.next = 'requeue' THEN n.tried END,
+        provider = CASE WHEN s.result IS NULL THEN n.provider ELSE s.provider END,
+        provider_message_id = s.provider_message_id,
+        template_id = s.template_id,
+        snapshot = s.snapshot,
+        subject = coalesce(s.subject, n.subject),
+        body = coalesce(s.body, n.body),
+        html = coalesce(s.html, n.html)
+    FROM (SELECT x.*, v.next, v.reason, v.result
+          FROM unnest(settlements) x LEFT JOIN verdict v ON v.name = x.verdict OFFSET 0) s
+    WHERE n.id = s.notification_id;
+END
+$$;

@@ -1,0 +1,51 @@
+CREATE OR REPLACE FUNCTION tidings.settle(reports jsonb) RETURNS SETOF tidings.job
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
+SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    failing_over bigint[];
+BEGIN
+    PERFORM begin_stage();
+    failing_over := settle_reports(reports, clock());
+    IF failing_over <> '{}' THEN
+        RETURN QUERY SELECT * FROM hand_out(failing_over, clock());
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.settle IS
+    'Records how calls ended: an array of {id, lease, verdict, detail, unknown, duration_ms, retry_after, provider_message_id, subject, body, html}. A report whose lease has gone changes nothing. Returns the jobs to try at the next provider at once.';
+GRANT EXECUTE ON FUNCTION tidings.settle TO tidings_worker;
+
+-- Returns the notifications that should move on to another provider.
+CREATE OR REPLACE FUNCTION settle_reports(reports jsonb, at timestamptz) RETURNS bigint[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    settlements settlement[];
+    step text;
+    failing_over bigint[];
+    retrying bigint[];
+BEGIN
+    WITH closed AS (
+        DELETE FROM lease l
+        USING jsonb_to_recordset(reports) r (id bigint, lease bigint, verdict text, detail text, unknown boolean,
+            duration_ms integer, retry_after double precision, provider_message_id text, subject text, body text, html text)
+        WHERE l.notification_id = r.id AND l.token = r.lease
+        RETURNING l.notification_id, l.provider_id, l.provider, l.template_id, l.snapshot, r.verdict,
+                  CASE WHEN r.detail IS NOT NULL THEN scrubbed(r.detail, r.id) END, coalesce(r.unknown, false), r.duration_ms,
+                  CASE WHEN r.retry_after > 0 THEN least(r.retry_after, 86400) END, r.provider_message_id, r.subject, r.body, r.html)
+    SELECT array_agg(ROW(c.*)::settlement ORDER BY c.notification_id) INTO settlements FROM closed c;
+    IF settlements IS NULL THEN
+        RETURN '{}';
+    END IF;
+
+    FOREACH step IN ARRAY steps('settle') LOOP
+        EXECUTE format('SELECT %I($1, $2)', step) USING settlements, at;
+    END LOOP;
+
+    SELECT array_agg(s.notification_id) FILTER (WHERE v.next = 'next_provider'),
+           array_agg(s.notification_id) FILTER (WHERE v.next = 'retry')
+    INTO failing_over, retrying
+    FROM unnest(settlements) s JOIN verdict v ON v.name = s.verdict WHERE s.verdict <> 'ok';
+    PERFORM back_off(retrying, at);
+    RETURN coalesce(failing_over, '{}');
+END
+$$;

@@ -1,0 +1,36 @@
+CREATE OR REPLACE FUNCTION tick_10_release_events(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    due bigint[] := ARRAY(SELECT e.id FROM tidings.event e WHERE e.status = 'waiting' AND e.due_at <= at
+                          ORDER BY e.due_at, e.id LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED);
+    released record;
+BEGIN
+    FOR released IN
+        WITH changed AS (UPDATE tidings.event e SET status = 'pending' WHERE e.id = ANY (due) RETURNING e.id, e.priority)
+        SELECT * FROM changed ORDER BY id
+    LOOP
+        PERFORM queue_event(released.id, released.priority);
+    END LOOP;
+    RETURN cardinality(due) = 2000;
+END
+$$;
+
+-- Each priority gets its own share, so a million due newsletters do not delay one due code.
+CREATE OR REPLACE FUNCTION tick_20_release_notifications(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    due bigint[] := ARRAY(
+        SELECT n.id FROM unnest(enum_range(NULL::priority)) lane,
+        LATERAL (SELECT w.id FROM notification w WHERE w.status = 'waiting' AND w.priority = lane AND w.due_at <= at
+                 ORDER BY w.due_at LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED) n);
+BEGIN
+    IF due = '{}' THEN
+        RETURN false;
+    END IF;
+    PERFORM apply_rulings(ARRAY(
+        SELECT (n.id, 'failed', 'expired', expiry_detail(n.reason, n.detail), NULL)::ruling
+        FROM notification n WHERE n.id = ANY (due) AND n.expires_at <= at));
+    UPDATE notification n SET status = 'queued', reason = NULL WHERE n.id = ANY (due) AND n.settled_at IS NULL;
+    RETURN cardinality(due) >= 2000;
+END
+$$;

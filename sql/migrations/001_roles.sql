@@ -1,0 +1,19 @@
+-- Roles belong to the whole server, so another database may have made them, or be making them now.
+DO $$
+DECLARE
+    role_name text;
+BEGIN
+    FOREACH role_name IN ARRAY
+        '{tidings_producer,tidings_reader,tidings_admin,tidings_worker,tidings_api}'::text[]
+    LOOP
+        IF to_regrole(role_name) IS NULL THEN
+            BEGIN
+                EXECUTE format('CREATE ROLE %I NOLOGIN', role_name);
+            EXCEPTION WHEN duplicate_object OR unique_violation THEN
+                NULL;
+            END;
+        END IF;
+        EXECUTE format('GRANT USAGE ON SCHEMA tidings TO %I', role_name);
+    END LOOP;
+END
+$$;

@@ -1,0 +1,83 @@
+-- No foreign key and no unique caller-chosen key: either would make callers wait for each other.
+-- The accept trigger does the checking.
+CREATE TABLE tidings.event (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    app text NOT NULL,
+    type text NOT NULL,
+    recipients text[],
+    data jsonb,
+    idempotency_key text,
+    dedup_key text,
+    state text,
+    urgency text,
+    mode text,
+    relation text,
+    send_at timestamptz,
+    expires_at timestamptz,
+    trace_id text,
+    link text,
+    exclude text[],
+    scope text,
+    thread_key text,
+    attachments jsonb,
+    reply_to text,
+
+    category text NOT NULL,
+    class text NOT NULL,
+    priority priority NOT NULL,
+    -- A default is evaluated as the inserting role, which a definer trigger cannot see.
+    sent_by text NOT NULL DEFAULT current_user,
+    created_at timestamptz NOT NULL,
+    payload_bytes integer NOT NULL,
+    has_secrets boolean NOT NULL,
+    campaign_id bigint,
+    template_id integer,
+    status text NOT NULL,
+    reason text,
+    detail text,
+    due_at timestamptz,
+    cancelled_at timestamptz
+);
+CREATE INDEX event_waiting ON tidings.event (due_at) WHERE status = 'waiting';
+CREATE INDEX event_pending_by_idempotency_key ON tidings.event (idempotency_key, app, id)
+    WHERE status = 'pending' AND idempotency_key IS NOT NULL;
+CREATE INDEX event_pending_by_dedup_key ON tidings.event (dedup_key, app, id)
+    WHERE status = 'pending' AND dedup_key IS NOT NULL;
+
+GRANT INSERT (app, type, recipients, data, idempotency_key, dedup_key, state, urgency, mode, relation,
+              send_at, expires_at, trace_id, link, exclude, scope, thread_key, attachments, reply_to)
+    ON tidings.event TO tidings_producer, tidings_admin, tidings_api;
+
+CREATE TABLE event_secret (
+    event_id bigint PRIMARY KEY,
+    secrets jsonb NOT NULL
+);
+
+CREATE TABLE attachment (
+    event_id bigint NOT NULL,
+    position integer NOT NULL,
+    filename text NOT NULL,
+    content_type text NOT NULL,
+    content bytea NOT NULL,
+    PRIMARY KEY (event_id, position)
+);
+
+CREATE TABLE idempotency_key (
+    key text NOT NULL,
+    app text NOT NULL,
+    event_id bigint NOT NULL,
+    PRIMARY KEY (key, app)
+);
+
+-- 1 while the planner sleeps. A sequence, because callers must read and reset it without locks.
+CREATE UNLOGGED SEQUENCE planner_asleep MINVALUE 0;
+
+DO $$
+DECLARE
+    queue text;
+BEGIN
+    FOR queue IN SELECT 'tidings_plan_' || unnest(enum_range(NULL::priority)) LOOP
+        PERFORM pgmq.create(queue);
+    END LOOP;
+END
+$$;
