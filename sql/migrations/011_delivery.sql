@@ -77,6 +77,7 @@ CREATE TYPE tidings.job AS (
     timeout double precision,
     template_id integer,
     channel text,
+    priority text,
     address text,
     contact_secret text,
     recipient text,

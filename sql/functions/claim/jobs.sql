@@ -12,12 +12,13 @@ BEGIN
     RETURN QUERY
     SELECT n.id, l.token, tidings.message_id(n.id, n.created_at), l.provider_id, p.revision,
            coalesce(extract(epoch FROM p.timeout)::float8, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
-           l.template_id, n.channel, n.address,
+           l.template_id, n.channel, n.priority::text, n.address,
            (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id),
            n.recipient, nullif(l.snapshot, '{}')::text, n.variables::text,
            e.id, n.app, n.type, n.category, rule.urgency, rule.requires,
            CASE WHEN e.payload_bytes <= 8192 AND (e.attachments IS NULL OR n.channel <> 'email') THEN e.data::text END,
-           CASE WHEN e.has_secrets THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
+           -- A channel without contacts keeps its text where others can read it, so it gets the masks.
+           CASE WHEN e.has_secrets AND n.address IS NOT NULL THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
            e.payload_bytes, e.created_at, n.expires_at,
            CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state) > 0 THEN
                json_strip_nulls(json_build_object('link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key,

@@ -1,0 +1,106 @@
+"""Turns a job into the message to send, and into the text to keep."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from tidings import credentials, exact_json, rendering
+from tidings.providers.base import Attachment, Message
+from tidings.rendering import Rendered, TemplateError
+from tidings.worker.database import Database
+from tidings.worker.job import Job
+from tidings.worker.templates import Templates
+
+_NOTHING: Mapping[str, Any] = {}
+_WITHHELD = Rendered("******", "******", None)
+
+
+class Composer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._templates = Templates(database)
+
+    async def compose(self, job: Job) -> tuple[Message, Rendered]:
+        """Raises TemplateError. The second result has the event's secrets masked."""
+        options = orjson.loads(job.options) if job.options else _NOTHING
+        snapshot = exact_json.loads(job.snapshot) if job.snapshot else _NOTHING
+        extras = exact_json.loads(job.variables) if job.variables else _NOTHING
+        data_text, attachments = (job.data, []) if job.data else await self._payload(job)
+        data = exact_json.loads(data_text)
+        locale, time_zone = snapshot.get("locale"), snapshot.get("time_zone", "UTC")
+        template, sender = await self._templates.variant(job.template_id, job.channel, locale)
+
+        recipient = {
+            **snapshot.get("attributes", _NOTHING),
+            "id": job.recipient,
+            "locale": locale,
+            "time_zone": time_zone,
+        }
+        event = {
+            "id": job.event_id,
+            "app": job.app,
+            "type": job.type,
+            "category": job.category,
+            "urgency": job.urgency,
+            "state": options.get("state"),
+            "link": options.get("link"),
+            "trace_id": options.get("trace_id"),
+            "created_at": job.created_at,
+        }
+
+        def render(values: dict[str, Any]) -> Rendered:
+            variables = rendering.variables(values, recipient, event)
+            return template.render(
+                job.channel,
+                {**variables, **extras} if extras else variables,
+                locale=locale,
+                time_zone=time_zone,
+            )
+
+        if job.secrets:
+            try:
+                kept = render(data)
+            except TemplateError as error:
+                kept, masked_error = _WITHHELD, str(error)
+            else:
+                masked_error = "the template failed on the value of a secret"
+            data = data | exact_json.loads(job.secrets)
+            try:
+                sent = render(data)
+            except TemplateError:
+                raise TemplateError(masked_error) from None  # the real one may quote a secret
+        else:
+            sent = kept = render(data)
+
+        message = Message(
+            id=job.message_id,
+            address=job.address or "",
+            subject=sent.subject,
+            body=sent.body,
+            html=sent.html,
+            app=job.app,
+            type=job.type,
+            recipient=job.recipient,
+            created_at=job.created_at,
+            expires_at=job.expires_at,
+            timeout=job.timeout,
+            data=data,
+            required_keys=job.required_keys or (),
+            urgency=job.urgency,
+            locale=locale,
+            link=options.get("link"),
+            trace_id=options.get("trace_id"),
+            thread_key=options.get("thread_key"),
+            reply_to=options.get("reply_to"),
+            sender=sender,
+            attachments=attachments,
+            contact_secret=credentials.reveal(job.contact_secret) if job.contact_secret else None,
+        )
+        return message, kept
+
+    async def _payload(self, job: Job) -> tuple[str, list[Attachment]]:
+        [(data, *files)] = await self._database.read_binary(
+            "SELECT * FROM tidings.event_payload(%s, %s)", [job.event_id, job.channel == "email"]
+        )
+        return data, [Attachment(*file) for file in zip(*files, strict=True)]

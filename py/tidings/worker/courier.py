@@ -1,0 +1,68 @@
+"""Carries one job to its provider and reports how that went."""
+
+import asyncio
+import logging
+from time import monotonic
+
+import psycopg
+
+from tidings.errors import UserError
+from tidings.providers.base import Adapter, Message, Outcome, Verdict
+from tidings.rendering import TemplateError
+from tidings.rendering.values import storable
+from tidings.worker.accounts import Accounts
+from tidings.worker.composer import Composer
+from tidings.worker.database import Database, describe
+from tidings.worker.job import Job, Report
+
+log = logging.getLogger(__name__)
+
+
+class Courier:
+    def __init__(self, database: Database) -> None:
+        self._accounts = Accounts(database)
+        self._composer = Composer(database)
+
+    async def deliver(self, job: Job) -> Report:
+        try:
+            message, kept = await self._composer.compose(job)
+            adapter = await self._accounts.adapter(job.provider_id, job.provider_revision)
+        except TemplateError as error:
+            return Report(job.id, job.lease, "bad_template", storable(str(error)))
+        except UserError as error:
+            return Report(job.id, job.lease, Verdict.CONFIGURATION, storable(str(error)))
+        except psycopg.Error as error:
+            log.warning("could not prepare notification %s: %s", job.id, describe(error))
+            await asyncio.sleep(1)  # or it would be claimed again at once
+            return Report.released(job)
+
+        if adapter.template_bound:
+            message.binding = adapter.config.get("bindings", {}).get(job.type)
+        started = monotonic()
+        outcome = await _call(adapter, message)
+        return Report(
+            job.id,
+            job.lease,
+            outcome.verdict,
+            outcome.detail and storable(outcome.detail),
+            outcome.unknown,
+            int((monotonic() - started) * 1000),
+            outcome.retry_after,
+            outcome.provider_message_id and storable(str(outcome.provider_message_id))[:500],
+            kept.subject,
+            kept.body,
+            kept.html,
+        )
+
+    async def close(self) -> None:
+        await self._accounts.close()
+
+
+async def _call(adapter: Adapter, message: Message) -> Outcome:
+    try:
+        return await adapter.send(message)
+    except Exception as error:
+        # Only the class is recorded: the text of a stray error may hold a credential.
+        problem = f"the {adapter.type} adapter raised {type(error).__name__}"
+        log.error("%s for %s", problem, message.id)
+        return Outcome(Verdict.CONFIGURATION, problem, unknown=True)

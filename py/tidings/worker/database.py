@@ -1,0 +1,97 @@
+"""The worker's connections. Each call is one statement, and so one transaction."""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, LiteralString
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg_pool import AsyncConnectionPool
+
+log = logging.getLogger(__name__)
+
+LONGEST_CALL_SECONDS = 60
+_CONNECTION_DEFAULTS = {
+    "application_name": "tidings worker",
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "25000",
+}
+
+Row = tuple[Any, ...]
+
+
+class Database:
+    def __init__(self, url: str, connections: int) -> None:
+        self._url = make_conninfo("", **(_CONNECTION_DEFAULTS | conninfo_to_dict(url)))
+        self._pool = AsyncConnectionPool(
+            self._url,
+            min_size=1,
+            max_size=connections,
+            open=False,
+            timeout=5,
+            # Without this, the pool's pauses between attempts grow to minutes.
+            reconnect_timeout=4,
+            kwargs={"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"},
+        )
+
+    async def open(self) -> None:
+        await self._pool.open()
+
+    async def close(self) -> None:
+        await self._pool.close(timeout=0.2)
+
+    async def call(self, query: LiteralString, *arguments: object) -> list[Row]:
+        """Sent as one message, so a worker that freezes holds no transaction open."""
+        async with self._pool.connection() as connection:
+            cursor = psycopg.AsyncClientCursor(connection)
+            watchdog = asyncio.get_running_loop().call_later(
+                LONGEST_CALL_SECONDS, _hang_up, connection
+            )
+            try:
+                await cursor.execute(
+                    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = ISO; "
+                    + query,
+                    arguments,
+                )
+            finally:
+                watchdog.cancel()
+            while cursor.nextset():
+                pass
+            return await cursor.fetchall()
+
+    async def read_binary(self, query: LiteralString, arguments: Sequence[object]) -> list[Row]:
+        """For bytea, which as text takes twice the memory."""
+        async with self._pool.connection() as connection:
+            return await (await connection.execute(query, arguments, binary=True)).fetchall()
+
+    async def listen(self, on_notice: Callable[[str], None]) -> None:
+        """Runs until cancelled. Notices only shorten a wait, so losing some does no harm."""
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(
+                    self._url, autocommit=True, prepare_threshold=None
+                ) as connection:
+                    await connection.execute("LISTEN tidings")
+                    async for notice in connection.notifies():
+                        on_notice(notice.payload)
+            except psycopg.Error as error:
+                log.debug("not listening: %s", describe(error))
+            await asyncio.sleep(1)
+
+
+def describe(error: psycopg.Error) -> str:
+    """Without the error's detail, which can quote a row."""
+    return error.diag.message_primary or str(error).partition("\n")[0]
+
+
+def _hang_up(connection: psycopg.AsyncConnection[Row]) -> None:
+    """Makes a call on a connection that has gone silent fail, as a cancel request could not."""
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as end:
+        end.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,57 @@
+"""A leased notification, and the report that ends its lease."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+
+class Job(NamedTuple):
+    """The columns of `tidings.job`. JSON stays text until its job starts."""
+
+    id: int
+    lease: int
+    message_id: str
+    provider_id: int
+    provider_revision: int
+    timeout: float
+    template_id: int
+    channel: str
+    priority: str
+    address: str | None
+    contact_secret: str | None
+    recipient: str
+    snapshot: str | None
+    variables: str | None
+    event_id: int
+    app: str
+    type: str
+    category: str
+    urgency: str
+    required_keys: list[str] | None
+    data: str | None
+    secrets: str | None
+    payload_bytes: int
+    created_at: datetime
+    expires_at: datetime
+    options: str | None
+
+
+@dataclass(slots=True)
+class Report:
+    """An element of the argument of `tidings.settle`. Its text has secrets masked."""
+
+    id: int
+    lease: int
+    verdict: str
+    detail: str | None = None
+    unknown: bool = False
+    duration_ms: int | None = None
+    retry_after: float | None = None
+    provider_message_id: str | None = None
+    subject: str | None = None
+    body: str | None = None
+    html: str | None = None
+
+    @classmethod
+    def released(cls, job: Job) -> "Report":
+        return cls(job.id, job.lease, "released")

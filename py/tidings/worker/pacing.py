@@ -1,0 +1,45 @@
+"""A loop that polls quickly after work and slowly when idle, and that can be woken."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import psycopg
+
+from tidings.worker.database import describe
+
+log = logging.getLogger(__name__)
+
+
+class Poller:
+    """`turn` returns true if it found work."""
+
+    def __init__(
+        self, name: str, turn: Callable[[], Awaitable[bool]], shortest: float, longest: float
+    ) -> None:
+        self._name = name
+        self._turn = turn
+        self._shortest = shortest
+        self._longest = longest
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run_forever(self) -> None:
+        pause = self._shortest
+        last_problem = None
+        while True:
+            self._woken.clear()
+            try:
+                found_work = await self._turn()
+            except psycopg.Error as error:
+                if describe(error) != last_problem:
+                    log.warning("could not %s, and will try again: %s", self._name, describe(error))
+                found_work, last_problem = False, describe(error)
+            else:
+                last_problem = None
+            pause = self._shortest if found_work else min(pause * 2, self._longest)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), pause)

@@ -1,0 +1,149 @@
+"""Starts the worker's loops, and drains them when told to stop."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+
+from tidings.worker.courier import Courier
+from tidings.worker.database import Database, describe
+from tidings.worker.job import Job, Report
+from tidings.worker.lane import Lane
+from tidings.worker.pacing import Poller
+from tidings.worker.settler import Settler
+
+log = logging.getLogger(__name__)
+
+# The end of the grace period that is kept for recording what happened and for closing.
+CLOSING_SECONDS = 2.0
+
+
+class Worker:
+    def __init__(self, url: str, connections: int = 6, grace: float = 10.0) -> None:
+        self._grace = grace
+        self._database = Database(url, connections)
+        self._courier = Courier(self._database)
+        self._settler = Settler(self._database, self._fail_over, self._resume_lanes)
+        self._lanes: dict[str, Lane] = {}
+        self._claimers: list[asyncio.Task[None]] = []
+        self._planner = Poller("plan", self._plan, 0.01, 0.5)
+        self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
+        self._ticker = Poller("tick", self._tick, 1.0, 1.0)
+        self._stop = asyncio.Event()
+        self._crash: BaseException | None = None
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    async def run(self) -> None:
+        await self._database.open()
+        intake = [
+            self._start(self._planner.run_forever()),
+            self._start(self._scout.run_forever()),
+            self._start(self._ticker.run_forever()),
+            self._start(self._database.listen(self._on_notice)),
+        ]
+        recording = [
+            self._start(self._settler.settle_forever()),
+            self._start(self._settler.extend_forever()),
+        ]
+        await self._stop.wait()
+        for task in intake:
+            task.cancel()
+        await self._drain()
+        tasks = [*intake, *recording, *self._claimers]
+        for task in tasks:
+            task.cancel()
+        closing = asyncio.create_task(self._courier.close())
+        await asyncio.wait([*tasks, closing], timeout=CLOSING_SECONDS / 8)
+        await self._database.close()
+        if self._crash:
+            raise self._crash
+
+    async def _drain(self) -> None:
+        closing = min(CLOSING_SECONDS, self._grace / 2)
+        for lane in self._lanes.values():
+            lane.stop()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._grace - closing):
+                if self._claimers:
+                    await asyncio.wait(self._claimers)
+                await self._settler.is_idle.wait()
+        for lane in self._lanes.values():
+            lane.abandon_calls()
+        try:
+            await asyncio.wait_for(self._settler.is_idle.wait(), closing / 2)
+        except TimeoutError:
+            log.warning("stopping with work unrecorded; it goes again when its leases run out")
+
+    def _start(self, loop: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(loop)
+        task.add_done_callback(self._stop_if_crashed)
+        return task
+
+    def _stop_if_crashed(self, task: asyncio.Task[None]) -> None:
+        """A worker with one loop dead would look alive and deliver nothing."""
+        if not task.cancelled() and task.exception():
+            self._crash = task.exception()
+            self.stop()
+
+    async def _plan(self) -> bool:
+        [(handled,)] = await self._database.call("SELECT tidings.plan()")
+        if handled:
+            self._scout.wake()  # notices do not reach us through a transaction pooler
+            self._planner.wake()
+        return bool(handled)
+
+    async def _find_work(self) -> bool:
+        rows = await self._database.call("SELECT * FROM tidings.lanes()")
+        for channel, priority, concurrency, has_work in rows:
+            name = f"{channel} {priority}"
+            if name not in self._lanes:
+                self._lanes[name] = Lane(
+                    channel,
+                    priority,
+                    self._database,
+                    self._courier,
+                    self._settler,
+                    self._scout.wake,
+                )
+                self._claimers.append(self._start(self._lanes[name].claim_until_stopped()))
+            self._lanes[name].concurrency = concurrency
+            if has_work:
+                self._lanes[name].wake()
+        return any(has_work for *_, has_work in rows)
+
+    async def _tick(self) -> bool:
+        has_more = False
+        for (step,) in await self._database.call("SELECT tidings.tick_steps()"):
+            try:
+                [(step_has_more,)] = await self._database.call("SELECT tidings.tick(%s)", step)
+            except psycopg.Error as error:
+                log.warning("%s failed: %s", step, describe(error))
+            else:
+                has_more |= bool(step_has_more)
+        if has_more:
+            self._ticker.wake()
+        return False
+
+    def _on_notice(self, about: str) -> None:
+        if about == "plan":
+            self._planner.wake()
+        elif about in self._lanes:
+            self._lanes[about].wake()
+        else:
+            self._scout.wake()
+
+    def _fail_over(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            if lane := self._lanes.get(f"{job.channel} {job.priority}"):
+                lane.take_first(job)
+            else:
+                self._settler.report(Report.released(job))
+
+    def _resume_lanes(self) -> None:
+        for lane in self._lanes.values():
+            lane.resume()

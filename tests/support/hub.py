@@ -1,0 +1,203 @@
+"""A hub to test against: its SQL functions by name, a clock to move, and workers to run."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from collections import namedtuple
+from datetime import UTC, datetime, timedelta
+
+import psycopg
+import pytest
+from psycopg import sql
+from psycopg.types.json import Jsonb
+
+from tidings import credentials
+from tidings.providers import adapter_classes
+from tidings.worker.courier import Courier
+from tidings.worker.database import Database
+from tidings.worker.job import Job
+
+START = datetime(2027, 1, 4, 12, tzinfo=UTC)  # a Monday
+
+
+class Hub:
+    """`hub.set_contact("shop", ...)` calls `tidings.set_contact`, and so for every function.
+
+    A function of one column gives its value; others give a list of rows. Dicts are sent as jsonb.
+    """
+
+    def __init__(self, url):
+        self.url = url
+        self.connection = self.connect(autocommit=True)
+        self.now = None
+        self._workers = []
+
+    def connect(self, **options):
+        return psycopg.connect(self.url, row_factory=_named_rows, **options)
+
+    def rows(self, query, *arguments):
+        cursor = self.connection.execute(query, [_adapt(a) for a in arguments] or None)
+        return cursor.fetchall() if cursor.description else []
+
+    def value(self, query, *arguments):
+        [(value,)] = self.rows(query, *arguments)
+        return value
+
+    def __getattr__(self, function):
+        def call(*arguments, **named):
+            # As literals, so that PostgreSQL types each one by its parameter.
+            listed = [_literal(value) for value in arguments] + [
+                sql.SQL("{} => {}").format(sql.Identifier(name), _literal(value))
+                for name, value in named.items()
+            ]
+            cursor = self.connection.execute(
+                sql.SQL("SELECT * FROM tidings.{}({})").format(
+                    sql.Identifier(function), sql.SQL(", ").join(listed)
+                )
+            )
+            rows = cursor.fetchall()
+            return rows[0][0] if len(cursor.description) == len(rows) == 1 else rows
+
+        return call
+
+    def set_time(self, moment):
+        """Stops the database's clock at `moment`."""
+        self.now = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+        self.rows(
+            "CREATE OR REPLACE FUNCTION tidings_private.clock() RETURNS timestamptz LANGUAGE sql"
+            f" STABLE AS $$ SELECT timestamptz '{self.now.isoformat()}' $$"
+        )
+
+    def advance(self, **duration):
+        self.set_time(self.now + timedelta(**duration))
+
+    def add_provider(self, name, provider_type, config, **options):
+        """`config` has its credentials in the clear, as the local servers give them."""
+        sealed = {s.name for s in adapter_classes()[provider_type].settings if s.credential}
+        settings = {k: credentials.seal(v) if k in sealed else v for k, v in config.items()}
+        self.set_provider(name, provider_type, settings, **options)
+
+    def plan_all(self):
+        """Ticks and plans until nothing more is due."""
+        while self.tick() | bool(self.plan()):
+            pass
+
+    def claim_all(self):
+        self.plan_all()
+        jobs = []
+        while busy := [lane for lane in self.lanes() if lane.has_work]:
+            for lane in busy:
+                jobs += self.claim(lane.channel, lane.priority, 1000)
+        return jobs
+
+    def report(self, jobs, verdict="ok", **fields):
+        """Settles jobs without sending them. Returns those that fail over."""
+        text = {"subject": "Subject", "body": "Body"}
+        reports = [{"id": j.id, "lease": j.lease, "verdict": verdict} | text | fields for j in jobs]
+        return self.settle(Jsonb(reports))
+
+    def pretend(self, verdict="ok", **fields):
+        """Ends every call that is due with `verdict`, in SQL alone. Returns the jobs."""
+        handled = []
+        while jobs := self.claim_all():
+            while jobs:
+                handled += jobs
+                jobs = self.report(jobs, verdict, **fields)
+        return handled
+
+    def deliver(self):
+        """Renders and really sends all that is due, one at a time, with the worker's code."""
+        asyncio.run(self._deliver())
+
+    async def _deliver(self):
+        database = Database(self.url, 2)
+        await database.open()
+        courier = Courier(database)
+        try:
+            while jobs := self.claim_all():
+                while jobs:
+                    reports = [await courier.deliver(Job._make(job)) for job in jobs]
+                    jobs = self.settle(Jsonb([_fields(report) for report in reports]))
+        finally:
+            await courier.close()
+            await database.close()
+
+    def start_worker(self, *arguments, url=None, **popen):
+        """A real `tidings worker` process, killed when the test ends."""
+        command = ["env", f"TIDINGS_DATABASE_URL={url or self.url}", sys.executable]
+        worker = subprocess.Popen([*command, "-m", "tidings", "worker", *arguments], **popen)
+        self._workers.append(worker)
+        return worker
+
+    def log(self, *columns, **filters):
+        """The notification log, oldest first. With columns: tuples, or values if only one."""
+        conditions = "".join(f" AND {name} = %s" for name in filters)
+        rows = self.rows(
+            f"SELECT {', '.join(columns) or '*'} FROM tidings.notification_log"
+            f" WHERE true{conditions} ORDER BY id",
+            *filters.values(),
+        )
+        return [row[0] for row in rows] if len(columns) == 1 else rows
+
+    def close(self):
+        for worker in self._workers:
+            worker.kill()
+            worker.communicate()
+        self.connection.close()
+
+
+def eventually(condition, seconds=30):
+    """Waits for what another process does, and returns the condition's value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+def _named_rows(cursor):
+    """Columns such as `class` cannot be attributes, and are left to their position."""
+    return namedtuple(
+        "Row", [column.name for column in cursor.description or ()], rename=True
+    )._make
+
+
+def _adapt(value):
+    return Jsonb(value) if isinstance(value, dict) else value
+
+
+def _literal(value):
+    return sql.Literal(_adapt(value))
+
+
+def _fields(report):
+    return {name: getattr(report, name) for name in report.__slots__}
+
+
+@pytest.fixture
+def hub(database_url):
+    """An empty hub, as its owner, with the clock stopped at START."""
+    hub = Hub(database_url)
+    hub.set_time(START)
+    yield hub
+    hub.close()
+
+
+@pytest.fixture
+def shop(hub):
+    """`hub`, with the app `shop` and two customers. Its mail provider is only for `pretend`."""
+    hub.set_app("shop")
+    hub.set_category("shop", "orders", "transactional", ["email", "webhook"])
+    hub.set_category("shop", "news", "operational", ["email"])
+    hub.set_event_type("shop", "order_shipped", "orders", requires=["order_id"])
+    hub.set_template(
+        "shop",
+        "order_shipped",
+        {"subject": "Order {{ order_id }} shipped", "body": "It is on its way."},
+    )
+    hub.set_event_type("shop", "update", "news")
+    for name in ("alice", "bob"):
+        hub.set_contact("shop", name, "email", f"{name}@example.com")
+    hub.add_provider("mail", "smtp", {"host": "127.0.0.1", "port": 1, "from": "shop@example.com"})
+    return hub
