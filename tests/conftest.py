@@ -22,6 +22,7 @@ PASSWORD = "for-tests-only"
 pytest_plugins = [
     f"tests.support.{path.stem}" for path in sorted(ROOT.glob("tests/support/[!_]*.py"))
 ]
+pytest.register_assert_rewrite(*pytest_plugins)  # before one of them imports another
 
 _serial = itertools.count(1)
 

@@ -50,7 +50,7 @@ UNCOMMENTED = """
 
 # A trigger function is checked once for each trigger, with that trigger's transition tables.
 PLPGSQL_FINDINGS = f"""
-    SELECT format('%s line %s: %s: %s', pg_proc.oid::regproc, lineno, level, message)
+    SELECT DISTINCT format('%s line %s: %s: %s', pg_proc.oid::regproc, lineno, level, message)
     FROM pg_proc
     JOIN pg_language ON pg_language.oid = prolang AND lanname = 'plpgsql'
     LEFT JOIN pg_trigger ON tgfoid = pg_proc.oid AND tgparentid = 0
@@ -98,6 +98,8 @@ def test_plpgsql_check_finds_nothing(catalogue):
     if "plpgsql_check" not in offered and not os.environ.get("CI"):
         pytest.skip("plpgsql_check is not installed")
     catalogue.execute("CREATE EXTENSION plpgsql_check SCHEMA public")
+    findings = found(catalogue, PLPGSQL_FINDINGS)
+    assert not findings, "\n".join(findings)
     plant_careless_function(catalogue)
     assert found(catalogue, PLPGSQL_FINDINGS) == [
         'tidings.careless line 1: error: relation "nowhere" does not exist'
@@ -106,6 +108,9 @@ def test_plpgsql_check_finds_nothing(catalogue):
 
 def test_every_sql_function_body_is_valid(catalogue):
     """Migrate leaves bodies unchecked, so that files need no order."""
+    catalogue.execute("SET check_function_bodies = off")
+    catalogue.execute("CREATE FUNCTION careless() RETURNS void LANGUAGE sql AS 'TABLE nowhere'")
+    catalogue.execute("RESET check_function_bodies")
     errors = []
     for name, oid in catalogue.execute(f"""
         SELECT pg_proc.oid::regproc::text, pg_proc.oid
@@ -116,7 +121,7 @@ def test_every_sql_function_body_is_valid(catalogue):
             catalogue.execute("SELECT fmgr_sql_validator(%s)", [oid])
         except psycopg.Error as error:
             errors.append(f"{name}: {error.diag.message_primary}")
-    assert errors == []
+    assert errors == ['careless: relation "nowhere" does not exist']
 
 
 def test_the_sql_reference_matches_the_catalogue(catalogue):

@@ -40,8 +40,6 @@ def file_steps() -> tuple[Step, ...]:
 
 def provider_steps() -> list[Step]:
     """Tell the database about each adapter, so that it can check a provider's settings."""
-    if not (SQL_ROOT / "migrations").is_dir():
-        return []
     from tidings.providers import adapter_classes  # slow, and of no use to a health check
 
     steps = []

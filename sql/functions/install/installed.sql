@@ -7,7 +7,5 @@ $$;
 COMMENT ON FUNCTION tidings.installed IS
     'The migrations, definitions and provider types that tidings migrate has applied here.';
 
-DO $$ BEGIN IF to_regrole('tidings_api') IS NOT NULL THEN
 GRANT EXECUTE ON FUNCTION tidings.installed
     TO tidings_reader, tidings_admin, tidings_worker, tidings_api;
-END IF; END $$;
