@@ -1,25 +1,51 @@
-CREATE OR REPLACE FUNCTION current_template(app text, type text) RETURNS TABLE (id integer)
+-- A built-in template in the app's layout and with its sender, where it has either.
+CREATE OR REPLACE FUNCTION built_in_template(app text, name text) RETURNS TABLE (id integer)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(
-        (SELECT t.id FROM tidings_private.template t WHERE t.app = $1 AND t.type = $2 ORDER BY t.version DESC LIMIT 1),
-        (SELECT t.id FROM tidings_private.template t WHERE t.app IS NULL AND t.type = 'default'
+        (SELECT t.id FROM tidings_private.template t WHERE t.app = $1 AND t.type = ':' || $2
+         ORDER BY t.version DESC, t.edition DESC LIMIT 1),
+        (SELECT t.id FROM tidings_private.template t WHERE t.app IS NULL AND t.type = $2
          ORDER BY t.version DESC LIMIT 1))
 $$;
 
+CREATE OR REPLACE FUNCTION current_template(app text, type text) RETURNS TABLE (id integer)
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(
+        (SELECT t.id FROM tidings_private.template t WHERE t.app = $1 AND t.type = $2
+         ORDER BY t.version DESC, t.edition DESC LIMIT 1),
+        (SELECT b.id FROM tidings_private.built_in_template($1, 'default') b))
+$$;
+
+-- Each part comes from the closest locale that has it and, within that, from the channel first.
+CREATE OR REPLACE FUNCTION variant_of(document jsonb, channel text, locale text)
+RETURNS TABLE (subject text, body text, html text)
+LANGUAGE sql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
+    WITH language (closeness, parts) AS (
+        SELECT 0, document
+        UNION ALL
+        SELECT length(l.key), l.value FROM jsonb_each(nullif(document -> 'locales', 'null')) l
+        WHERE starts_with(locale_key(locale) || '-', locale_key(l.key) || '-')
+    ), chosen AS (
+        SELECT DISTINCT ON (part.key) part.key, part.value, language.closeness
+        FROM language,
+             LATERAL (VALUES (0, language.parts), (1, language.parts -> 'channels' -> channel)) variant (closeness, parts),
+             jsonb_each_text(variant.parts) part
+        WHERE part.key IN ('subject', 'body', 'html') AND part.value IS NOT NULL
+        ORDER BY part.key, language.closeness DESC, variant.closeness DESC
+    )
+    SELECT (SELECT s.value FROM chosen s WHERE s.key = 'subject'), b.value,
+           -- HTML from a farther locale than the body would make one email in two languages.
+           (SELECT h.value FROM chosen h WHERE h.key = 'html' AND h.closeness >= b.closeness AND channel = 'email')
+    FROM chosen b WHERE b.key = 'body'
+$$;
+
 CREATE OR REPLACE FUNCTION tidings.template_variant(template_id integer, channel text, locale text)
-RETURNS TABLE (subject text, body text, html text, layout text)
+RETURNS TABLE (subject text, body text, html text, layout text, sender text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT parts ->> 'subject', parts ->> 'body', parts ->> 'html', t.layout
-    FROM template t
-    CROSS JOIN LATERAL (
-        SELECT jsonb_object_agg(part.key, part.value ORDER BY language.rank, variant.rank) AS parts
-        FROM (VALUES (1, t.document),
-                     (2, t.document -> 'locales' -> split_part(locale, '-', 1)),
-                     (3, t.document -> 'locales' -> locale)) language (rank, document),
-             LATERAL (VALUES (1, language.document), (2, language.document -> 'channels' -> channel)) variant (rank, document),
-             jsonb_each(variant.document) part
-    ) merged
+    SELECT v.subject, v.body, v.html,
+           CASE WHEN channel = 'email' THEN t.layout END, CASE WHEN channel = 'email' THEN t.sender END
+    FROM template t, variant_of(t.document, channel, locale) v
     WHERE t.id = template_id
 $$;
-COMMENT ON FUNCTION tidings.template_variant IS 'The source that a template version uses for one channel and locale.';
-GRANT EXECUTE ON FUNCTION tidings.template_variant TO tidings_worker, tidings_admin, tidings_api;
+COMMENT ON FUNCTION tidings.template_variant IS 'The source and the sender that a template version uses for one channel and locale.';
+GRANT EXECUTE ON FUNCTION tidings.template_variant TO tidings_worker;

@@ -1,19 +1,41 @@
-"""An event type's `template`."""
+"""An event type's `template` and `sample`, and an app's `layout` and `sender`."""
 
 from typing import Any
 
-from tidings import rendering, sqltypes
-from tidings.apply import Entry, Keys
+from tidings import catalogue, rendering
+from tidings.apply import TOP, Entry, Keys
+
+Arguments = dict[str, Any]
 
 
-def _checked(entry: Entry, arguments: dict[str, Any]) -> dict[str, Any]:
-    written = sqltypes.read(entry.values, "string")
+def _as_written(value: Any) -> Any:
+    """A template holds only text, so an unquoted 404 or true is text too."""
+    if isinstance(value, dict):
+        return {key: _as_written(member) for key, member in value.items()}
+    return str(value) if isinstance(value, str) else value
+
+
+def _check_template(entry: Entry, arguments: Arguments) -> Arguments:
+    template = _as_written(entry.values["template"])
+    event_type = {"app": arguments["app"], "type": arguments["type"]}
+    keys = catalogue.call(entry.conn, "template_keys", event_type)
     place = entry.at("template")
     with place.blamed():
-        required, secrets = written.get("requires") or [], written.get("secrets") or []
-        for warning in rendering.check(written["template"], required, secrets):
+        for warning in rendering.check(template, keys["required"], keys["declared"]):
             place.warn(warning)
-    return arguments | {"template": written["template"]}
+    return arguments | {"template": template}
 
 
-KEYS = [Keys("event_types", "set_template", prepare=_checked)]
+def _check_layout(entry: Entry, arguments: Arguments) -> Arguments:
+    if isinstance(arguments["layout"], str):
+        with entry.at("layout").blamed():
+            rendering.check_layout(arguments["layout"])
+    return arguments
+
+
+KEYS = [
+    Keys(TOP, "set_layout", order=45, prepare=_check_layout),
+    Keys(TOP, "set_sender", order=45),
+    Keys("event_types", "set_sample", order=45),
+    Keys("event_types", "set_template", prepare=_check_template),
+]

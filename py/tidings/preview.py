@@ -1,0 +1,30 @@
+"""Renders what `tidings.preview_template` chose, with the code that renders a real send."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tidings import rendering
+from tidings.rendering.checks import only_printed
+
+
+def render(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    source, recipient = chosen["source"], chosen["recipient"]
+    template = rendering.Template(**source)
+    lacking = [key for key in dict.fromkeys(chosen["needs"]) if key not in chosen["data"]]
+    # Made-up text would only break a key that is formatted, looped over or looked into.
+    stand_ins = {key: f"[{key}]" for key in only_printed(source, lacking)}
+    rendered = template.render(
+        chosen["channel"],
+        rendering.variables(stand_ins | chosen["data"], recipient, chosen["event"]),
+        locale=recipient["locale"],
+        time_zone=recipient["time_zone"],
+        unsubscribe_url=chosen["unsubscribe_url"],
+    )
+    return {
+        "version": chosen["version"],
+        "sender": chosen["sender"],
+        "subject": rendered.subject,
+        "body": rendered.body,
+        "html": rendered.html,
+        "warnings": [f"the sample data has no {key!r}" for key in lacking],
+    }

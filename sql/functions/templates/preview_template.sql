@@ -1,0 +1,60 @@
+CREATE OR REPLACE FUNCTION previewed_template(app text, type text, version integer, draft jsonb)
+RETURNS tidings_private.template
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    chosen tidings_private.template;
+BEGIN
+    IF draft IS NOT NULL AND version IS NOT NULL THEN
+        PERFORM refuse('invalid', 'give a version or a template to preview, not both');
+    ELSIF draft IS NOT NULL THEN
+        PERFORM check_template(draft);
+        chosen.document := draft;
+    ELSIF version IS NOT NULL THEN
+        chosen := saved_template(app, type, version);
+    ELSE
+        SELECT t.* INTO chosen FROM current_template(app, type) c JOIN template t ON t.id = c.id;
+    END IF;
+    RETURN chosen;
+END
+$$;
+
+-- The recipient is made up, so that the right to configure is not a right to read the directory.
+CREATE OR REPLACE FUNCTION tidings.preview_template(
+    app text, type text, channel text DEFAULT 'email', locale text DEFAULT NULL, time_zone text DEFAULT NULL,
+    data jsonb DEFAULT '{}', attributes jsonb DEFAULT '{}', link text DEFAULT 'https://example.com/link',
+    version integer DEFAULT NULL, template jsonb DEFAULT NULL
+) RETURNS jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    rule tidings_private.event_type := require_event_type(app, type);
+    its_category tidings_private.category := require_category(app, rule.category);
+    chosen tidings_private.template := previewed_template(app, type, version, template);
+BEGIN
+    PERFORM require_channel(channel), checked_data_size(coalesce(data, '{}'), '{}'),
+            require_object(coalesce(attributes, '{}'), 'attributes');
+    PERFORM check_locale_names(jsonb_build_object(locale, true)) WHERE locale IS NOT NULL;
+    RETURN (
+        SELECT jsonb_build_object(
+            'version', chosen.version,
+            'channel', channel,
+            'source', to_jsonb(variant) || jsonb_build_object('layout', email.layout),
+            'sender', email.sender,
+            'data', keys.sample || coalesce(data, '{}'),
+            'needs', rule.requires || rule.secrets,
+            'recipient', coalesce(attributes, '{}') || jsonb_build_object(
+                'id', 'sample', 'locale', replace(locale, '_', '-'),
+                'time_zone', coalesce(checked_time_zone(time_zone), (require_app(app)).time_zone, h.time_zone)),
+            'event', jsonb_build_object(
+                'id', 0, 'app', app, 'type', type, 'category', rule.category, 'link', link,
+                'urgency', coalesce(rule.urgency, its_category.urgency),
+                'created_at', to_char(clock() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"+00:00"')),
+            'unsubscribe_url', CASE WHEN its_category.class <> 'transactional' THEN 'https://example.com/unsubscribe' END)
+        FROM hub h, variant_of(chosen.document, channel, locale) variant, tidings.template_keys(app, type) keys
+        LEFT JOIN tidings.email_settings(app) email ON channel = 'email');
+END
+$$;
+COMMENT ON FUNCTION tidings.preview_template IS
+    'What a send would render: the present template, an earlier version or an unsaved one, with the sample data under the data given, for a made-up recipient. SQL returns the source and the variables; HTTP and "tidings preview" render them.';
+GRANT EXECUTE ON FUNCTION tidings.preview_template TO tidings_reader, tidings_admin, tidings_api;
