@@ -32,17 +32,10 @@ _COLUMNS = """
     FROM pg_attribute WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 
-_TYPES = """
-    SELECT '`' || typname || '`',
-        (SELECT string_agg('`' || enumlabel || '`', ', ' ORDER BY enumsortorder)
-         FROM pg_enum WHERE enumtypid = pg_type.oid),
-        obj_description(oid, 'pg_type')
-    FROM pg_type WHERE typnamespace = 'tidings'::regnamespace AND typtype IN ('e', 'd')
-    ORDER BY typname
-"""
-
 _FUNCTIONS = f"""
-    SELECT proname, pg_get_function_arguments(oid), pg_get_function_result(oid),
+    SELECT proname,
+        regexp_replace(pg_get_function_arguments(oid), '(NULL|'')::[^,]+', '\\1', 'g'),
+        pg_get_function_result(oid),
         obj_description(oid, 'pg_proc'),
         ARRAY(SELECT rolname::text FROM ({_ROLES}) AS role
               WHERE has_function_privilege(rolname, pg_proc.oid, 'EXECUTE'))
@@ -66,14 +59,12 @@ def render(connection: Connection) -> str:
         "# SQL reference",
         "Everything here is in the schema `tidings`. `make docs` writes this page from the "
         "database's own\ncomments, which `\\df+` and `\\d+` show in psql.",
-        "[Tables and views](#tables-and-views) | [Functions](#functions) | [Types](#types) | "
+        "[Tables and views](#tables-and-views) | [Functions](#functions) | "
         "[Reasons](#reasons) | [Errors](#errors)",
         "## Tables and views",
         *_relations(connection),
         "## Functions",
         *_functions(connection),
-        "## Types",
-        _table(("Type", "Values", "Meaning"), connection.execute(_TYPES)),
         "## Reasons",
         _table(("Reason", "Meaning"), connection.execute(_REASONS)),
         "## Errors",

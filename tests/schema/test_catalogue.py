@@ -50,7 +50,8 @@ UNCOMMENTED = """
 
 # A trigger function is checked once for each trigger, with that trigger's transition tables.
 PLPGSQL_FINDINGS = f"""
-    SELECT DISTINCT format('%s line %s: %s: %s', pg_proc.oid::regproc, lineno, level, message)
+    SELECT DISTINCT format('%s line %s: %s', pg_proc.oid::regproc, lineno,
+        concat_ws(': ', level, message, detail))
     FROM pg_proc
     JOIN pg_language ON pg_language.oid = prolang AND lanname = 'plpgsql'
     LEFT JOIN pg_trigger ON tgfoid = pg_proc.oid AND tgparentid = 0
@@ -58,6 +59,10 @@ PLPGSQL_FINDINGS = f"""
         pg_proc.oid::regprocedure, coalesce(tgrelid, 0)::regclass, fatal_errors => false,
         oldtable => tgoldtable, newtable => tgnewtable)
     WHERE pronamespace = {OURS} AND (prorettype <> 'trigger'::regtype OR tgrelid IS NOT NULL)
+        -- The numbered steps of a stage share one signature, whatever each of them needs.
+        AND NOT (message LIKE 'unused parameter%' AND proname ~ '_[0-9]+_')
+        -- It is the product's word, and the functions quote it.
+        AND message <> 'name of parameter "group" is reserved keyword'
 """
 
 
