@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIEnvironment
 
 MAX_BODY = 1024 * 1024
+MAX_VALUES = 500_000
 _ESCAPED_SLASH = re.compile("%2f", re.IGNORECASE)
 _INNER_SLASH = "\ue000"  # WSGI paths are Latin-1, so a marker travels as its UTF-8 bytes
 
@@ -29,6 +30,9 @@ def json_body() -> Any:
     # Werkzeug cuts a chunked body short at the limit instead of refusing it.
     if request.content_length is None and len(body) == request.max_content_length:
         raise RequestEntityTooLarge
+    # Room left for attachments would otherwise hold millions of values, which take seconds to read.
+    if sum(map(body.count, b",[{")) > MAX_VALUES:
+        raise Problem(413, "too_large", f"the body holds more than {MAX_VALUES:,} values")
     try:
         return exact_json.parse(body) if body else {}
     except UserError as error:

@@ -22,6 +22,10 @@ MAX_CHARACTERS = 4 * MAX_BYTES
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _QUOTE = "put the text in quotes"
+_USUAL = (
+    "Hint: Use plain spaces, not tabs or no-break spaces. "
+    f"If a value holds ': ' or starts with punctuation, {_QUOTE}."
+)
 
 
 class Lines(dict[str, Any]):
@@ -76,8 +80,7 @@ class _Reader:
             # PyYAML's own message quotes the line, which may hold a credential.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             cause = " ".join(filter(None, [error.problem, error.context]))
-            hint = f"indent with spaces, and if a value holds ': ' or starts with a sign, {_QUOTE}"
-            raise UserError(f"{self.path}:{line}: not valid YAML: {cause}; {hint}") from None
+            raise UserError(f"{self.path}:{line}: not valid YAML: {cause}\n{_USUAL}") from None
         except yaml.reader.ReaderError as error:
             cause = f"{error.reason} at byte {error.position}"
             raise UserError(f"{self.path}: {cause}; save it as plain text in UTF-8") from None

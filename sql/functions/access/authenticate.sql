@@ -1,0 +1,71 @@
+CREATE OR REPLACE FUNCTION live_token(presented text) RETURNS tidings_private.token
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    held tidings_private.token;
+BEGIN
+    SELECT * INTO held FROM token t WHERE t.hash = token_hash(presented);
+    IF NOT FOUND THEN
+        PERFORM refuse('unauthenticated', 'the token is not known', 'Make one with "tidings token create".');
+    ELSIF held.revoked_at IS NOT NULL THEN
+        PERFORM refuse('unauthenticated', 'the token was revoked');
+    ELSIF held.expires_at <= clock() THEN
+        PERFORM refuse('unauthenticated', 'the token has expired');
+    END IF;
+    -- Seldom and without waiting, so that requests which share a token do not queue on its row.
+    IF (held.last_used_at > clock() - interval '1 minute') IS NOT TRUE THEN
+        UPDATE token t SET last_used_at = clock()
+        WHERE t.id = (SELECT free.id FROM token free WHERE free.id = held.id FOR NO KEY UPDATE SKIP LOCKED);
+    END IF;
+    RETURN held;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION require_scope(held tidings_private.token, needs text, app text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF needs IN ('view', 'manage', 'campaigns') THEN
+        PERFORM refuse('forbidden', format('this needs an operator''s token with the right "%s"', needs),
+                       'Make one with "tidings token create --operator NAME".');
+    ELSIF held.app IS DISTINCT FROM app THEN
+        PERFORM refuse('forbidden', format('the token is for app "%s" only', held.app));
+    ELSIF (needs = ANY (held.scopes)) IS NOT TRUE THEN
+        PERFORM refuse('forbidden', format('the token lacks the scope "%s"', needs),
+                       format('It has: %s.', array_to_string(held.scopes, ', ')));
+    END IF;
+END
+$$;
+
+-- Where an app would need a scope, an operator needs the right that answers to it.
+CREATE OR REPLACE FUNCTION require_right(operator text, needs text, reading boolean) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    wanted text := CASE WHEN needs = 'query' OR (needs = 'config' AND reading) THEN 'view'
+                        WHEN needs IN ('config', 'trigger', 'contacts') THEN 'manage'
+                        ELSE needs END;
+BEGIN
+    IF NOT EXISTS (SELECT FROM operator o WHERE o.name = operator AND wanted = ANY (o.rights)) THEN
+        PERFORM refuse('forbidden', format('operator "%s" lacks the right "%s"', operator, wanted));
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.authenticate(
+    token text, needs text, app text DEFAULT NULL, reading boolean DEFAULT false, OUT operator text, OUT actor text
+) LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    held tidings_private.token := live_token(token);
+BEGIN
+    operator := held.operator;
+    IF operator IS NULL THEN
+        PERFORM require_scope(held, needs, app);
+    ELSE
+        PERFORM require_right(operator, needs, reading);
+    END IF;
+    actor := coalesce('operator:' || operator, 'app:' || app);
+    PERFORM set_config('tidings.actor', actor, true);
+END
+$$;
+COMMENT ON FUNCTION tidings.authenticate IS
+    'Refuses a token that lacks the scope or right named by needs, or is another app''s. Otherwise the rest of the transaction is audited as its holder.';
+GRANT EXECUTE ON FUNCTION tidings.authenticate TO tidings_api;

@@ -1,0 +1,39 @@
+-- Not for tidings_api: whoever could make an operator over HTTP could confirm their own campaign.
+CREATE OR REPLACE FUNCTION tidings.set_operator(operator text, rights text[] DEFAULT '{view}') RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_one_of('right', given, '{view,manage,campaigns}') FROM unnest(rights) given;
+    INSERT INTO operator (name, rights)
+    VALUES (operator, ARRAY(SELECT DISTINCT unnest(rights || '{view}') ORDER BY 1))
+    ON CONFLICT ON CONSTRAINT operator_pkey DO UPDATE SET rights = excluded.rights;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_operator IS
+    'Creates an operator or replaces their rights: view, manage, campaigns. Every operator may view.';
+GRANT EXECUTE ON FUNCTION tidings.set_operator TO tidings_admin;
+
+CREATE OR REPLACE FUNCTION require_operator(operator text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    IF NOT EXISTS (SELECT FROM operator o WHERE o.name = operator) THEN
+        PERFORM refuse('not_found', format('there is no operator "%s"', left(operator, 100)),
+                       'Create one with "tidings operator set" or tidings.set_operator.');
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.remove_operator(operator text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_operator(remove_operator.operator);
+    DELETE FROM operator o WHERE o.name = remove_operator.operator;
+$$;
+COMMENT ON FUNCTION tidings.remove_operator IS 'Removes an operator and their tokens. The audit trail keeps what they did.';
+GRANT EXECUTE ON FUNCTION tidings.remove_operator TO tidings_admin;
+
+CREATE OR REPLACE FUNCTION tidings.operators() RETURNS TABLE (operator text, rights text[])
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
+AS $$ SELECT o.name, o.rights FROM operator o ORDER BY o.name $$;
+COMMENT ON FUNCTION tidings.operators IS 'The operators and their rights.';
+GRANT EXECUTE ON FUNCTION tidings.operators TO tidings_reader, tidings_admin, tidings_api;
