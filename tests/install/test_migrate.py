@@ -1,7 +1,9 @@
 """The real schema: installing it, repeating that, and racing."""
 
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import psycopg
@@ -10,6 +12,7 @@ from click.testing import CliRunner
 from pgmq.install import get_embedded_install_sql
 from psycopg.conninfo import conninfo_to_dict
 
+from tests.support.hub import Hub
 from tidings.cli import main
 from tidings.install import migrate, pending
 from tidings.install.steps import Step, all_steps, file_steps
@@ -128,3 +131,31 @@ def test_the_hint_for_another_owners_pgmq_is_enough(cluster, empty_database_url)
         migrate(empty_database_url)
     run(superuser_url, refusal.value.diag.message_hint.partition("run: ")[2])
     assert len(migrate(empty_database_url)) == len(all_steps())
+
+
+def test_an_upgrade_beside_an_open_caller_loses_no_event(shop):
+    order = """INSERT INTO tidings.event (app, type, recipients, data)
+               VALUES ('shop', 'order_shipped', %s, '{"order_id": 7}')"""
+    steps = [Step("migrations/999_later.sql", "SELECT"), *all_steps()]
+    waiting = threading.Event()
+    with ThreadPoolExecutor() as pool, shop.connect() as slow_caller:
+        slow_caller.execute(order, [["alice"]])
+        upgrade = pool.submit(migrate, shop.url, steps=steps, on_wait=lambda _: waiting.set())
+        assert waiting.wait(30)
+        shop.rows("SET lock_timeout = '20s'")
+        shop.rows(order, ["bob"])
+        slow_caller.commit()
+        assert upgrade.result()
+    shop.pretend()
+    assert sorted(shop.log("recipient", "status")) == [("alice", "sent"), ("bob", "sent")]
+
+
+def test_a_restored_dump_is_up_to_date_and_keeps_queued_events(shop, empty_database_url):
+    shop.send("shop", "update", ["alice"])
+    dump = subprocess.check_output([postgres_bin() / "pg_dump", shop.url], encoding="utf-8")
+    restore = psql(empty_database_url, "\\set ON_ERROR_STOP on\n" + dump)
+    assert restore.returncode == 0, restore.stderr
+    assert migrate(empty_database_url) == []
+    with closing(Hub(empty_database_url)) as restored:
+        restored.pretend()
+        assert restored.log("recipient", "status") == [("alice", "sent")]

@@ -39,8 +39,8 @@ def test_an_installed_command_plays_the_demo(package, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in ("py", "sql"):
         shutil.copytree(ROOT / folder, source / folder)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(ROOT / name, source)
+    for path in [ROOT / "pyproject.toml", ROOT / ".gitignore", *ROOT.glob("*.md")]:
+        shutil.copy(path, source)
     offline = ("--no-deps", "--no-build-isolation", "--no-index", "--no-compile")
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, package(source))
     shutil.rmtree(source)

@@ -155,7 +155,6 @@ def _local_providers(stack: Stack) -> str:
         "port": stack.ports["smtp"],
         "tls": "none",
         "from": "Shop <shop@example.com>",
-        "daily_limit": None,
     }
     secret = "whsec_" + base64.b64encode(stack.webhook_key).decode()
     hook = {"type": "webhook", "secret": secret, "allow_hosts": [LOOPBACK]}
