@@ -11,8 +11,8 @@ event_types:
 """
 
 
-class Shop:
-    """The app `shop`, through SQL."""
+class Templates:
+    """The templates of the app `shop`, through SQL."""
 
     def __init__(self, api):
         self.api, self.conn = api, api.conn
@@ -34,6 +34,6 @@ class Shop:
 
 
 @pytest.fixture
-def shop(api, apply_yaml):
+def templates(api, apply_yaml):
     apply_yaml(SHOP)
-    return Shop(api)
+    return Templates(api)

@@ -23,7 +23,7 @@ event_types:
 
 
 @pytest.fixture
-def client(shop, api):
+def client(templates, api):
     return api.as_app("shop", "config")
 
 
@@ -63,7 +63,7 @@ def test_only_an_operator_sets_the_sender(client, api):
     assert client.get("/apps/shop/email").json == {"layout": None, **sender}
 
 
-def test_apply_sets_everything_and_repeats_without_a_change(shop, client, apply_yaml):
+def test_apply_sets_everything_and_repeats_without_a_change(templates, client, apply_yaml):
     assert apply_yaml(FILE).warnings == []
     assert apply_yaml(FILE).changes == []
     assert client.post(f"{TEMPLATE}/preview", json={"data": {"order_id": 8}}).json == {
@@ -76,7 +76,7 @@ def test_apply_sets_everything_and_repeats_without_a_change(shop, client, apply_
     }
 
 
-def test_apply_refuses_what_the_check_refuses(shop, apply_yaml):
+def test_apply_refuses_what_the_check_refuses(templates, apply_yaml):
     for old, new, message in [
         ("Order {{ order_id }}", "Order", r":9: event_types\.shipped\.template: .*'order_id'"),
         ("Bezahlt: {{ total | money", "{{ total | mony", r"locales\.de\.body, line 1: .*'mony'"),
@@ -84,12 +84,12 @@ def test_apply_refuses_what_the_check_refuses(shop, apply_yaml):
     ]:
         with pytest.raises(UserError, match=message):
             apply_yaml(FILE.replace(old, new))
-    assert shop("email_settings") == [{"layout": None, "sender": None}]
+    assert templates("email_settings") == [{"layout": None, "sender": None}]
 
 
-def test_a_draft_or_an_old_version_is_previewed_without_saving(shop, client):
-    shop.save("old {{ order_id }}")
-    shop.save("new {{ order_id | money }}.")
+def test_a_draft_or_an_old_version_is_previewed_without_saving(templates, client):
+    templates.save("old {{ order_id }}")
+    templates.save("new {{ order_id | money }}.")
 
     def preview(**options):
         return client.post(f"{TEMPLATE}/preview", json={"channel": "sms", **options}).json
@@ -115,7 +115,7 @@ def test_a_type_without_a_template_lists_its_data(client):
     )
 
 
-def test_the_preview_command_prints_the_message(shop, apply_yaml, login):
+def test_the_preview_command_prints_the_message(templates, apply_yaml, login):
     apply_yaml(FILE)
     runner = CliRunner(env={"TIDINGS_DATABASE_URL": login("tidings_reader")})
 

@@ -2,8 +2,8 @@ import psycopg
 import pytest
 
 
-def test_each_part_comes_from_the_closest_locale_then_the_channel(shop):
-    shop.save(
+def test_each_part_comes_from_the_closest_locale_then_the_channel(templates):
+    templates.save(
         "body",
         subject="subject",
         channels={"sms": {"body": "sms"}, "push": {"subject": "push"}},
@@ -25,19 +25,19 @@ def test_each_part_comes_from_the_closest_locale_then_the_channel(shop):
         ("sms", "zh-Hant-TW"): ("subject", "Hant"),
         ("email", "zh"): ("subject", "body"),
     }
-    rows = {key: shop.variant(*key) for key in expected}
+    rows = {key: templates.variant(*key) for key in expected}
     assert {key: (row["subject"], row["body"]) for key, row in rows.items()} == expected
 
 
-def test_html_is_inherited_only_along_with_its_language(shop):
+def test_html_is_inherited_only_along_with_its_language(templates):
     locales = {"es": {"subject": "s"}, "pt": {"body": "b"}, "de": {"body": "b", "html": "de"}}
-    shop.save("b", html="en", channels={"email": {"body": "text"}}, locales=locales)
-    found = [shop.variant("email", locale)["html"] for locale in (None, "es", "pt", "de-AT")]
+    templates.save("b", html="en", channels={"email": {"body": "text"}}, locales=locales)
+    found = [templates.variant("email", locale)["html"] for locale in (None, "es", "pt", "de-AT")]
     assert found == ["en", "en", None, "de"]
-    assert shop.variant("sms")["html"] is None
+    assert templates.variant("sms")["html"] is None
 
 
-def test_sql_refuses_a_document_of_the_wrong_shape(shop):
+def test_sql_refuses_a_document_of_the_wrong_shape(templates):
     for template, message in [
         (None, "template must be an object"),
         ({"subject": "a"}, "needs a body"),
@@ -52,5 +52,5 @@ def test_sql_refuses_a_document_of_the_wrong_shape(shop):
         ({"body": "a" * 262145}, "larger than 256 KB"),
     ]:
         with pytest.raises(psycopg.Error, match=message):
-            shop("set_template", type="shipped", template=template)
-    assert shop("template_versions", type="shipped") == []
+            templates("set_template", type="shipped", template=template)
+    assert templates("template_versions", type="shipped") == []
