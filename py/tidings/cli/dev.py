@@ -15,7 +15,7 @@ from tidings.local.shop import open_shop
 from tidings.local.stack import Stack, running_stack, sole_use
 
 _DATABASE_PORT = 5470
-_PORTS = {"api": 8470, "smtp": 2570, "webhook": 8471}
+_PORTS = {"api": 8470, "smtp": 2525, "webhook": 8471}
 
 _WELCOME = """
 Tidings is running. Mail and webhooks appear below. Ctrl-C stops it and keeps the data.
