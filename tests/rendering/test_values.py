@@ -60,6 +60,8 @@ def test_values_read_as_people_write_them(value, expected):
         ("{% for g in order.items|groupby('name') %}{{ g.grouper }}{% endfor %}", "JamTea"),
         ("{% for i in range(3) %}{{ loop.index }}{{ loop.cycle('a', 'b') }}{% endfor %}", "1a2b3a"),
         ("{{ ['a', 'A', 1, 1]|unique }} {{ order.items|unique(attribute='x')|length }}", "a, 1 1"),
+        ("{{ [{'a': 3}, {'b': 0}, {'a': 1}]|sort(attribute='a') }}", "a: 1, a: 3, b: 0"),
+        ("{{ [none, 3, 1]|sort }} {{ [nothing, 3, 1]|min }} {{ [none]|max }}", "1, 3 1"),
         ("{% for i in nothing %}x{% else %}none{% endfor %}", "none"),
         (
             "{% set n = namespace(sum=0) %}{% for i in order.items %}"

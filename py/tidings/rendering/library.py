@@ -5,19 +5,17 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from functools import wraps
 from typing import Any
 
-from jinja2 import defaults, pass_environment
-from jinja2.environment import Environment
+from jinja2 import defaults
 from jinja2.utils import Namespace
 
-from tidings.rendering import locales, strings
+from tidings.rendering import lists, locales, strings
 from tidings.rendering.limits import MAX_WIDTH, TemplateError, bounded_width, spend
 from tidings.rendering.values import (
     MASK,
     MISSING,
-    NUMBERS,
     Encoded,
-    alike,
     as_items,
+    as_number,
     as_text,
     bounded_number,
     comparable,
@@ -43,7 +41,7 @@ def _metered(function: Function, prepare: Function | None = None) -> Function:
         spend(_CALL_STEPS)
         value, *rest = args[subject:]
         weigh([value, *rest, *kwargs.values()])
-        if prepare in (_numeric, _unless_blank) and value == MASK:
+        if prepare in (as_number, _unless_blank) and value == MASK:
             return MASK
         if prepare and (is_missing(value) or is_missing(value := prepare(value))):
             return MISSING
@@ -57,13 +55,6 @@ def _listed(value: Any) -> Any:
     if isinstance(value, str):
         spend(len(value))
     return as_items(value)
-
-
-def _numeric(value: Any) -> Any:
-    try:
-        return bounded_number(value if isinstance(value, NUMBERS) else float(as_text(value)))
-    except ValueError:
-        raise TemplateError("a number is needed here") from None
 
 
 def _unless_blank(value: Any) -> Any:
@@ -84,45 +75,6 @@ def _converting(name: str) -> Function:
         return default if is_missing(number) else bounded_number(number)
 
     return convert
-
-
-def _column(environment: Environment, items: Any, attribute: Any) -> list[Any]:
-    for key in () if attribute is None else as_text(attribute).split("."):
-        spend(1)
-        items = [environment.getitem(item, int(key) if key.isdigit() else key) for item in items]
-    return [item for item in items if not is_missing(item)]
-
-
-@pass_environment
-def _join(environment: Environment, items: Any, d: Any = "", attribute: Any = None) -> str:
-    return join(_column(environment, items, attribute), d)
-
-
-@pass_environment
-def _sum(environment: Environment, items: Any, attribute: Any = None, start: Any = 0) -> Any:
-    return sum(alike(*map(_numeric, [start, *_column(environment, items, attribute)])))
-
-
-@pass_environment
-def _unique(
-    environment: Environment, items: Any, case_sensitive: bool = False, attribute: Any = None
-) -> list[Any]:
-    """Keyed by text, since numbers can be chosen to share one hash."""
-    firsts: dict[str, Any] = {}
-    for item in items:
-        key = as_text(_column(environment, [item], attribute))
-        firsts.setdefault(key if case_sensitive else key.lower(), item)
-    return list(firsts.values())
-
-
-@pass_environment
-def _groupby(environment: Environment, items: Any, attribute: Any, default: Any = "") -> Any:
-    spend(len(items) * len(as_text(default)))  # every item that lacks the attribute copies it
-    return JINJA_FILTERS["groupby"](environment, items, attribute, default)
-
-
-def _batch(items: Any, linecount: int, fill_with: Any = None) -> Any:
-    return JINJA_FILTERS["batch"](items, bounded_width(linecount), fill_with)
 
 
 def _round(value: Any, precision: int = 0, method: str = "common") -> float:
@@ -175,20 +127,11 @@ _TEXT_FILTERS: dict[str, Function] = {
     "striptags": strings.strip_tags,
     "trim": strings.stripping(str.strip),
 }
-_LIST_FILTERS: dict[str, Function] = {
-    **_from_jinja("dictsort items list map max min reverse sort"),
-    **_from_jinja("reject rejectattr select selectattr"),
-    "batch": _batch,
-    "groupby": _groupby,
-    "join": _join,
-    "sum": _sum,
-    "unique": _unique,
-}
 
 FILTERS: dict[str, Function] = {
     **_all_metered(_TEXT_FILTERS, as_text),
-    **_all_metered(_LIST_FILTERS, _listed),
-    **_all_metered(_from_jinja("abs filesizeformat") | {"round": _round}, _numeric),
+    **_all_metered(lists.FILTERS, _listed),
+    **_all_metered(_from_jinja("abs filesizeformat") | {"round": _round}, as_number),
     **_all_metered({"urlencode": _url_encode}, _same),
     **_all_metered({"int": _converting("int"), "float": _converting("float")}, None),
     "tojson": _metered(strings.to_json),
@@ -219,7 +162,7 @@ TESTS: dict[str, Function] = {
         name: _metered(_comparing(name), _same)
         for name in ("<", "lt", "lessthan", "<=", "le", ">", "gt", "greaterthan", ">=", "ge")
     },
-    **{name: _metered(JINJA_TESTS[name], _numeric) for name in ("odd", "even", "divisibleby")},
+    **{name: _metered(JINJA_TESTS[name], as_number) for name in ("odd", "even", "divisibleby")},
 }
 
 _TEXT_METHODS: dict[str, Function] = {

@@ -163,6 +163,13 @@ def _spell(value: Any) -> str:
     return str(value)
 
 
+def as_number(value: Any) -> Any:
+    try:
+        return bounded_number(value if isinstance(value, NUMBERS) else float(as_text(value)))
+    except ValueError:
+        raise TemplateError("a number is needed here") from None
+
+
 def as_items(value: Any) -> Any:
     """Something of a known length to loop over."""
     if is_missing(value):
