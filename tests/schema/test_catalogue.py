@@ -1,6 +1,7 @@
 """Rules that hold for every object of the installed schema."""
 
 import os
+from difflib import unified_diff
 
 import psycopg
 import pytest
@@ -130,4 +131,6 @@ def test_every_sql_function_body_is_valid(catalogue):
 
 
 def test_the_sql_reference_matches_the_catalogue(catalogue):
-    assert PAGE.read_text(encoding="utf-8") == render(catalogue), "run `make docs`"
+    page = PAGE.read_text(encoding="utf-8")
+    drift = list(unified_diff(page.splitlines(), render(catalogue).splitlines(), n=0))
+    assert not drift, "Run `make docs`:\n" + "\n".join(drift[:20])
