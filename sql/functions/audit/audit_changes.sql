@@ -10,8 +10,8 @@ $$;
 CREATE OR REPLACE FUNCTION audit_changes() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
 DECLARE
-    keys text[] := TG_ARGV[0];
-    hidden text[] := TG_ARGV[1];
+    keys text[] := TG_ARGV[0]::text[];
+    hidden text[] := TG_ARGV[1]::text[];
     key_of text := (SELECT string_agg(format('t.%I', k), ', ') FROM unnest(keys) k);
     rows_of text := format('SELECT jsonb_build_array(%s) AS key, to_jsonb(t) AS row FROM %%s t', key_of);
     no_rows text := 'SELECT NULL::jsonb AS key, NULL::jsonb AS row WHERE false';

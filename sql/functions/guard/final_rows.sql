@@ -9,7 +9,7 @@ DECLARE
         WHEN OLD.status = 'failed' AND NEW.status = 'queued' AND NEW.replays = OLD.replays + 1  -- a replay
             THEN '{status,reason,detail,settled_at,sent_at,due_at,expires_at,tries,tried,replays,template_id,snapshot,withdrawn_for}'
         ELSE '{}'
-    END;
+    END::text[];
 BEGIN
     IF to_jsonb(OLD) - may_change <> to_jsonb(NEW) - may_change THEN
         PERFORM refuse('conflict', format('notification %s is %s and cannot change', OLD.id, OLD.status));

@@ -5,7 +5,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     wanted bigint[];
     locked tidings.event;
-    batch bigint[] := '{}';
+    batch bigint[] := ARRAY[]::bigint[];
     audience integer := 0;
 BEGIN
     wanted := event_ids || ARRAY(

@@ -34,7 +34,7 @@ BEGIN
                   CASE WHEN r.retry_after > 0 THEN least(r.retry_after, 86400) END, r.provider_message_id, r.subject, r.body, r.html)
     SELECT array_agg(ROW(c.*)::settlement ORDER BY c.notification_id) INTO settlements FROM closed c;
     IF settlements IS NULL THEN
-        RETURN '{}';
+        RETURN ARRAY[]::bigint[];
     END IF;
 
     FOREACH step IN ARRAY steps('settle') LOOP
