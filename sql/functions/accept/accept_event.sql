@@ -14,11 +14,12 @@ BEGIN
         END IF;
     END IF;
 
-    SELECT t.category, t.requires, t.secrets, t.recipients, t.expires_after, c.class,
+    SELECT t.category, t.requires, t.secrets, t.recipients, t.expires_after, t.is_system, c.class,
            coalesce(t.urgency, c.urgency) AS urgency
     INTO rule
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
-    WHERE t.app = NEW.app AND t.name = NEW.type;
+    -- Only the hub can set template_id, so only it can send its own types.
+    WHERE t.app = NEW.app AND t.name = NEW.type AND (NOT t.is_system OR NEW.template_id IS NOT NULL);
     IF NOT FOUND THEN
         PERFORM require_app(NEW.app);
         PERFORM refuse('unknown_event_type', format('app "%s" has no event type "%s"', NEW.app, left(NEW.type, 100)),
@@ -43,7 +44,8 @@ BEGIN
     -- Most events name one plain id and use no options; they skip the checks that cost the most.
     IF NOT coalesce(cardinality(NEW.recipients) = 1 AND octet_length(NEW.recipients[1]) BETWEEN 1 AND 200
                     AND strpos(NEW.recipients[1], ':') = 0, false) THEN
-        NEW.recipients := checked_recipients(NEW, rule.recipients);
+        NEW.recipients := CASE WHEN rule.is_system THEN checked_names(NEW.recipients)
+                               ELSE checked_recipients(NEW, rule.recipients) END;
     END IF;
     IF num_nonnulls(NEW.idempotency_key, NEW.dedup_key, NEW.state, NEW.urgency, NEW.mode, NEW.relation, NEW.send_at,
                     NEW.expires_at, NEW.trace_id, NEW.link, NEW.exclude, NEW.scope, NEW.thread_key, NEW.reply_to) > 0 THEN
