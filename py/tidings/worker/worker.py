@@ -67,6 +67,7 @@ class Worker:
         closing = min(CLOSING_SECONDS, self._grace / 2)
         for lane in self._lanes.values():
             lane.stop()
+        log.info("stopping: calls in progress have %g s to finish", self._grace - closing)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._grace - closing):
                 if self._claimers:
