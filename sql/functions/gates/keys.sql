@@ -1,0 +1,32 @@
+CREATE OR REPLACE FUNCTION hashed(parts text[]) RETURNS bytea
+LANGUAGE sql STABLE
+AS $$ SELECT sha256(textsend(parts::text)) $$;
+
+-- What makes two events the same. jsonb prints its keys in one order, however they were written.
+CREATE OR REPLACE FUNCTION content_key(dedup_key text, type text, data jsonb, attachments jsonb) RETURNS text[]
+LANGUAGE sql STABLE
+AS $$ SELECT CASE WHEN dedup_key IS NULL THEN ARRAY[type, data::text, attachments::text] ELSE ARRAY[dedup_key] END $$;
+
+CREATE OR REPLACE FUNCTION urgency_rank(urgency text) RETURNS smallint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT array_position('{routine,normal,urgent,critical}'::text[], urgency)::smallint $$;
+
+-- Whether an event's send finally failed, for one recipient or for all: something was lost, and
+-- nothing else went out or still can.
+CREATE OR REPLACE FUNCTION never_arrived(event_id bigint, recipient text DEFAULT NULL) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM FROM notification n
+    WHERE n.event_id = $1 AND n.recipient >= coalesce($2, '')
+      AND (n.status = 'failed' OR n.status = 'discarded' AND n.channel IS NOT NULL
+                                  AND n.reason IN ('muted', 'cancelled', 'contact_inactive'))
+    HAVING min(n.recipient) = coalesce($2, min(n.recipient));
+    IF NOT FOUND THEN
+        RETURN false;
+    ELSIF $2 IS NULL THEN
+        RETURN NOT EXISTS (SELECT FROM notification n WHERE n.event_id = $1 AND n.status NOT IN ('failed', 'discarded'));
+    END IF;
+    RETURN NOT EXISTS (SELECT FROM notification n
+                       WHERE n.event_id = $1 AND n.recipient = $2 AND n.status NOT IN ('failed', 'discarded'));
+END
+$$;

@@ -1,0 +1,60 @@
+-- When the quiet hours that a recipient is in will end. No row if they are in none.
+CREATE OR REPLACE FUNCTION quiet_until(app text, recipient_id bigint, at timestamptz) RETURNS TABLE (until timestamptz)
+LANGUAGE sql STABLE AS $$
+    SELECT (here.now::date + (here.now::time >= hours.ends)::integer + hours.ends) AT TIME ZONE zone.name
+    FROM (SELECT q.starts, q.ends FROM tidings_private.quiet_hours q WHERE q.recipient_id = $2 AND q.app = $1
+          UNION ALL
+          SELECT q.starts, q.ends FROM tidings_private.app_quiet_hours q WHERE q.app = $1
+          LIMIT 1) hours,
+    LATERAL (SELECT coalesce((SELECT r.time_zone FROM tidings_private.recipient r WHERE r.id = $2),
+                             (SELECT a.time_zone FROM tidings_private.app a WHERE a.name = $1),
+                             (SELECT h.time_zone FROM tidings_private.hub h)) AS name OFFSET 0) zone,
+    LATERAL (SELECT $3 AT TIME ZONE zone.name AS now OFFSET 0) here
+    WHERE CASE WHEN hours.starts < hours.ends THEN here.now::time >= hours.starts AND here.now::time < hours.ends
+               ELSE here.now::time >= hours.starts OR here.now::time < hours.ends END
+$$;
+
+CREATE OR REPLACE FUNCTION has_quiet_hours() RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM app_quiet_hours) OR EXISTS (SELECT FROM quiet_hours);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION can_wait_for_morning(event_id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE COST 10000 SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM event_rule r
+                       WHERE r.event_id = $1 AND (r.class = 'transactional' OR r.urgency = 'critical'));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION recipient_gate_60_quiet_hours(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS SETOF candidate_ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF has_quiet_hours() THEN
+        RETURN QUERY
+        SELECT c.id, 'waiting', 'quiet_hours', NULL, quiet.until, NULL, NULL
+        FROM unnest(candidates) c, LATERAL (
+            SELECT q.until FROM quiet_until(c.app, c.recipient_id, at) q
+            WHERE CASE WHEN q.until > at THEN can_wait_for_morning(c.event_id) END OFFSET 0) quiet
+        WHERE c.status = 'queued';
+    END IF;
+END
+$$;
+
+-- A retry, a digest or a backlog can run into quiet hours after planning.
+CREATE OR REPLACE FUNCTION send_check_42_quiet_hours(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF has_quiet_hours() THEN
+        RETURN QUERY
+        SELECT n.id, 'waiting', 'quiet_hours', NULL, quiet.until
+        FROM notification n, LATERAL (
+            SELECT q.until FROM quiet_until(n.app, n.recipient_id, at) q
+            WHERE CASE WHEN q.until > at THEN can_wait_for_morning(n.event_id) END OFFSET 0) quiet
+        WHERE n.id = ANY (ids) AND n.class <> 'transactional';
+    END IF;
+END
+$$;

@@ -1,0 +1,78 @@
+CREATE OR REPLACE FUNCTION check_quiet_hours(starts time, ends time) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF num_nulls(starts, ends) = 1 THEN
+        PERFORM refuse('invalid', 'quiet hours need both a start and an end', 'Leave out both to remove them.');
+    ELSIF starts + interval '0' = ends + interval '0' THEN  -- the sum turns 24:00 into 00:00
+        PERFORM refuse('invalid', 'quiet hours cannot start and end at the same time');
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.set_quiet_hours(app text, recipient text, starts time DEFAULT NULL, ends time DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    who bigint := ensure_recipient(app, recipient);
+BEGIN
+    PERFORM check_quiet_hours(starts, ends);
+    IF starts IS NULL THEN
+        DELETE FROM quiet_hours q WHERE q.recipient_id = who AND q.app = app;
+    ELSE
+        INSERT INTO quiet_hours (recipient_id, app, starts, ends) VALUES (who, app, starts, ends)
+        ON CONFLICT ON CONSTRAINT quiet_hours_pkey DO UPDATE SET starts = excluded.starts, ends = excluded.ends;
+    END IF;
+    UPDATE notification n SET due_at = clock()
+    WHERE n.id = ANY (ARRAY(SELECT w.id FROM notification w
+                            WHERE w.recipient = recipient AND w.app = app AND w.status = 'waiting' AND w.reason = 'quiet_hours'
+                            FOR NO KEY UPDATE SKIP LOCKED));
+END
+$$;
+COMMENT ON FUNCTION tidings.set_quiet_hours IS
+    'Sets a recipient''s quiet hours, in their time zone, in place of the app''s. They may cross midnight. Without times: the app''s again.';
+
+CREATE OR REPLACE FUNCTION tidings.set_app_quiet_hours(app text, starts time DEFAULT NULL, ends time DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_app(app), check_quiet_hours(starts, ends);
+    IF starts IS NULL THEN
+        DELETE FROM app_quiet_hours q WHERE q.app = app;
+    ELSE
+        INSERT INTO app_quiet_hours AS q (app, starts, ends) VALUES (app, starts, ends)
+        ON CONFLICT ON CONSTRAINT app_quiet_hours_pkey DO UPDATE SET starts = excluded.starts, ends = excluded.ends
+        WHERE q IS DISTINCT FROM excluded;
+    END IF;
+    IF FOUND THEN
+        PERFORM look_again('quiet_hours', app, NULL);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_app_quiet_hours IS
+    'Sets the quiet hours of recipients who have none of their own, each in their time zone. Without times: none.';
+GRANT EXECUTE ON FUNCTION tidings.set_quiet_hours, tidings.set_app_quiet_hours TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.quiet_hours(app text, recipient text DEFAULT NULL)
+RETURNS TABLE (starts time, ends time, set_by text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    who bigint := CASE WHEN recipient IS NOT NULL THEN require_recipient(app, recipient) END;
+BEGIN
+    PERFORM require_app(app);
+    RETURN QUERY
+    SELECT q.starts, q.ends, 'recipient' FROM quiet_hours q WHERE q.recipient_id = who AND q.app = app
+    UNION ALL
+    SELECT q.starts, q.ends, 'app' FROM app_quiet_hours q WHERE q.app = app
+    ORDER BY 3 DESC LIMIT 1;
+END
+$$;
+COMMENT ON FUNCTION tidings.quiet_hours IS 'The quiet hours that apply to a recipient, or the app''s. No row if there are none.';
+GRANT EXECUTE ON FUNCTION tidings.quiet_hours TO tidings_reader, tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION export_61_quiet_hours(recipient_id bigint) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT jsonb_build_object('quiet_hours', coalesce(jsonb_agg(to_jsonb(q) - 'recipient_id' ORDER BY q.app), '[]'))
+    FROM quiet_hours q WHERE q.recipient_id = $1
+$$;

@@ -1,0 +1,76 @@
+-- The candidates that are still to be sent and that a throttle covers. Each secret is news, and so
+-- is an event that passed the state gate.
+CREATE OR REPLACE FUNCTION under_throttle(event_ids bigint[], candidates candidate[])
+RETURNS TABLE (id bigint, event_id bigint, recipient text, recipient_id bigint, key bytea, rank smallint, period interval)
+LANGUAGE sql STABLE AS $$
+    SELECT c.id, c.event_id, c.recipient, coalesce(c.recipient_id, 0),
+           CASE WHEN c.recipient_id IS NULL THEN sha256(c.key || textsend(c.recipient)) ELSE c.key END, c.rank, chosen.period
+    FROM (
+        -- A full join is always hashed, however few rows the planner expects.
+        SELECT c.id, c.event_id, c.app, c.category, c.recipient, c.recipient_id, c.status,
+               rule.key, rule.rank, rule.period, rule.can_lengthen
+        FROM unnest($2) c FULL JOIN (
+            SELECT e.id, tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)) AS rank, kind.period,
+                   kind.is_lengthened AND coalesce(e.urgency, kind.urgency) <> 'critical' AS can_lengthen,
+                   tidings_private.hashed(ARRAY[e.app, e.category, kind.own_type]
+                       || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) AS key
+            FROM tidings.event e
+            CROSS JOIN LATERAL (SELECT * FROM tidings_private.gate_rule g WHERE g.app = e.app AND g.type = e.type OFFSET 0) kind
+            WHERE e.id = ANY ($1) AND (kind.period > '0' OR kind.is_lengthened)
+              AND e.state IS NULL AND e.repeats IS NULL AND NOT e.has_secrets OFFSET 0
+        ) rule ON rule.id = c.event_id OFFSET 0) c
+    CROSS JOIN LATERAL (SELECT greatest(c.period, CASE WHEN c.can_lengthen THEN (
+        SELECT own.period FROM tidings_private.recipient_throttle own
+        WHERE own.recipient_id = c.recipient_id AND own.app = c.app AND own.category = c.category) END) AS period) chosen
+    WHERE c.key IS NOT NULL AND c.status NOT IN ('discarded', 'failed') AND chosen.period > '0'
+$$;
+
+CREATE OR REPLACE FUNCTION has_throttles() RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT EXISTS (SELECT FROM throttle) OR EXISTS (SELECT FROM recipient_throttle) $$;
+
+-- An event passes if it is more urgent than all that the recipient got in the window, this batch included.
+CREATE OR REPLACE FUNCTION recipient_gate_45_throttle(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS SETOF candidate_ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF has_throttles() THEN
+        RETURN QUERY
+        SELECT judged.id, 'discarded', 'throttled', NULL, NULL::timestamptz, NULL, NULL
+        FROM (SELECT c.id, c.rank, greatest(
+                  max(c.rank) OVER (PARTITION BY c.recipient_id, c.key ORDER BY c.event_id
+                                    RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+                  (SELECT k.rank FROM throttle_key k
+                   WHERE k.recipient_id = c.recipient_id AND k.key = c.key AND least(k.until, k.passed_at + c.period) > at
+                     AND NOT never_arrived(k.event_id, masked_name(c.recipient)))) AS heard
+              FROM under_throttle(event_ids, candidates) c) judged
+        WHERE judged.rank <= judged.heard;
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION recipient_record_45_throttle(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF has_throttles() THEN
+        INSERT INTO throttle_key (recipient_id, key, event_id, rank, passed_at, until)
+        SELECT DISTINCT ON (c.recipient_id, c.key) c.recipient_id, c.key, c.event_id, c.rank, at, at + c.period
+        FROM under_throttle(event_ids, candidates) c
+        ORDER BY c.recipient_id, c.key, c.event_id DESC
+        ON CONFLICT (recipient_id, key) DO UPDATE
+            SET event_id = excluded.event_id, rank = excluded.rank, passed_at = excluded.passed_at, until = excluded.until;
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION erase_60_throttle_keys(recipient_id bigint) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp
+AS $$ DELETE FROM throttle_key k WHERE k.recipient_id = $1 $$;
+
+CREATE OR REPLACE FUNCTION export_60_throttles(recipient_id bigint) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT jsonb_build_object('throttles', coalesce(jsonb_agg(jsonb_build_object(
+        'app', t.app, 'category', t.category, 'throttle', throttle_text(t.period)) ORDER BY t.app, t.category), '[]'))
+    FROM recipient_throttle t WHERE t.recipient_id = $1
+$$;
