@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 
-from tidings import credentials, exact_json, rendering
+from tidings import credentials, exact_json, links, rendering, settings
 from tidings.providers.base import Attachment, Message
 from tidings.rendering import Rendered, TemplateError
 from tidings.worker.database import Database
@@ -20,6 +21,7 @@ class Composer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._templates = Templates(database)
+        self._public_url = settings.public_url()
 
     async def compose(self, job: Job) -> tuple[Message, Rendered]:
         """Raises TemplateError. The second result has the event's secrets masked."""
@@ -49,6 +51,16 @@ class Composer:
             "created_at": job.created_at,
         }
 
+        acknowledge_token = extras.get("acknowledge_token")
+        unsubscribe_url = acknowledge_url = receipt_url = None
+        if options and (base := self._public_url or options.get("public_url")):
+            if holder := options.get("unsubscribes"):
+                unsubscribe_url = links.unsubscribe_url(base, job.app, job.category, holder)
+            if acknowledge_token:
+                acknowledge_url = f"{base}/ack/{acknowledge_token}"
+            if provider := options.get("receipts_for"):
+                receipt_url = f"{base}/receipts/{quote(provider)}"
+
         def render(values: dict[str, Any]) -> Rendered:
             variables = rendering.variables(values, recipient, event)
             return template.render(
@@ -56,6 +68,8 @@ class Composer:
                 {**variables, **extras} if extras else variables,
                 locale=locale,
                 time_zone=time_zone,
+                unsubscribe_url=unsubscribe_url,
+                acknowledge_url=acknowledge_url,
             )
 
         if job.secrets:
@@ -96,6 +110,10 @@ class Composer:
             sender=sender,
             attachments=attachments,
             contact_secret=credentials.reveal(job.contact_secret) if job.contact_secret else None,
+            unsubscribe_url=unsubscribe_url,
+            acknowledge_url=acknowledge_url,
+            acknowledge_token=acknowledge_token,
+            receipt_url=receipt_url,
         )
         return message, kept
 

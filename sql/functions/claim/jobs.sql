@@ -8,6 +8,8 @@ GRANT EXECUTE ON FUNCTION tidings.message_id TO tidings_reader, tidings_admin, t
 CREATE OR REPLACE FUNCTION jobs_for(ids bigint[], token bigint) RETURNS SETOF tidings.job
 LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
+DECLARE
+    public_url text := (SELECT p.url FROM public_url p);
 BEGIN
     RETURN QUERY
     SELECT n.id, l.token, tidings.message_id(n.id, n.created_at), l.provider_id, p.revision,
@@ -20,9 +22,14 @@ BEGIN
            -- A channel without contacts keeps its text where others can read it, so it gets the masks.
            CASE WHEN e.has_secrets AND n.address IS NOT NULL THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
            e.payload_bytes, e.created_at, n.expires_at,
-           CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state) > 0 THEN
-               json_strip_nulls(json_build_object('link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key,
-                                                  'reply_to', e.reply_to, 'state', e.state))::text END
+           CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state, n.variables) > 0
+                  OR n.channel IN ('sms', 'voice') OR has_unsubscribe_link(n.class, n.channel) THEN
+               json_strip_nulls(json_build_object(
+                   'link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key, 'reply_to', e.reply_to,
+                   'state', e.state, 'public_url', public_url,
+                   'receipts_for', CASE WHEN n.channel IN ('sms', 'voice') THEN l.provider END,
+                   'unsubscribes', CASE WHEN has_unsubscribe_link(n.class, n.channel)
+                                        THEN coalesce(n.recipient_id::text, address_digest(n.address)) END))::text END
     FROM lease l
     CROSS JOIN LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
     CROSS JOIN LATERAL (SELECT * FROM tidings.event WHERE id = n.event_id OFFSET 0) e

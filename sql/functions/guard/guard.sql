@@ -3,21 +3,51 @@ CREATE OR REPLACE FUNCTION guard_notifications() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     kind record;
+    demanded jsonb;
 BEGIN
-    FOR kind IN SELECT n.app, n.category, n.class FROM new_rows n WHERE n.status IN ('queued', 'waiting', 'digested')
-                GROUP BY 1, 2, 3
+    FOR kind IN
+        SELECT n.app, n.category, n.class, array_agg(DISTINCT n.event_id) AS event_ids,
+               bool_or(n.channel = 'rss' OR n.relation IN ('subscription', 'enrollment')) AS needs_relation,
+               array_agg(n.id) FILTER (WHERE n.recipient_id IS NULL AND n.relation IS DISTINCT FROM 'address') AS nameless
+        FROM new_rows n WHERE n.status IN ('queued', 'waiting', 'digested') GROUP BY 1, 2, 3
     LOOP
         IF kind.class <> 'promotional' AND (require_category(kind.app, kind.category)).class = 'promotional' THEN
             PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send in it', kind.category));
         END IF;
-        CONTINUE WHEN NOT has_refusals(kind.app, kind.category);
+        IF kind.nameless IS NOT NULL THEN
+            PERFORM identify_recipients(kind.nameless);
+        END IF;
+        demanded := demanded_relations(kind.event_ids);
+        CONTINUE WHEN kind.needs_relation IS NOT TRUE AND demanded IS NULL AND NOT has_refusals(kind.app, kind.category);
         PERFORM apply_rulings(ARRAY(
             SELECT (n.id, 'discarded', r.reason, NULL, NULL)::ruling
-            FROM new_rows n, refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation) r
-            WHERE n.app = kind.app AND n.category = kind.category AND n.status IN ('queued', 'waiting', 'digested')));
+            FROM (SELECT x.id, x.event_id, x.channel, x.address,
+                         coalesce(x.recipient_id, (SELECT t.recipient_id FROM target_named(x.app, x.recipient) t)) AS recipient_id,
+                         CASE WHEN x.relation = 'critical_consent' THEN x.relation
+                              ELSE coalesce(demanded ->> x.event_id::text, x.relation) END AS relation
+                  FROM new_rows x
+                  WHERE x.app = kind.app AND x.category = kind.category AND x.status IN ('queued', 'waiting', 'digested')
+                  OFFSET 0) n,
+                 refusal(n.recipient_id, kind.app, kind.category, n.channel, n.event_id, n.relation, n.address) r));
     END LOOP;
     RETURN NULL;
 END
 $$;
 CREATE OR REPLACE TRIGGER t10_guard AFTER INSERT ON notification REFERENCING NEW TABLE AS new_rows
     FOR EACH STATEMENT EXECUTE FUNCTION guard_notifications();
+
+-- A row written by hand may give only the recipient's name, and later checks go by the id.
+CREATE OR REPLACE FUNCTION identify_recipients(ids bigint[]) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE notification n SET recipient_id = r.id
+    FROM app a JOIN recipient r ON r.directory = a.directory
+    WHERE n.id = ANY (ids) AND n.settled_at IS NULL AND a.name = n.app AND r.external_id = n.recipient
+$$;
+
+-- {event id: the relation that it must rest on}, or null if none of them says.
+CREATE OR REPLACE FUNCTION demanded_relations(event_ids bigint[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (SELECT jsonb_object_agg(e.id, e.relation) FROM tidings.event e WHERE e.id = ANY (event_ids) AND e.relation IS NOT NULL);
+END
+$$;

@@ -1,19 +1,33 @@
--- The one statement of consent: a row, with the reason, if this recipient has said no. Planning,
--- the guard and the last check before sending all join it. It is inlined, so it costs one probe.
-CREATE OR REPLACE FUNCTION refusal(recipient_id bigint, app text, category text, channel text, event_id bigint, relation text)
-RETURNS TABLE (reason text)
-LANGUAGE sql STABLE AS $$
-    SELECT 'opted_out'
-    FROM (SELECT p.frequency FROM tidings_private.preference p
-          WHERE p.recipient_id = $1 AND p.app = $2 AND p.category = $3 AND (p.channel = $4 OR p.channel IS NULL)
-          ORDER BY p.channel NULLS LAST LIMIT 1) chosen
-    WHERE chosen.frequency = 'off'
+-- The one statement of consent: a row, with the reason, if this message may not go to this recipient.
+-- Planning, the guard, the last check before sending and every opt-out join it. It and its parts are
+-- inlined, which PostgreSQL does only if no argument is a subquery.
+CREATE OR REPLACE FUNCTION refusal(
+    recipient_id bigint, app text, category text, channel text, event_id bigint, relation text, address text DEFAULT NULL
+) RETURNS TABLE (reason text)
+LANGUAGE sql STABLE ROWS 1 AS $$
+    SELECT said.reason
+    FROM (SELECT CASE
+        WHEN $6 = 'critical_consent' THEN NULL
+        WHEN $1 IS NULL THEN (SELECT r.reason FROM tidings_private.address_refusal($2, $3, $7) r)
+        ELSE coalesce(
+            (SELECT r.reason FROM tidings_private.preference_refusal($1, $2, $3, $4, tidings_private.scope_of($5)) r),
+            (SELECT r.reason FROM tidings_private.relation_refusal($1, $2, $3, $4, $6) r))
+        END AS reason OFFSET 0) said
+    WHERE said.reason IS NOT NULL
 $$;
 
--- False when nobody can have said no in this category, which saves a probe for each recipient.
+-- False when nothing in this category can be refused, which saves the probes for each recipient.
 CREATE OR REPLACE FUNCTION has_refusals(app text, category text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM preference p WHERE p.app = $1 AND p.category = $2);
+    RETURN has_preferences($1, $2) OR has_relation_rules($1, $2);
+END
+$$;
+
+-- Called only for a recipient who has a scoped preference.
+CREATE OR REPLACE FUNCTION scope_of(event_id bigint) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT e.scope FROM tidings.event e WHERE e.id = $1);
 END
 $$;

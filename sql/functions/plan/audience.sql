@@ -30,14 +30,19 @@ LANGUAGE sql STABLE ROWS 1 AS $$
                  AND r.directory = (SELECT a.directory FROM tidings_private.app a WHERE a.name = $1)) END
 $$;
 
--- The recipients in the set that a name stands for. Nobody, if it is not a set.
+-- The recipients in the set that a name stands for, a subscriber once for each of their subscriptions.
+-- Nobody, if it is not a set.
 CREATE OR REPLACE FUNCTION members_named(app text, category text, name text) RETURNS TABLE (recipient_id bigint)
 LANGUAGE sql STABLE AS $$
     SELECT m.recipient_id FROM tidings_private.member m
     WHERE starts_with($3, 'group:') AND m.app = $1 AND m.group_name = substr($3, 7)
+    UNION ALL
+    SELECT s.recipient_id FROM tidings_private.subscription s
+    WHERE $3 IN ('subscribers:', 'subscribers:' || $2) AND s.app = $1 AND s.category = $2
 $$;
 
--- Everyone whom a list of names reaches, once each. An empty set stands for itself.
+-- Everyone whom a list of names reaches, once each. An empty set stands for itself. Someone
+-- whom only `subscribers:` names is of the kind `subscriber`, and is reached only where they subscribed.
 CREATE OR REPLACE FUNCTION audience_of(app text, category text, names text[]) RETURNS SETOF target
 LANGUAGE sql STABLE AS $$
     SELECT t.* FROM tidings_private.target_named($1, $3[1]) t
@@ -58,11 +63,14 @@ BEGIN
         WHERE NOT EXISTS (SELECT FROM members_named(app, category, named.name) OFFSET 0))
     SELECT s.* FROM single s WHERE s.recipient_id IS NULL
     UNION ALL
-    SELECT 'user', (SELECT r.external_id FROM recipient r WHERE r.id = known.id), known.id
-    FROM (SELECT s.recipient_id FROM single s WHERE s.recipient_id IS NOT NULL
-          UNION
-          SELECT m.recipient_id FROM named, LATERAL (SELECT * FROM members_named(app, category, named.name) OFFSET 0) m
-          ORDER BY 1) known (id);
+    SELECT CASE WHEN known.subscribes THEN 'subscriber' ELSE 'user' END,
+           (SELECT r.external_id FROM recipient r WHERE r.id = known.id), known.id
+    FROM (SELECT DISTINCT ON (found_in.id) found_in.id, found_in.subscribes
+          FROM (SELECT s.recipient_id, false FROM single s WHERE s.recipient_id IS NOT NULL
+                UNION ALL
+                SELECT m.recipient_id, starts_with(named.name, 'subscribers:')
+                FROM named, LATERAL (SELECT * FROM members_named(app, category, named.name) OFFSET 0) m) found_in (id, subscribes)
+          ORDER BY found_in.id, found_in.subscribes) known;
 END
 $$;
 

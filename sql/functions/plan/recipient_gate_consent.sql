@@ -4,10 +4,10 @@ RETURNS SETOF candidate_ruling
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM (SELECT DISTINCT e.app, e.category FROM tidings.event e WHERE e.id = ANY (event_ids) OFFSET 0) kind
-               WHERE has_refusals(kind.app, kind.category)) THEN
+               WHERE has_preferences(kind.app, kind.category)) THEN
         RETURN QUERY
         SELECT c.id, 'discarded', r.reason, NULL, NULL::timestamptz, NULL, NULL
-        FROM unnest(candidates) c, refusal(c.recipient_id, c.app, c.category, c.channel, c.event_id, c.relation) r
+        FROM unnest(candidates) c, refusal(c.recipient_id, c.app, c.category, c.channel, c.event_id, c.relation, c.address) r
         WHERE c.status = 'queued';
     END IF;
 END

@@ -1,0 +1,58 @@
+CREATE OR REPLACE FUNCTION channels_of(app text, category text) RETURNS SETOF tidings_private.channel
+LANGUAGE sql STABLE ROWS 5 AS $$
+    SELECT ch.* FROM tidings_private.category c, tidings_private.channel ch
+    WHERE c.app = $1 AND c.name = $2 AND coalesce(ch.name = ANY (c.channels), ch.in_all_channels)
+$$;
+
+CREATE OR REPLACE FUNCTION is_reachable(recipient_id bigint, channel text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT CASE WHEN ch.needs_contact
+                THEN EXISTS (SELECT FROM contact c WHERE c.recipient_id = $1 AND c.channel = $2 AND c.status = 'active')
+                ELSE EXISTS (SELECT FROM provider p WHERE p.channel = $2 AND p.enabled) END
+    FROM channel ch WHERE ch.name = $2
+$$;
+
+-- The channels on which a category's usual message would come to a recipient's notice, quietest
+-- first. For someone whom none reaches yet, those that would.
+CREATE OR REPLACE FUNCTION noticed_channels(recipient_id bigint, app text, category text) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT coalesce(array_agg(ch.name ORDER BY ch.intensity, ch.name) FILTER (WHERE is_reachable($1, ch.name)),
+                        array_agg(ch.name ORDER BY ch.intensity, ch.name))
+        FROM category c JOIN urgency u ON u.name = c.urgency, channels_of($2, $3) ch
+        WHERE c.app = $2 AND c.name = $3 AND ch.intensity > 0 AND (c.channels IS NOT NULL OR ch.intensity <= u.ceiling));
+END
+$$;
+
+-- Null while the recipient's choices leave a channel open. Otherwise the one that a floor keeps open:
+-- the last one may have lost its contact, or the floor may be newer than the choices.
+CREATE OR REPLACE FUNCTION floor_channel(recipient_id bigint, app text, category text, scope text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    channels text[] := noticed_channels($1, $2, $3);
+BEGIN
+    RETURN (SELECT channels[1] WHERE NOT EXISTS (
+        SELECT FROM unnest(channels) name WHERE NOT EXISTS (SELECT FROM stated_refusal($1, $2, $3, name, $4))));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION has_floor(app text, category text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT EXISTS (SELECT FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND c.floor) $$;
+
+CREATE OR REPLACE FUNCTION check_floor() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF has_floor(NEW.app, NEW.category)
+            AND floor_channel(NEW.recipient_id, NEW.app, NEW.category, to_jsonb(NEW) ->> 'scope') IS NOT NULL THEN
+        PERFORM refuse('conflict', format('category "%s" has a floor, so one channel must stay on', NEW.category),
+                       'Switch another channel on first, or choose a daily or weekly digest.');
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER check_floor AFTER INSERT OR UPDATE OF frequency, channel, scope ON preference
+    FOR EACH ROW WHEN (NEW.frequency = 'off') EXECUTE FUNCTION check_floor();
+CREATE OR REPLACE TRIGGER check_floor AFTER INSERT OR UPDATE OF intensity ON intensity_limit
+    FOR EACH ROW EXECUTE FUNCTION check_floor();

@@ -1,0 +1,136 @@
+CREATE OR REPLACE FUNCTION require_member(recipient_id bigint, app text, scope text) RETURNS void
+LANGUAGE sql STRICT SET search_path = tidings_private, pg_temp AS $$
+    SELECT refuse('invalid', format('the recipient is not in group "%s", so it cannot be their scope', left($3, 100)))
+    WHERE NOT EXISTS (SELECT FROM member m WHERE m.recipient_id = $1 AND m.app = $2 AND m.group_name = $3 FOR KEY SHARE)
+$$;
+
+CREATE OR REPLACE FUNCTION check_scope() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM require_member(NEW.recipient_id, NEW.app, NEW.scope);
+    RETURN NEW;
+END
+$$;
+CREATE OR REPLACE TRIGGER check_scope BEFORE INSERT OR UPDATE OF recipient_id, scope, frequency ON preference
+    FOR EACH ROW WHEN (NEW.scope IS NOT NULL) EXECUTE FUNCTION check_scope();
+
+-- A no outlives the membership, or taking someone out of a group and back in would undo it.
+CREATE OR REPLACE FUNCTION drop_scoped_preferences() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    DELETE FROM preference p USING old_rows m
+    WHERE p.recipient_id = m.recipient_id AND p.app = m.app AND p.scope = m.group_name AND p.frequency <> 'off';
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER drop_scoped_preferences AFTER DELETE ON member REFERENCING OLD TABLE AS old_rows
+    FOR EACH STATEMENT EXECUTE FUNCTION drop_scoped_preferences();
+
+-- An off also removes the narrower choices under it, which would otherwise outrank it.
+CREATE OR REPLACE FUNCTION write_preference(
+    recipient_id bigint, app text, category text, channel text, scope text, frequency text, source text
+) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    IF frequency = 'off' THEN
+        DELETE FROM preference p
+        WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category AND p.frequency <> 'off'
+          AND (channel IS NULL OR p.channel = channel) AND (scope IS NULL OR p.scope = scope)
+          AND (p.channel, p.scope) IS DISTINCT FROM (channel, scope);
+    END IF;
+    INSERT INTO preference AS p (recipient_id, app, category, class, channel, scope, frequency, source)
+    VALUES (recipient_id, app, category, (require_category(app, category)).class, channel, scope, frequency, source)
+    ON CONFLICT ON CONSTRAINT one_preference_a_choice DO UPDATE SET frequency = excluded.frequency, source = excluded.source
+        WHERE p.frequency <> excluded.frequency OR p.source = 'import';
+END
+$$;
+
+CREATE OR REPLACE FUNCTION require_frequency_allowed(app text, category text, frequency text) RETURNS void
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT refuse('invalid', format('category "%s" is %s, so it cannot be sent more often', $2, c.frequency))
+    FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND slower($3, c.frequency) <> $3
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.set_preference(
+    app text, recipient text, category text, channel text, frequency text, scope text DEFAULT NULL, source text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    recipient_id bigint;
+BEGIN
+    PERFORM require_category(app, category), require_one_of('frequency', frequency, '{realtime,daily,weekly,off}');
+    PERFORM require_optional(app, category) WHERE frequency <> 'realtime';
+    -- A no is kept even for a channel that the category does not use yet.
+    PERFORM require_channel(channel) WHERE channel IS NOT NULL;
+    PERFORM require_channel_of(app, category, channel), require_frequency_allowed(app, category, frequency)
+    WHERE frequency <> 'off';
+    recipient_id := ensure_recipient(app, recipient);
+    IF source = 'import' AND EXISTS (
+        SELECT FROM preference p
+        WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category AND p.source <> 'import'
+          AND coalesce(p.channel = channel, true)) THEN
+        RETURN;  -- an import never undoes the recipient's own choice
+    END IF;
+    PERFORM write_preference(recipient_id, app, category, channel, scope, frequency, checked_source(source));
+END
+$$;
+COMMENT ON FUNCTION tidings.set_preference IS
+    'Records how often a recipient wants a category on a channel (null: on every channel): realtime, daily, weekly or off. With a scope, one of their groups, it applies only to events with that scope.';
+
+CREATE OR REPLACE FUNCTION tidings.clear_preference(
+    app text, recipient text, category text, channel text DEFAULT NULL, scope text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    recipient_id bigint := require_recipient(app, recipient);
+BEGIN
+    DELETE FROM preference p
+    WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category
+      AND (p.channel, p.scope) IS NOT DISTINCT FROM (channel, scope);
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('"%s" has no such preference', recipient));
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.clear_preference IS 'Removes one preference, so that the next in the order of precedence applies.';
+
+CREATE OR REPLACE FUNCTION tidings.set_intensity(
+    app text, recipient text, category text, intensity integer, source text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    class text := (require_category(app, category)).class;
+    recipient_id bigint := ensure_recipient(app, recipient);
+BEGIN
+    PERFORM require_optional(app, category);
+    IF intensity IS NULL THEN
+        DELETE FROM intensity_limit l WHERE l.recipient_id = recipient_id AND l.app = app AND l.category = category;
+        RETURN;
+    END IF;
+    INSERT INTO intensity_limit (recipient_id, app, category, class, intensity, source)
+    VALUES (recipient_id, app, category, class, intensity, checked_source(source))
+    ON CONFLICT ON CONSTRAINT intensity_limit_pkey DO UPDATE SET intensity = excluded.intensity, source = excluded.source;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_intensity IS
+    'Keeps a category off the channels above an intensity, for one recipient: 1 email, 2 inbox and webhook, 3 push and chat, 4 SMS. It never adds a channel. Null lifts it.';
+
+GRANT EXECUTE ON FUNCTION tidings.set_preference, tidings.clear_preference, tidings.set_intensity TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.preferences(app text, recipient text)
+RETURNS TABLE (category text, channel text, scope text, frequency text, intensity integer, source text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_recipient($1, $2);
+    SELECT p.category, p.channel, p.scope, p.frequency, NULL::integer, p.source::text
+    FROM preference p WHERE p.recipient_id = (SELECT require_recipient($1, $2)) AND p.app = $1
+    UNION ALL
+    SELECT l.category, NULL, NULL, NULL, l.intensity, l.source
+    FROM intensity_limit l WHERE l.recipient_id = (SELECT require_recipient($1, $2)) AND l.app = $1
+    ORDER BY 1, 3 NULLS FIRST, 2 NULLS FIRST, 4;
+$$;
+COMMENT ON FUNCTION tidings.preferences IS 'What a recipient has chosen in an app: a row for each frequency and each limit on intensity.';
+GRANT EXECUTE ON FUNCTION tidings.preferences TO tidings_reader, tidings_admin, tidings_api;

@@ -1,0 +1,98 @@
+CREATE OR REPLACE FUNCTION is_switched_off(recipient_id bigint, app text, category text, channel text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT EXISTS (SELECT FROM stated_frequency($1, $2, $3, $4, NULL) s WHERE s.frequency = 'off') $$;
+
+-- Takes back as little of an earlier no as a new subscription needs.
+CREATE OR REPLACE FUNCTION lift_opt_out(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    DELETE FROM preference p
+    WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category AND p.frequency = 'off'
+      AND p.scope IS NULL AND p.channel IS NOT DISTINCT FROM channel;
+    channel := coalesce(channel, floor_channel(recipient_id, app, category, NULL));
+    IF is_switched_off(recipient_id, app, category, channel) THEN
+        PERFORM write_preference(recipient_id, app, category, channel, NULL, 'realtime', source);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.subscribe(
+    app text, recipient text, category text, channel text DEFAULT NULL, source text DEFAULT NULL, mode text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    recipient_id bigint;
+BEGIN
+    PERFORM require_category(app, category), require_channel_of(app, category, channel);
+    recipient_id := ensure_recipient(app, recipient);
+    source := checked_source(source);
+    IF source <> 'import' THEN
+        PERFORM lift_opt_out(recipient_id, app, category, channel, source);
+    ELSIF is_switched_off(recipient_id, app, category, channel) THEN
+        RETURN;
+    END IF;
+    INSERT INTO subscription AS s (recipient_id, app, category, channel, mode, source, created_at)
+    VALUES (recipient_id, app, category, channel, mode, source, clock())
+    ON CONFLICT ON CONSTRAINT one_subscription_a_channel DO UPDATE SET mode = excluded.mode WHERE excluded.source <> 'import';
+END
+$$;
+COMMENT ON FUNCTION tidings.subscribe IS
+    'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. It takes back their earlier opt-out, unless the source is import.';
+
+-- Ends the subscriptions and records the no, so that neither the default nor an enrollment brings it back.
+CREATE OR REPLACE FUNCTION leave_category(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_optional(app, category);
+    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
+    IF (require_category(app, category)).class = 'promotional' THEN
+        channel := NULL;
+    END IF;
+    DELETE FROM subscription s
+    WHERE s.recipient_id = recipient_id AND s.app = app AND s.category = category AND (channel IS NULL OR s.channel = channel);
+    -- A floor binds those whom the sender chose. Who was in only by their own choice may go.
+    IF NOT (has_floor(app, category) AND EXISTS (SELECT FROM relation_refusal(recipient_id, app, category, channel, NULL))) THEN
+        PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION has_something_to_leave(recipient_id bigint, app text, category text, channel text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM subscription s
+                   WHERE s.recipient_id = $1 AND s.app = $2 AND s.category = $3 AND ($4 IS NULL OR s.channel = $4))
+        OR EXISTS (SELECT FROM preference p WHERE p.recipient_id = $1 AND p.app = $2 AND p.category = $3
+                     AND p.frequency <> 'off' AND ($4 IS NULL OR p.channel = $4))
+        OR NOT is_switched_off($1, $2, $3, $4) AND NOT EXISTS (SELECT FROM relation_refusal($1, $2, $3, $4, NULL))
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.unsubscribe(
+    app text, recipient text, category text, channel text DEFAULT NULL, source text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    recipient_id bigint := require_recipient(app, recipient);
+BEGIN
+    PERFORM require_optional(app, category);
+    PERFORM require_channel(channel) WHERE channel IS NOT NULL;
+    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
+    IF NOT has_something_to_leave(recipient_id, app, category,
+                                  CASE WHEN (require_category(app, category)).class <> 'promotional' THEN channel END) THEN
+        PERFORM refuse('not_found', format('"%s" does not get category "%s"%s', recipient, category, ' on ' || channel));
+    END IF;
+    PERFORM leave_category(recipient_id, app, category, channel, checked_source(source));
+END
+$$;
+COMMENT ON FUNCTION tidings.unsubscribe IS
+    'Records that a recipient leaves a category, on one channel or (null) on all. A promotional one is always left on all. Only their own subscribe or preference brings it back.';
+
+GRANT EXECUTE ON FUNCTION tidings.subscribe, tidings.unsubscribe TO tidings_admin, tidings_api;
+
+-- For a contact that is gone. It records no opt-out, so binding again starts afresh.
+CREATE OR REPLACE FUNCTION end_channel_subscriptions(recipient_id bigint, channel text) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp
+AS $$ DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 $$;

@@ -1,0 +1,80 @@
+CREATE OR REPLACE FUNCTION has_unsubscribe_link(class text, channel text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT channel = 'email' AND class <> 'transactional' $$;
+
+-- A link's holder is a recipient's own id, or the digest of a bare address. It names no notification,
+-- so it outlives the log.
+CREATE OR REPLACE FUNCTION link_holder(holder text) RETURNS SETOF recipient
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT r.* FROM recipient r WHERE r.id = CASE WHEN holder ~ '^[0-9]{1,18}$' THEN holder::bigint END $$;
+
+CREATE OR REPLACE FUNCTION is_address_digest(holder text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT holder ~ '^[0-9a-f]{32}$' $$;
+
+-- Whether a floor leaves this holder nothing but email.
+CREATE OR REPLACE FUNCTION must_keep_email(recipient_id bigint, app text, category text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT has_floor($2, $3) AND (
+        $1 IS NULL
+        OR (NOT (SELECT c.opt_in FROM category_choices c WHERE c.app = $2 AND c.category = $3)
+            OR EXISTS (SELECT FROM relations_of($1, $2, $3) r WHERE r.relation = 'enrollment' AND coalesce(r.channel = 'email', true)))
+           AND NOT EXISTS (SELECT FROM unnest(noticed_channels($1, $2, $3)) name
+                           WHERE name <> 'email' AND NOT EXISTS (SELECT FROM stated_refusal($1, $2, $3, name, NULL))))
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.unsubscribe_link_state(
+    app text, category text, holder text, OUT state text, OUT every_channel boolean, OUT title jsonb, OUT locale text
+) LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT CASE WHEN r.id IS NULL AND NOT is_address_digest($3) THEN 'left'  -- erased
+                WHEN c.class = 'transactional' THEN 'transactional'
+                WHEN must_keep_email(r.id, $1, $2) THEN 'floor'
+                WHEN EXISTS (SELECT FROM address_opt_out o WHERE o.app = $1 AND o.category = $2 AND o.digest = $3) THEN 'left'
+                WHEN r.id IS NULL OR has_something_to_leave(r.id, $1, $2, CASE WHEN c.class <> 'promotional' THEN 'email' END)
+                    THEN 'open'
+                ELSE 'left' END,
+           c.class = 'promotional', x.title, r.locale
+    FROM require_category($1, $2) c
+    LEFT JOIN category_choices x ON x.app = $1 AND x.category = $2
+    LEFT JOIN link_holder($3) r ON true
+$$;
+COMMENT ON FUNCTION tidings.unsubscribe_link_state IS
+    'What the page behind a verified unsubscribe link shows. state: open, left, or why it cannot be left: floor or transactional.';
+
+CREATE OR REPLACE FUNCTION tidings.unsubscribe_by_link(app text, category text, holder text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    who recipient := (SELECT r FROM link_holder(holder) r);
+BEGIN
+    PERFORM FROM recipient r WHERE r.id = who.id FOR NO KEY UPDATE;
+    IF (tidings.unsubscribe_link_state(app, category, holder)).state IN ('floor', 'transactional') THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('tidings.actor', coalesce('recipient:' || who.external_id, 'address'), true);
+    IF who.id IS NOT NULL THEN
+        PERFORM leave_category(who.id, app, category, 'email', 'unsubscribe_link');
+    ELSIF is_address_digest(holder) THEN
+        INSERT INTO address_opt_out (app, category, class, digest)
+        VALUES (app, category, (require_category(app, category)).class, holder) ON CONFLICT DO NOTHING;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.unsubscribe_by_link IS
+    'Acts on a verified unsubscribe link: leaves the category on email, or everywhere if it is promotional. It can be repeated, and does nothing where the category cannot be left.';
+
+GRANT EXECUTE ON FUNCTION tidings.unsubscribe_link_state, tidings.unsubscribe_by_link TO tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.resubscribe_address(app text, category text, address text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    DELETE FROM address_opt_out o
+    WHERE o.app = app AND o.category = category AND o.digest = address_digest(checked_address('email', address));
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('the address has not left category "%s"', left(category, 100)));
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.resubscribe_address IS 'Takes back the one-click unsubscribe of a bare email address, at its owner''s request.';
+GRANT EXECUTE ON FUNCTION tidings.resubscribe_address TO tidings_admin, tidings_api;
