@@ -43,18 +43,3 @@ CREATE TABLE contact (
 );
 CREATE UNIQUE INDEX one_active_contact_a_channel ON contact (recipient_id, channel)
     WHERE status = 'active' AND channel <> 'push';
-
-CREATE TABLE preference (
-    recipient_id bigint NOT NULL REFERENCES recipient ON DELETE CASCADE,
-    app text NOT NULL,
-    category text NOT NULL,
-    class text NOT NULL,  -- the category's, kept in step by the foreign key
-    channel text REFERENCES channel,  -- null: every channel
-    frequency text NOT NULL CONSTRAINT frequency_is_realtime_daily_weekly_or_off
-        CHECK (frequency IN ('realtime', 'daily', 'weekly', 'off')),
-    CONSTRAINT one_preference_a_choice UNIQUE NULLS NOT DISTINCT (recipient_id, app, category, channel),
-    FOREIGN KEY (app, category, class) REFERENCES category (app, name, class) ON UPDATE CASCADE,
-    CONSTRAINT transactional_messages_cannot_be_switched_off_or_digested
-        CHECK (class <> 'transactional' OR frequency = 'realtime')
-);
-CREATE INDEX preference_by_category ON preference (app, category);

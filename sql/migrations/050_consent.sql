@@ -1,5 +1,3 @@
-DROP TABLE IF EXISTS preference;
-
 CREATE DOMAIN source AS text
     CONSTRAINT source_is_one_of_the_documented_sources
     CHECK (VALUE ~ '^(bot|wechat|preference_center|unsubscribe_link|admin|import|app:.{1,100})$');

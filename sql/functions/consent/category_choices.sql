@@ -62,7 +62,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     SELECT require_app($1);
     SELECT c.name, coalesce(x.opt_in, false), coalesce(x.floor, false), coalesce(x.frequency, 'realtime'), x.title, x.description
     FROM category c LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
-    WHERE c.app = $1 AND ($2 IS NULL OR c.name = $2) AND NOT starts_with(c.name, 'tidings.') ORDER BY c.name;
+    WHERE c.app = $1 AND ($2 IS NULL OR c.name = $2) AND NOT c.is_system ORDER BY c.name;
 $$;
 COMMENT ON FUNCTION tidings.category_choices IS 'What recipients can choose in each category of an app, or in the one named.';
 GRANT EXECUTE ON FUNCTION tidings.category_choices TO tidings_reader, tidings_admin, tidings_api;

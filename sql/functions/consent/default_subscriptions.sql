@@ -26,12 +26,12 @@ COMMENT ON FUNCTION tidings.default_subscriptions IS 'The categories that bindin
 GRANT EXECUTE ON FUNCTION tidings.default_subscriptions TO tidings_reader, tidings_admin, tidings_api;
 
 -- Called when a bound contact becomes active. It passes over what the recipient has switched off.
-CREATE OR REPLACE FUNCTION apply_default_subscriptions(recipient_id bigint, app text, channel text, source text) RETURNS void
+CREATE OR REPLACE FUNCTION apply_default_subscriptions(app text, recipient_id bigint, channel text, source text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO subscription (recipient_id, app, category, channel, source, created_at)
-    SELECT $1, d.app, d.category, d.channel, checked_source($4), clock()
+    SELECT $2, d.app, d.category, d.channel, checked_source($4), clock()
     FROM default_subscription d JOIN category c ON c.app = d.app AND c.name = d.category
-    WHERE d.app = $2 AND d.channel = $3 AND (c.class <> 'promotional' OR suits_promotion($3))
-      AND NOT is_switched_off($1, $2, d.category, $3)
+    WHERE d.app = $1 AND d.channel = $3 AND (c.class <> 'promotional' OR suits_promotion($3))
+      AND NOT is_switched_off($2, $1, d.category, $3)
     ON CONFLICT DO NOTHING
 $$;

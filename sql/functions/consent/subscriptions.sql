@@ -93,6 +93,9 @@ COMMENT ON FUNCTION tidings.unsubscribe IS
 GRANT EXECUTE ON FUNCTION tidings.subscribe, tidings.unsubscribe TO tidings_admin, tidings_api;
 
 -- For a contact that is gone. It records no opt-out, so binding again starts afresh.
-CREATE OR REPLACE FUNCTION end_channel_subscriptions(recipient_id bigint, channel text) RETURNS void
-LANGUAGE sql SET search_path = tidings_private, pg_temp
-AS $$ DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 $$;
+CREATE OR REPLACE FUNCTION end_channel_subscriptions(recipient_id bigint, channel text, source text) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    WITH ended AS (DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 RETURNING s.app)
+    SELECT audit('channel.left', e.app, r.external_id || '/' || $2, jsonb_build_object('source', $3), $1)
+    FROM (SELECT DISTINCT app FROM ended) e, recipient r WHERE r.id = $1
+$$;

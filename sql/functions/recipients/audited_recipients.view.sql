@@ -1,5 +1,4 @@
 SELECT audit_table('recipient', '{id}', hidden => '{attributes}'),
        audit_table('recipient_group', '{app,name}'),
        audit_table('member', '{app,group_name,recipient_id}'),
-       audit_table('contact', '{recipient_id,channel,id}', hidden => '{address,secret}'),
-       audit_table('preference', '{app,recipient_id,category,channel}');
+       audit_table('contact', '{recipient_id,channel,id}', hidden => '{address,secret}');

@@ -1,0 +1,46 @@
+"""What the pages that recipients see have in common: a frame, a language and strict headers."""
+
+from collections.abc import Collection
+from typing import Any
+
+from flask import Response, make_response, render_template, request
+
+from tidings.rendering.locales import subtags
+
+LANGUAGES = ("en", "es", "zh")
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",  # the address is the credential
+    "X-Robots-Tag": "noindex",
+}
+
+
+def language(locale: str | None = None, offered: Collection[str] = LANGUAGES) -> str:
+    """The first on offer of `?lang=`, the recipient's locale and the browser's languages."""
+    wanted = [request.args.get("lang"), locale, *request.accept_languages.values()]
+    return next((subtags(tag)[0] for tag in wanted if subtags(tag)[0] in offered), "en")
+
+
+def page(template: str, lang: str, status: int = 200, **variables: Any) -> Response:
+    """Renders a template that extends pages/base.html."""
+    # Relative, so that the pages work under a public URL that has a path.
+    root = "../" * (request.path.count("/") - 1)
+    text = render_template(template, lang=lang, assets=f"{root}assets", **variables)
+    return make_response(text, status, _HEADERS)
+
+
+def notice(
+    lang: str,
+    heading: str,
+    *lines: str,
+    app: str | None = None,
+    button: str | None = None,
+    done: bool = False,
+    status: int = 200,
+) -> Response:
+    """One card. Its button, if it has one, posts to the page's own address."""
+    words = {"heading": heading, "lines": lines, "app": app, "button": button, "done": done}
+    return page("pages/notice.html", lang, status, **words)
