@@ -22,7 +22,7 @@ RETURNS TABLE (category text, class text, channels text[], urgency text, mode te
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_app($1);
     SELECT c.name, c.class, c.channels, c.urgency, c.mode
-    FROM category c WHERE c.app = $1 AND ($2 IS NULL OR c.name = $2) ORDER BY c.name;
+    FROM category c WHERE c.app = $1 AND NOT c.is_system AND ($2 IS NULL OR c.name = $2) ORDER BY c.name;
 $$;
 COMMENT ON FUNCTION tidings.categories IS 'An app''s categories, or the one named.';
 
@@ -33,7 +33,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     SELECT require_app($1);
     SELECT t.name, t.category, t.requires, t.secrets, t.recipients, t.channels, t.urgency, t.mode, t.expires_after,
            t.max_tries, t.max_retry_delay
-    FROM event_type t WHERE t.app = $1 AND ($2 IS NULL OR t.name = $2) ORDER BY t.name;
+    FROM event_type t WHERE t.app = $1 AND NOT t.is_system AND ($2 IS NULL OR t.name = $2) ORDER BY t.name;
 $$;
 COMMENT ON FUNCTION tidings.event_types IS 'An app''s event types, or the one named.';
 

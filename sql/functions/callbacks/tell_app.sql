@@ -1,0 +1,45 @@
+CREATE OR REPLACE FUNCTION is_listening(app text) RETURNS boolean
+LANGUAGE sql STABLE
+AS $$ SELECT EXISTS (SELECT FROM tidings_private.callback c WHERE c.app = $1 AND c.is_on) $$;
+
+-- Puts one item about a recipient on an app's stream, and so on the way to its callback URL.
+CREATE OR REPLACE FUNCTION tell_app(app text, kind text, recipient_id bigint, detail jsonb, event_id bigint DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    IF is_listening(app) THEN
+        INSERT INTO callback_item (at, app, type, recipient_id, idempotency_key, trace_id, data)
+        SELECT clock(), app, kind, r.id, e.idempotency_key,
+               coalesce(e.trace_id, nullif(current_setting('tidings.trace_id', true), '')),
+               jsonb_build_object('recipient', r.external_id, 'event_id', e.id) || detail
+        FROM recipient r LEFT JOIN tidings.event e ON e.id = event_id AND e.app = app
+        WHERE r.id = recipient_id;
+    END IF;
+END
+$$;
+
+-- An update leaves a row final only by settling it, or by a receipt. A duplicate is left out: it
+-- would report a discard under the key of an event that went out.
+CREATE OR REPLACE FUNCTION report_delivery_results() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    listening text[] := ARRAY(SELECT c.app FROM callback c WHERE c.is_on);
+BEGIN
+    IF listening <> '{}' THEN
+        INSERT INTO callback_item (at, app, type, recipient_id, notification_id, idempotency_key, trace_id, data)
+        SELECT n.settled_at, n.app, 'delivery_result', n.recipient_id, n.id, e.idempotency_key, e.trace_id,
+               jsonb_build_object(
+                   'notification_id', n.id, 'event_id', n.event_id, 'event_type', n.type, 'category', n.category,
+                   'campaign_id', n.campaign_id, 'recipient', n.recipient, 'channel', n.channel, 'status', n.status,
+                   'reason', n.reason, 'detail', n.detail, 'provider', n.provider, 'attempts', n.attempts,
+                   'replays', n.replays)
+        FROM new_rows n
+        LEFT JOIN LATERAL (SELECT idempotency_key, trace_id FROM tidings.event WHERE id = n.event_id OFFSET 0) e ON true
+        WHERE n.settled_at IS NOT NULL AND n.app = ANY (listening) AND n.category <> 'tidings.system'
+          AND n.reason IS DISTINCT FROM 'duplicate'
+        ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN NULL;
+END
+$$;
