@@ -22,7 +22,9 @@ CREATE TYPE candidate AS (
     status text,
     reason text,
     detail text,
-    due_at timestamptz
+    due_at timestamptz,
+    step integer,  -- in an escalation: see chain_message
+    joins integer
 );
 
 -- A null field leaves the candidate's as it is. The status `dropped` removes it without a record.

@@ -8,21 +8,29 @@ DECLARE
     all_channels text[] := ARRAY(
         SELECT c.name FROM channel c
         WHERE c.in_all_channels AND (c.needs_contact OR EXISTS (SELECT FROM provider p WHERE p.channel = c.name AND p.enabled)));
+    louder jsonb := louder_channels(audiences);
 BEGIN
     RETURN ARRAY(
         SELECT (row_number() OVER (), a.event_id, rule.app, rule.category, t.recipient, t.recipient_id, way.contact_id,
                 coalesce(way.channel, CASE WHEN cardinality(rule.channels) = 1 THEN rule.channels[1] END), way.address,
-                CASE WHEN t.kind = 'address' THEN 'address' ELSE 'default' END, rule.mode,
-                CASE WHEN stop.reason IS NULL THEN 'queued' ELSE 'discarded' END, stop.reason, NULL, at)::candidate
+                CASE WHEN t.kind = 'address' THEN 'address' ELSE 'default' END,
+                CASE WHEN way.channel = ANY (rule.louder) THEN 'parallel' ELSE rule.mode END,
+                CASE WHEN stop.reason IS NULL THEN 'queued' ELSE 'discarded' END, stop.reason, NULL, at,
+                NULL, NULL)::candidate
         FROM unnest(audiences) a
         CROSS JOIN LATERAL (
-            SELECT r.app, r.category, r.mode, r.ceiling, coalesce(r.channels, all_channels) AS channels,
+            SELECT r.app, r.category, r.class, r.mode, r.urgency, r.urgency_is_set, r.ceiling, r.strong_channel,
+                   (louder ->> a.event_id::text)::text[] AS louder,
+                   coalesce(r.channels, all_channels) || (louder ->> a.event_id::text)::text[] AS channels,
                    CASE WHEN r.exclude IS NOT NULL THEN ARRAY(SELECT without_user_prefix(x) FROM unnest(r.exclude) x) END AS excluded
             FROM event_rule r WHERE r.event_id = a.event_id OFFSET 0) rule
         CROSS JOIN LATERAL unnest(a.targets) t
         LEFT JOIN LATERAL (
             (SELECT c.id AS contact_id, c.channel, c.address FROM contact c
-             WHERE c.recipient_id = t.recipient_id AND c.status = 'active' AND c.channel = ANY (rule.channels) ORDER BY c.id)
+             WHERE c.recipient_id = t.recipient_id AND c.status = 'active'
+               AND (c.channel = ANY (rule.channels)
+                    OR c.channel = rule.strong_channel AND has_critical_consent(t.recipient_id, rule.app))
+             ORDER BY c.id)
             UNION ALL
             SELECT NULL, name, NULL FROM unnest(contactless) name
             WHERE rule.channels && contactless AND t.recipient_id IS NOT NULL AND name = ANY (rule.channels)
@@ -35,7 +43,11 @@ BEGIN
             WHEN t.kind = 'user' AND t.recipient_id IS NULL THEN 'unknown_recipient'
             WHEN way.channel IS NULL THEN 'no_contact'
             WHEN t.kind = 'address' AND way.channel <> ALL (rule.channels) THEN 'channel_not_allowed'
-            WHEN rule.ceiling IS NOT NULL AND (intensities -> way.channel)::integer > rule.ceiling THEN 'above_urgency'
+            WHEN rule.ceiling IS NOT NULL AND (intensities -> way.channel)::integer > rule.ceiling
+                 AND (rule.urgency_is_set OR (way.channel = ANY (rule.louder)) IS NOT TRUE) THEN 'above_urgency'
+            -- A code that someone asked to have read out is no alarm.
+            WHEN way.channel = 'voice' AND (rule.class <> 'transactional' OR rule.mode = 'escalation' OR rule.urgency = 'critical')
+                 AND NOT (rule.urgency = 'critical' AND may_call(t.recipient_id, rule.app)) THEN 'voice_not_allowed'
         END AS reason) stop);
 END
 $$;

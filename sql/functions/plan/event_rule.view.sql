@@ -9,7 +9,10 @@ SELECT e.id AS event_id, e.app, e.type, e.category, e.class, e.exclude, e.has_se
        coalesce(chosen.mode, CASE WHEN e.class = 'transactional' THEN 'parallel'
                                   WHEN chosen.urgency IN ('urgent', 'critical') THEN 'escalation'
                                   WHEN chosen.channels IS NOT NULL THEN 'parallel'
-                                  ELSE 'fixed' END) AS mode
+                                  ELSE 'fixed' END) AS mode,
+       e.urgency IS NOT NULL AS urgency_is_set,
+       CASE WHEN chosen.urgency = 'critical' AND NOT e.has_secrets AND e.class <> 'promotional'
+            THEN coalesce((SELECT s.channel FROM critical_channel s WHERE s.app = e.app), 'sms') END AS strong_channel
 FROM tidings.event e
 CROSS JOIN LATERAL (
     SELECT coalesce(e.urgency, t.urgency, c.urgency) AS urgency,

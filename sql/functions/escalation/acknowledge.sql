@@ -1,0 +1,85 @@
+-- The first acknowledgement is the one on record, also when it comes after the chain has ended.
+CREATE OR REPLACE FUNCTION acknowledge_chain(event_id bigint, who text, recipient_id bigint, via text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    answered chain;
+BEGIN
+    UPDATE chain c SET acknowledged_at = clock(), acknowledged_by = who, acknowledger_id = recipient_id, acknowledged_via = via
+    WHERE c.event_id = event_id AND c.acknowledged_at IS NULL
+    RETURNING c.* INTO answered;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    IF answered.status = 'open' THEN
+        PERFORM end_chain(event_id, 'acknowledged', clock());
+    END IF;
+    PERFORM audit('event.acknowledged', answered.app, event_id::text,
+                  jsonb_build_object('by', who, 'via', via, 'step', answered.step), recipient_id);
+END
+$$;
+
+-- In the name of each notification's recipient. One that is in no chain is passed over.
+CREATE OR REPLACE FUNCTION acknowledge_notifications(ids bigint[], via text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM acknowledge_chain(answering.event_id, answering.recipient, answering.recipient_id, via)
+    FROM (SELECT n.event_id, n.recipient, n.recipient_id FROM chain_message m JOIN notification n ON n.id = m.notification_id
+          WHERE m.notification_id = ANY (ids) ORDER BY n.event_id) answering;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.acknowledge(app text, event_id bigint, recipient text DEFAULT NULL)
+RETURNS TABLE (status text, acknowledged_by text, step integer, acknowledged_after interval)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    directory text := (require_app(app)).directory;
+    recipient_id bigint := (SELECT r.id FROM recipient r WHERE r.external_id = recipient AND r.directory = directory);
+BEGIN
+    IF recipient IS NOT NULL AND recipient_id IS NULL THEN
+        PERFORM refuse('not_found', format('app "%s" has no recipient "%s"', app, left(recipient, 100)));
+    ELSIF NOT EXISTS (SELECT FROM chain c WHERE c.event_id = event_id AND c.app = app) THEN
+        PERFORM refuse('not_found', format('app "%s" has no escalation of event %s', app, event_id),
+                       'An event has one once it has been planned in the mode escalation.');
+    END IF;
+    PERFORM acknowledge_chain(event_id, coalesce(recipient, actor()), recipient_id,
+                              CASE WHEN actor() = session_user THEN 'sql' ELSE 'http' END);
+    RETURN QUERY
+    SELECT l.status, l.acknowledged_by, l.step, l.acknowledged_after FROM tidings.escalation_log l WHERE l.event_id = event_id;
+END
+$$;
+COMMENT ON FUNCTION tidings.acknowledge IS
+    'Ends an event''s escalation and cancels its later steps, in the name of a recipient or else of the caller. A repeat changes nothing.';
+GRANT EXECUTE ON FUNCTION tidings.acknowledge TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.acknowledgement(token text)
+RETURNS TABLE (status text, acknowledged_by text, step integer, app text, subject text, channel text, locale text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT c.status, c.acknowledged_by, c.step, c.app, coalesce(nullif(n.subject, ''), n.type), n.channel,
+           (SELECT r.locale FROM recipient r WHERE r.id = n.recipient_id)
+    FROM chain_message m JOIN chain c ON c.event_id = m.event_id JOIN notification n ON n.id = m.notification_id
+    WHERE m.token = $1
+$$;
+COMMENT ON FUNCTION tidings.acknowledgement IS 'What the token of an acknowledge link stands for. No row if it is unknown.';
+GRANT EXECUTE ON FUNCTION tidings.acknowledgement TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.acknowledge_token(token text, via text DEFAULT 'link')
+RETURNS TABLE (status text, acknowledged_by text, step integer, app text, subject text, channel text, locale text)
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_one_of('via', $2, '{link,telegram,call}');
+    SELECT acknowledge_notifications(ARRAY[m.notification_id], $2) FROM chain_message m WHERE m.token = $1;
+    SELECT * FROM tidings.acknowledgement($1);
+$$;
+COMMENT ON FUNCTION tidings.acknowledge_token IS
+    'Acknowledges in the name of the recipient who was sent this token. via: link, telegram or call. No row if it is unknown.';
+GRANT EXECUTE ON FUNCTION tidings.acknowledge_token TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.calling_account(token text) RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT p.settings FROM chain_message m JOIN notification n ON n.id = m.notification_id JOIN provider p ON p.name = n.provider
+    WHERE m.token = $1 AND n.channel = 'voice'
+$$;
+COMMENT ON FUNCTION tidings.calling_account IS
+    'The settings, credentials still sealed, of the provider that made the call with this token, to check a key press.';
+GRANT EXECUTE ON FUNCTION tidings.calling_account TO tidings_api;

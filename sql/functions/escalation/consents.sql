@@ -1,0 +1,71 @@
+CREATE OR REPLACE FUNCTION tidings.record_critical_consent(app text, recipient text, given boolean DEFAULT true) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    who bigint := ensure_recipient(app, recipient);
+BEGIN
+    IF given THEN
+        INSERT INTO critical_consent (recipient_id, app, given_at) VALUES (who, app, clock()) ON CONFLICT DO NOTHING;
+    ELSE
+        DELETE FROM critical_consent c WHERE c.recipient_id = who AND c.app = app;
+        PERFORM withdraw(ARRAY(SELECT n.id FROM notification n
+                               WHERE n.recipient = recipient AND n.app = app AND n.relation = 'critical_consent'), 'opted_out');
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.record_critical_consent IS
+    'Records that a recipient knows that a critical event makes one strong contact, whatever their preferences. given => false takes that back.';
+GRANT EXECUTE ON FUNCTION tidings.record_critical_consent TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.set_voice_consent(app text, recipient text, given boolean DEFAULT true) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    who bigint := ensure_recipient(app, recipient);
+BEGIN
+    IF given THEN
+        INSERT INTO voice_consent (recipient_id, app, given_at) VALUES (who, app, clock()) ON CONFLICT DO NOTHING;
+    ELSE
+        DELETE FROM voice_consent c WHERE c.recipient_id = who AND c.app = app;
+        PERFORM withdraw(ARRAY(SELECT n.id FROM notification n WHERE n.recipient = recipient AND n.app = app
+                                 AND n.channel = 'voice' AND n.class <> 'transactional'), 'voice_not_allowed');
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_voice_consent IS 'Records whether a recipient agrees to be called about critical events.';
+GRANT EXECUTE ON FUNCTION tidings.set_voice_consent TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.critical_contact(app text, recipient text)
+RETURNS TABLE (channel text, applies boolean, consented_at timestamptz, voice_offered boolean, voice_consented_at timestamptz)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT strong.channel,
+           EXISTS (SELECT FROM category c WHERE c.app = $1 AND c.urgency = 'critical')
+               OR EXISTS (SELECT FROM event_type t WHERE t.app = $1 AND t.urgency = 'critical'),
+           (SELECT c.given_at FROM critical_consent c WHERE c.recipient_id = r.id AND c.app = $1),
+           (SELECT s.enabled FROM voice_switch s)
+               AND (strong.channel = 'voice' OR EXISTS (SELECT FROM category c WHERE c.app = $1 AND 'voice' = ANY (c.channels))),
+           (SELECT c.given_at FROM voice_consent c WHERE c.recipient_id = r.id AND c.app = $1)
+    FROM require_app($1) a
+    CROSS JOIN LATERAL (SELECT coalesce((SELECT s.channel FROM critical_channel s WHERE s.app = $1), 'sms') AS channel) strong
+    LEFT JOIN recipient r ON r.external_id = $2 AND r.directory = a.directory
+$$;
+COMMENT ON FUNCTION tidings.critical_contact IS
+    'The channel of an app''s strong contact, whether it has critical events or makes calls, and a recipient''s consent to each.';
+GRANT EXECUTE ON FUNCTION tidings.critical_contact TO tidings_reader, tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.set_critical_channel(app text, critical_channel text DEFAULT 'sms') RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_app($1),
+           require_one_of('strong channel', $2, ARRAY(SELECT c.name FROM channel c WHERE c.intensity >= 3 ORDER BY c.intensity, 1));
+    DELETE FROM critical_channel s WHERE s.app = $1 AND $2 = 'sms';
+    INSERT INTO critical_channel (app, channel) SELECT $1, $2 WHERE $2 <> 'sms'
+    ON CONFLICT (app) DO UPDATE SET channel = excluded.channel;
+$$;
+COMMENT ON FUNCTION tidings.set_critical_channel IS 'Sets the channel on which an app''s critical events make their strong contact.';
+GRANT EXECUTE ON FUNCTION tidings.set_critical_channel TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.set_voice_calls(voice_calls boolean DEFAULT false) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
+AS $$ UPDATE voice_switch SET enabled = $1 $$;
+COMMENT ON FUNCTION tidings.set_voice_calls IS 'The operator''s switch: whether critical events may call those who have agreed to it.';
+GRANT EXECUTE ON FUNCTION tidings.set_voice_calls TO tidings_admin, tidings_api;

@@ -1,0 +1,51 @@
+-- The caller holds the chain's lock. Someone whom the event names, and who has had nothing yet, still gets
+-- their first message.
+CREATE OR REPLACE FUNCTION end_chain(event_id bigint, ending text, at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    UPDATE chain c SET status = ending, ended_at = at WHERE c.event_id = event_id AND c.status = 'open';
+    PERFORM withdraw(ARRAY(
+        SELECT m.notification_id
+        FROM (SELECT p.*, bool_or(p.sent_at IS NOT NULL AND p.step > 0) OVER (PARTITION BY p.recipient) AS was_reached
+              FROM chain_progress p WHERE p.event_id = event_id) m
+        WHERE NOT m.is_released OR ending <> 'unanswered' AND (NOT m.is_first OR m.was_reached AND m.step > 0)),
+        CASE WHEN ending = 'unanswered' THEN 'not_needed' ELSE ending END);
+END
+$$;
+
+-- A later state of the same thing ends a chain. One that is not a recovery must itself be sent to do so.
+CREATE OR REPLACE FUNCTION end_chains_before(event_ids bigint[], are_sent boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO chain_nudge (event_id, ends_as)
+    SELECT c.event_id, CASE WHEN is_recovery(e.state, c.recovery_states) THEN 'recovered' ELSE 'superseded' END
+    FROM tidings.event e
+    CROSS JOIN LATERAL (
+        SELECT x.* FROM chain x
+        WHERE x.dedup_key = e.dedup_key AND x.app = e.app AND x.status = 'open' AND x.event_id < e.id
+          AND NOT EXISTS (SELECT FROM chain_nudge n WHERE n.event_id = x.event_id AND n.ends_as IS NOT NULL) OFFSET 0) c
+    WHERE e.id = ANY (event_ids) AND e.state IS NOT NULL
+      AND (is_recovery(e.state, c.recovery_states) OR are_sent AND e.state <> c.state);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION event_record_35_end_chains(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM chain c WHERE c.status = 'open' AND c.dedup_key IS NOT NULL) THEN
+        PERFORM end_chains_before(ARRAY(SELECT r.id FROM unnest(stopped) r WHERE r.reason NOT IN ('duplicate', 'scheduled')), false);
+    END IF;
+END
+$$;
+
+-- After the chains of this batch have started, since the recovery may be in the same one.
+CREATE OR REPLACE FUNCTION recipient_record_55_end_chains(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM chain c WHERE c.status = 'open' AND c.dedup_key IS NOT NULL) THEN
+        PERFORM end_chains_before(event_ids, true);
+    END IF;
+END
+$$;

@@ -1,0 +1,43 @@
+-- A chain that can reach nobody is started too, and so ends as unanswered.
+CREATE OR REPLACE FUNCTION recipient_record_45_chains(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM (SELECT unnest(candidates) AS c) x WHERE (x.c).mode = 'escalation') THEN
+        RETURN;
+    END IF;
+    INSERT INTO chain (event_id, app, dedup_key, state, recovery_states, waits, step, started_at, due_at)
+    SELECT e.id, e.app, e.dedup_key, e.state, rule.recovery_states, rule.waits, planned.step, at,
+           coalesce(planned.start + rule.waits[planned.step], at)
+    FROM (SELECT c.event_id, (steps_taken(array_agg(c)))[1] AS step, min(c.due_at) FILTER (WHERE c.step IS NOT NULL) AS start
+          FROM unnest(candidates) c GROUP BY c.event_id
+          HAVING bool_or(c.step IS NOT NULL)
+              OR bool_or(c.mode = 'escalation') AND bool_and(c.status = 'discarded' AND c.reason <> 'throttled')) planned
+    CROSS JOIN LATERAL (SELECT id, app, dedup_key, state FROM tidings.event WHERE id = planned.event_id OFFSET 0) e
+    CROSS JOIN LATERAL event_chain_rule(e.id) rule
+    WHERE NOT rule.is_recovery AND NOT EXISTS (SELECT FROM chain started WHERE started.event_id = planned.event_id OFFSET 0);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION chain_variables(step integer, joins integer) RETURNS jsonb
+LANGUAGE sql AS $$
+    SELECT jsonb_build_object('acknowledge_token', translate(encode(uuid_send(gen_random_uuid()), 'base64'), '+/=', 'xy'),
+                              'chain_place', jsonb_build_array($1, $2))
+$$;
+
+CREATE OR REPLACE FUNCTION enter_chain_messages() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM chain) THEN
+        WITH entered AS (
+            INSERT INTO chain_message (notification_id, event_id, recipient, step, joins, is_first, is_released, token)
+            SELECT n.id, n.event_id, coalesce(n.recipient_id::text, n.address), (n.variables #> '{chain_place,0}')::integer,
+                   (n.variables #> '{chain_place,1}')::integer, goes.at_once, goes.at_once, n.variables ->> 'acknowledge_token'
+            FROM new_rows n, LATERAL (SELECT n.reason IS NULL OR n.reason NOT IN ('escalation', 'last_resort') AS at_once) goes
+            WHERE n.variables ? 'chain_place'
+            RETURNING event_id)
+        INSERT INTO chain_nudge (event_id) SELECT DISTINCT entered.event_id FROM entered;
+    END IF;
+    RETURN NULL;
+END
+$$;
