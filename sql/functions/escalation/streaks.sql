@@ -10,7 +10,7 @@ BEGIN
                e.type = r.type AND (e.state IS NULL OR NOT is_recovery(e.state, (
                    SELECT c.recovery_states FROM chain_rule(e.app, e.category, e.type, '{}') c))) AS is_failure
         FROM tidings.event e JOIN louder_rule r ON r.app = e.app AND (r.type = e.type OR e.type = ANY (r.reset_by))
-        WHERE e.id = ANY (event_ids) AND NOT EXISTS (SELECT FROM streak_event s WHERE s.event_id = e.id)
+        WHERE e.id = ANY (event_ids) AND e.repeats IS NULL AND NOT EXISTS (SELECT FROM streak_event s WHERE s.event_id = e.id)
         ORDER BY r.app, r.type, e.id
     LOOP
         IF (app, type) IS DISTINCT FROM (next.app, next.type) THEN

@@ -7,7 +7,8 @@ DECLARE
     -- A channel that needs no contact is part of "all" only once something serves it.
     all_channels text[] := ARRAY(
         SELECT c.name FROM channel c
-        WHERE c.in_all_channels AND (c.needs_contact OR EXISTS (SELECT FROM provider p WHERE p.channel = c.name AND p.enabled)));
+        WHERE c.in_all_channels AND (c.needs_contact OR c.name = 'inbox'
+                                     OR EXISTS (SELECT FROM provider p WHERE p.channel = c.name AND p.enabled)));
     louder jsonb := louder_channels(audiences);
 BEGIN
     RETURN ARRAY(
