@@ -1,7 +1,7 @@
 CREATE SEQUENCE lease_token;
 
 -- A notification that a worker holds. Claiming takes it off its queue, so no queue ever has
--- invisible messages to read past.
+-- invisible messages to read past. A lease is also its provider's quota reservation.
 CREATE TABLE lease (
     notification_id bigint PRIMARY KEY,
     token bigint NOT NULL,
@@ -9,7 +9,10 @@ CREATE TABLE lease (
     provider_id integer NOT NULL,
     template_id integer NOT NULL,
     provider text NOT NULL,
-    snapshot jsonb NOT NULL
+    snapshot jsonb NOT NULL,
+    is_campaign boolean NOT NULL DEFAULT false,
+    host bigint NOT NULL DEFAULT 0,  -- set only while the host's breaker is tripped
+    replaces text                    -- the first choice, if this provider is not it
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
 -- What follows from each way in which a call can end.
@@ -26,6 +29,7 @@ INSERT INTO verdict VALUES
     ('network',       'failed',   'network',       'next_provider', NULL),
     ('timeout',       'failed',   'timeout',       'next_provider', NULL),
     ('configuration', 'rejected', 'configuration', 'next_provider', NULL),
+    ('unequipped',    'rejected', 'worker',        'next_provider', NULL),  -- this worker lacks a credential
     ('deferred',      'failed',   'address',       'retry',         NULL),
     ('bad_address',   'rejected', 'address',       'failed',        'bad_address'),
     ('bad_message',   'rejected', 'message',       'failed',        'bad_message'),
@@ -44,11 +48,9 @@ CREATE TABLE attempt (
     result text NOT NULL,
     error_class text,
     detail text,
+    replaced text,
     PRIMARY KEY (notification_id, id)
 );
-
--- Where a notification goes next: to a provider, or else to wait.
-CREATE TYPE route AS (notification_id bigint, provider_id integer);
 
 -- A worker's report whose lease was still good, joined with that lease.
 CREATE TYPE settlement AS (
@@ -65,7 +67,10 @@ CREATE TYPE settlement AS (
     provider_message_id text,
     subject text,
     body text,
-    html text
+    html text,
+    token bigint,
+    is_campaign boolean,
+    replaces text
 );
 
 CREATE TYPE tidings.job AS (

@@ -32,7 +32,7 @@ BEGIN
 
     SELECT * INTO checked FROM run_checks('send_check', ids, at);
     PERFORM apply_rulings(checked.stopped);
-    token := lease_routes(route_notifications(checked.passed, at), at);
+    token := route_notifications(checked.passed, at);
     RETURN QUERY SELECT * FROM jobs_for(checked.passed, token);
 END
 $$;

@@ -4,15 +4,18 @@ AS $$ SELECT interval '30 seconds' $$;
 
 -- The lease pins the template and the recipient's details. Settling copies them to the
 -- notification, also when the lease is lost, so that every retry says the same.
-CREATE OR REPLACE FUNCTION lease_routes(routes route[], at timestamptz) RETURNS bigint
-LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
+CREATE OR REPLACE FUNCTION lease_notifications(
+    ids bigint[], chosen provider, replaces text, host bigint, token bigint, at timestamptz
+) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
-    new_token bigint := nextval('lease_token');
     hub_zone text := (SELECT h.time_zone FROM hub h);
 BEGIN
-    INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, template_id, snapshot)
-    SELECT r.notification_id, new_token, at + lease_length(), r.provider_id,
-           (SELECT p.name FROM provider p WHERE p.id = r.provider_id), n.template_id,
+    INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, replaces, host, is_campaign,
+                       template_id, snapshot)
+    SELECT r.id, token, at + lease_length(), chosen.id, chosen.name, replaces, host, n.campaign_id IS NOT NULL,
+           n.template_id,
            coalesce(n.snapshot, (
                SELECT jsonb_strip_nulls(jsonb_build_object(
                           'locale', who.locale,
@@ -20,12 +23,11 @@ BEGIN
                       || CASE WHEN who.attributes <> '{}' AND (SELECT t.is_personal FROM template t WHERE t.id = n.template_id)
                               THEN jsonb_build_object('attributes', who.attributes) ELSE '{}' END
                FROM app a LEFT JOIN recipient who ON who.id = n.recipient_id WHERE a.name = n.app))
-    FROM unnest(routes) r
+    FROM unnest(ids) r (id)
     CROSS JOIN LATERAL (
-        SELECT x.app, x.recipient_id, x.snapshot,
+        SELECT x.app, x.recipient_id, x.snapshot, x.campaign_id,
                coalesce(x.template_id, (SELECT c.id FROM current_template(x.app, x.type) c)) AS template_id
-        FROM notification x WHERE x.id = r.notification_id OFFSET 0) n;
-    RETURN new_token;
+        FROM notification x WHERE x.id = r.id OFFSET 0) n;
 END
 $$;
 

@@ -1,32 +1,86 @@
--- Chooses a provider for each notification. One that gets none is put to wait.
-CREATE OR REPLACE FUNCTION route_notifications(ids bigint[], at timestamptz) RETURNS route[]
+-- Leases each notification to a provider, or puts it to wait. Returns the token of the leases.
+CREATE OR REPLACE FUNCTION route_notifications(ids bigint[], at timestamptz) RETURNS bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    routes route[];
-    out_of_providers bigint[];
-    unserved bigint[];
+    token bigint := nextval('lease_token');
+    alike record;
 BEGIN
-    SELECT array_agg((n.id, chosen.id)::route) FILTER (WHERE chosen.id IS NOT NULL),
-           array_agg(n.id) FILTER (WHERE chosen.id IS NULL AND n.tried IS NOT NULL),
-           array_agg(n.id) FILTER (WHERE chosen.id IS NULL AND n.tried IS NULL)
-    INTO routes, out_of_providers, unserved
-    FROM notification n
-    LEFT JOIN LATERAL (
-        SELECT p.id FROM provider p
-        WHERE p.channel = n.channel AND p.enabled AND p.id <> ALL (coalesce(n.tried, '{}'))
-        ORDER BY p.priority, p.created_at, p.id LIMIT 1) chosen ON true
-    WHERE n.id = ANY (ids);
-    PERFORM back_off(out_of_providers, at), wait_for_provider(unserved, at);
-    RETURN routes;
+    -- In order of channel, which is the order of the locks.
+    FOR alike IN SELECT * FROM demands_of(ids) d ORDER BY (d.demand).channel, (d.demand).priority, d.members[1] LOOP
+        PERFORM route_demand(alike.demand, wait_behind_line(alike.demand, alike.members, at), token, at);
+    END LOOP;
+    RETURN token;
 END
 $$;
 
--- Saving a provider ends this wait. The rechecks, ever rarer, cover a save that raced it.
-CREATE OR REPLACE FUNCTION wait_for_provider(ids bigint[], at timestamptz) RETURNS void
-LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
+CREATE OR REPLACE FUNCTION demands_of(ids bigint[]) RETURNS TABLE (demand demand, members bigint[])
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    any_secret boolean := EXISTS (SELECT FROM event_secret);
+    any_host_tripped boolean := EXISTS (SELECT FROM breaker b WHERE b.host <> 0 AND is_tripped(b));
 BEGIN
-    PERFORM apply_rulings(ARRAY(
-        SELECT (n.id, 'waiting', 'no_provider', NULL, at + greatest(interval '1 minute', (at - n.created_at) / 2))::ruling
-        FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'));
+    RETURN QUERY
+    SELECT (g.channel, g.priority, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.host, 0), g.tried,
+            CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END)::demand, g.ids
+    FROM (SELECT n.channel, n.priority, n.app, n.class, n.tried, n.campaign_id IS NOT NULL AS is_campaign,
+                 CASE WHEN any_secret AND n.class = 'transactional'
+                      THEN (SELECT true FROM event_secret s WHERE s.event_id = n.event_id) END IS TRUE AS has_secrets,
+                 CASE WHEN n.channel = 'push' THEN platform_of(n.recipient_id, n.contact_id) END AS platform,
+                 CASE WHEN any_host_tripped
+                      THEN (SELECT b.host FROM breaker b WHERE b.host = host_key(n.address) AND is_tripped(b) LIMIT 1)
+                 END AS host,
+                 array_agg(n.id) AS ids
+          FROM (SELECT * FROM notification x WHERE x.id = ANY (demands_of.ids) ORDER BY x.id) n
+          GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9) g;
+END
+$$;
+
+-- Gives each provider in turn as many as it has room for.
+CREATE OR REPLACE FUNCTION route_demand(wanted demand, ids bigint[], token bigint, at timestamptz) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    p provider;
+    first_choice text;
+    available room;
+    taken bigint[];
+    passed_over text[] := '{}';
+    obstacles room[] := '{}';
+BEGIN
+    FOR p IN SELECT * FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) LOOP
+        first_choice := coalesce(first_choice, p.name);
+        CONTINUE WHEN p.id = ANY (wanted.tried);
+        available := NULL;
+        IF is_constrained(p, wanted.host) THEN
+            PERFORM pg_advisory_xact_lock(channel_lock(p.channel));
+            available := room_at(p, wanted, at);
+        END IF;
+        taken := ids[:coalesce(available.free, cardinality(ids))];
+        IF taken <> '{}' THEN
+            PERFORM lease_notifications(taken, p, nullif(first_choice, p.name), wanted.host, token, at);
+            IF p.rate_limit IS NOT NULL OR obstacles <> '{}' THEN
+                PERFORM count_calls(p, cardinality(taken), wanted.is_campaign, at),
+                        record_passed_over(taken, passed_over, obstacles, at);
+            END IF;
+        END IF;
+        ids := ids[cardinality(taken) + 1:];
+        IF ids = '{}' THEN
+            RETURN;
+        END IF;
+        passed_over := passed_over || p.name::text;
+        obstacles := obstacles || available;
+    END LOOP;
+    PERFORM put_to_wait(wanted, ids, obstacles, at);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION record_passed_over(ids bigint[], providers text[], obstacles room[], at timestamptz)
+RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    FOR i IN 1 .. cardinality(providers) LOOP
+        INSERT INTO attempt (notification_id, at, provider, result, detail)
+        SELECT unnest(ids), record_passed_over.at, providers[i], 'skipped',
+               (obstacles[i]).reason || ': ' || (obstacles[i]).detail;
+    END LOOP;
 END
 $$;

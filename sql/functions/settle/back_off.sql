@@ -4,14 +4,17 @@ LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     UPDATE notification n
     SET (tries, tried, status, reason, due_at, settled_at) = (
-        SELECT n.tries + 1, NULL::integer[],
+        SELECT n.tries + counts::integer, NULL::integer[],
                CASE WHEN n.withdrawn_for IS NOT NULL THEN 'discarded' WHEN is_last THEN 'failed' ELSE 'waiting' END,
                coalesce(n.withdrawn_for, CASE WHEN is_last THEN 'retries_exhausted' ELSE 'retry' END),
                -- due_at holds the provider's Retry-After, if it gave one.
                least(greatest(at + delay, n.due_at), n.expires_at),
                CASE WHEN is_last OR n.withdrawn_for IS NOT NULL THEN greatest(at, n.created_at) END
-        FROM (SELECT n.tries + 1 >= min(cap.max_tries) AS is_last,
-                     least(interval '2 seconds' * 2 ^ least(n.tries, 20) * (1 + random() / 4),
+        -- A round is free if it failed only because this worker lacks a credential. Another may have it.
+        FROM (SELECT round_errors(n.id, n.tried) IS DISTINCT FROM '{worker}' AS counts OFFSET 0) round,
+     LATERAL (SELECT counts AND n.tries + 1 >= min(cap.max_tries) AS is_last,
+                     least(interval '2 seconds' * 2 ^ least(CASE WHEN counts THEN n.tries ELSE n.attempts - 1 END, 20)
+                               * (1 + random() / 4),
                            min(cap.max_retry_delay) * (1 - random() / 5)) AS delay
               FROM (SELECT h.max_tries, h.max_retry_delay FROM hub h
                     UNION ALL

@@ -1,20 +1,33 @@
 -- A provider's error text, without the address or the secrets that it may have echoed.
 CREATE OR REPLACE FUNCTION scrubbed(detail text, notification_id bigint) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-#variable_conflict use_variable
 DECLARE
-    private record;
+    n record;
+    secret text;
 BEGIN
-    FOR private IN
-        SELECT secret.value AS clear, '******' AS masked
-        FROM notification n JOIN event_secret s USING (event_id), jsonb_each_text(s.secrets) secret
-        WHERE n.id = notification_id AND secret.value <> ''
-        UNION ALL
-        SELECT spelling, tidings.mask_address(n.channel, n.address)
-        FROM notification n, unnest(ARRAY[n.address, CASE WHEN n.channel IN ('sms', 'voice') THEN right(n.address, 7) END]) spelling
-        WHERE n.id = notification_id AND spelling IS NOT NULL
+    SELECT x.event_id, x.channel, x.address INTO n FROM notification x WHERE x.id = notification_id;
+    FOR secret IN SELECT e.value FROM event_secret s, jsonb_each_text(s.secrets) e WHERE s.event_id = n.event_id AND e.value <> ''
     LOOP
-        detail := replace(detail, private.clear, private.masked);
+        detail := replace(detail, secret, '******');
+    END LOOP;
+    RETURN without_address(detail, n.channel, n.address);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION without_address(detail text, channel text, address text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    spelling text;
+BEGIN
+    FOR spelling IN
+        SELECT address WHERE address <> ''
+        UNION ALL  -- without its plus or its country code
+        SELECT right(address, digits) FROM generate_series(15, 7, -1) digits
+        WHERE channel IN ('sms', 'voice') AND digits < length(address)
+        UNION ALL  -- the endpoint and keys of a Web Push subscription, which is JSON
+        SELECT part[1] FROM regexp_matches(address, '([A-Za-z0-9_=%:-]{16,})', 'g') part WHERE channel = 'push'
+    LOOP
+        detail := replace(detail, spelling, tidings.mask_address(channel, address));
     END LOOP;
     -- Servers also echo an address in another case or encoding.
     RETURN left(regexp_replace(left(detail, 2000), '([^[:space:]<>"''@:*])[^[:space:]<>"''@:]*@', '\1***@', 'g'), 1000);

@@ -9,6 +9,12 @@ BEGIN
     IF failing_over <> '{}' THEN
         RETURN QUERY SELECT * FROM hand_out(failing_over, clock());
     END IF;
+    -- What has just ended may have made room. Last, since nothing may wait for a lock while holding a channel's.
+    IF EXISTS (SELECT FROM line) THEN
+        PERFORM advance_lines(ARRAY(
+            SELECT DISTINCT (SELECT n.channel FROM notification n WHERE n.id = r.id)
+            FROM jsonb_to_recordset(reports) r (id bigint)), clock());
+    END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.settle IS
@@ -31,7 +37,8 @@ BEGIN
         WHERE l.notification_id = r.id AND l.token = r.lease
         RETURNING l.notification_id, l.provider_id, l.provider, l.template_id, l.snapshot, r.verdict,
                   CASE WHEN r.detail IS NOT NULL THEN scrubbed(r.detail, r.id) END, coalesce(r.unknown, false), r.duration_ms,
-                  CASE WHEN r.retry_after > 0 THEN least(r.retry_after, 86400) END, r.provider_message_id, r.subject, r.body, r.html)
+                  CASE WHEN r.retry_after > 0 THEN least(r.retry_after, 86400) END, r.provider_message_id, r.subject, r.body, r.html,
+                  l.token, l.is_campaign, l.replaces)
     SELECT array_agg(ROW(c.*)::settlement ORDER BY c.notification_id) INTO settlements FROM closed c;
     IF settlements IS NULL THEN
         RETURN ARRAY[]::bigint[];
@@ -46,6 +53,6 @@ BEGIN
     INTO failing_over, retrying
     FROM unnest(settlements) s JOIN verdict v ON v.name = s.verdict WHERE s.verdict <> 'ok';
     PERFORM back_off(retrying, at);
-    RETURN coalesce(failing_over, '{}');
+    RETURN coalesce(within_time_budget(failing_over, at), '{}');
 END
 $$;

@@ -1,0 +1,42 @@
+-- What becomes of notifications that no provider took.
+CREATE OR REPLACE FUNCTION put_to_wait(wanted demand, ids bigint[], obstacles room[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    retrying bigint[];
+    why record;
+BEGIN
+    IF wanted.tried IS NOT NULL THEN
+        -- A provider that failed may be back before a full one has room. A misconfigured one will not.
+        retrying := ARRAY(SELECT id FROM unnest(ids) id
+                          WHERE obstacles = '{}' OR round_errors(id, wanted.tried) IS DISTINCT FROM '{configuration}');
+        PERFORM back_off(retrying, at);
+        ids := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(retrying) ORDER BY 1);
+    END IF;
+    IF ids = '{}' THEN
+        RETURN;
+    ELSIF obstacles = '{}' THEN
+        PERFORM wait_for_provider(ids, at);
+        RETURN;
+    END IF;
+
+    -- The reason is that of the shortest wait.
+    SELECT (array_agg(o.reason ORDER BY array_position('{provider_rate,cooldown,quota_exhausted}', o.reason)))[1] AS reason,
+           string_agg(o.detail, '; ') AS detail, bool_and(o.is_spent) AS is_spent
+    INTO why FROM unnest(obstacles) o;
+    IF wanted.has_secrets AND why.is_spent THEN
+        PERFORM apply_rulings(ARRAY(SELECT (id, 'failed', why.reason, why.detail, NULL)::ruling FROM unnest(ids) id));
+    ELSE
+        PERFORM join_line(wanted, ids, why.reason, why.detail, at);
+    END IF;
+END
+$$;
+
+-- Saving a provider ends this wait. The rechecks, ever rarer, cover a save that raced it.
+CREATE OR REPLACE FUNCTION wait_for_provider(ids bigint[], at timestamptz) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM apply_rulings(ARRAY(
+        SELECT (n.id, 'waiting', 'no_provider', NULL, at + greatest(interval '1 minute', (at - n.created_at) / 2))::ruling
+        FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'));
+END
+$$;

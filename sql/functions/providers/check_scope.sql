@@ -1,0 +1,14 @@
+CREATE OR REPLACE FUNCTION check_provider_scope() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF NEW.apps = '{}' OR NEW.classes = '{}' THEN
+        PERFORM refuse('invalid', format('provider "%s" would serve nothing: its apps or classes are empty', NEW.name),
+                       'Leave the list out to serve all, or disable the provider.');
+    END IF;
+    PERFORM require_one_of('class', class, '{transactional,operational,promotional}') FROM unnest(NEW.classes) class;
+    PERFORM require_app(app) FROM unnest(NEW.apps) app;
+    RETURN NEW;
+END
+$$;
+CREATE OR REPLACE TRIGGER check_provider_scope BEFORE INSERT OR UPDATE OF apps, classes ON provider
+    FOR EACH ROW EXECUTE FUNCTION check_provider_scope();

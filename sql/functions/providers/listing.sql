@@ -1,0 +1,69 @@
+CREATE OR REPLACE FUNCTION tidings.providers(provider text DEFAULT NULL)
+RETURNS TABLE (
+    name text, channel text, type text, badge text, priority integer, enabled boolean, last_resort boolean,
+    apps text[], classes text[], daily_limit integer, sent_today integer, unknown_today integer,
+    rate_limit integer, rate_period interval, cooldown_ends_at timestamptz, resting_hosts text[],
+    breaker_failures integer, breaker_window interval, cooldown interval, timeout interval,
+    max_tries integer, max_retry_delay interval, settings jsonb, credentials text[], created_at timestamptz)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT p.name, p.channel, p.type,
+           CASE WHEN NOT p.enabled THEN 'disabled'
+                WHEN used.sent >= p.daily_limit THEN 'quota_exhausted'
+                WHEN rest.ends_at IS NOT NULL THEN 'cooldown'
+                WHEN p.id = (SELECT d.id FROM providers_for(c.name, NULL, NULL, NULL) d LIMIT 1) THEN 'active'
+                ELSE 'standby' END,
+           p.priority, p.enabled, p.last_resort, p.apps, p.classes, p.daily_limit, used.sent, used.unknown,
+           p.rate_limit, p.rate_period, rest.ends_at, rest.hosts[:100], p.breaker_failures, p.breaker_window, p.cooldown,
+           p.timeout, p.max_tries, p.max_retry_delay, p.settings - credential_names(p.type),
+           ARRAY(SELECT key FROM unnest(credential_names(p.type)) key WHERE p.settings ? key), p.created_at
+    FROM channel c, providers_in_order(c.name) WITH ORDINALITY o, LATERAL (SELECT (o.account).*) p, use_today(p.id, clock()) used,
+    LATERAL (SELECT max(until) FILTER (WHERE b.host = 0) AS ends_at,
+                    array_agg(b.host_name ORDER BY b.host_name) FILTER (WHERE b.host <> 0) AS hosts
+             FROM breaker b, greatest(b.open_until, b.paused_until) until
+             WHERE b.provider_id = p.id AND b.revision = p.revision AND until > clock()) rest
+    WHERE p.name = coalesce($1, p.name)
+    ORDER BY c.intensity, c.name, o.ordinality;
+$$;
+COMMENT ON FUNCTION tidings.providers IS
+    'Providers in the order in which they are tried. badge: disabled, quota_exhausted, cooldown, active or standby. credentials names those that are set. unknown_today counts calls that may have gone out without counting toward daily_limit.';
+GRANT EXECUTE ON FUNCTION tidings.providers TO tidings_reader, tidings_admin, tidings_api;
+
+-- An upgraded adapter may require more than was given, and a template-bound one needs a binding.
+CREATE OR REPLACE FUNCTION is_complete(p provider) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT (NOT t.template_bound OR coalesce(p.settings -> 'bindings', '{}') <> '{}')
+           AND NOT EXISTS (SELECT FROM jsonb_array_elements(t.settings) s
+                           WHERE (s -> 'required')::boolean AND NOT p.settings ? (s ->> 'name'))
+    FROM provider_type t WHERE t.name = p.type
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.channels(app text DEFAULT NULL)
+RETURNS TABLE (channel text, intensity smallint, concurrency integer, ready boolean)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_app(app) WHERE app IS NOT NULL;
+    SELECT c.name, c.intensity, c.concurrency,
+           -- The hub serves these two itself.
+           c.name IN ('inbox', 'rss') OR EXISTS (SELECT FROM providers_for(c.name, app, NULL, NULL) p WHERE is_complete(p))
+    FROM channel c ORDER BY c.intensity, c.name;
+$$;
+COMMENT ON FUNCTION tidings.channels IS
+    'Every channel. ready is false when no enabled, complete provider serves it, for this app if one is named.';
+GRANT EXECUTE ON FUNCTION tidings.channels TO tidings_reader, tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.provider_bindings(provider text)
+RETURNS TABLE (app text, type text, template text, variables jsonb, undeclared text[])
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT t.app, t.name, binding ->> 'template', binding -> 'variables',
+           ARRAY(SELECT key #>> '{}' FROM jsonb_path_query(binding, 'strict $.variables.**{1}', silent => true) key
+                 EXCEPT SELECT unnest(t.requires || t.secrets) ORDER BY 1)
+    FROM require_provider(provider) p
+    JOIN provider_type kind ON kind.name = p.type AND kind.template_bound
+    JOIN event_type t ON t.app = ANY (p.apps) OR p.apps IS NULL
+    JOIN category c ON c.app = t.app AND c.name = t.category
+    CROSS JOIN jsonb_extract_path(p.settings, 'bindings', t.name) binding
+    WHERE binding IS NOT NULL OR coalesce(p.channel = ANY (coalesce(t.channels, c.channels)), true) AND NOT t.is_system
+    ORDER BY t.app, t.name
+$$;
+COMMENT ON FUNCTION tidings.provider_bindings IS
+    'For a template-bound provider, each event type that can reach it: its template (null: it falls over), the variables that this needs, and the data keys among them that the type does not require.';
+GRANT EXECUTE ON FUNCTION tidings.provider_bindings TO tidings_reader, tidings_admin, tidings_api;

@@ -1,0 +1,81 @@
+CREATE OR REPLACE FUNCTION tidings.record_receipt(
+    provider text, status text, provider_message_id text DEFAULT NULL, address text DEFAULT NULL, detail text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    channel text := (require_provider(provider)).channel;
+BEGIN
+    PERFORM require_one_of('receipt status', status, '{delivered,failed,bounced,complained,stopped}');
+    IF coalesce(provider_message_id, address) IS NULL THEN
+        PERFORM refuse('invalid', 'a receipt needs a provider_message_id or an address');
+    END IF;
+    IF status IN ('bounced', 'complained', 'stopped') AND address IS NOT NULL THEN
+        PERFORM suppress(channel, address, status, detail);
+    END IF;
+    IF provider_message_id IS NOT NULL THEN
+        INSERT INTO receipt (provider_message_id, provider, status, detail, received_at, check_at)
+        VALUES (left(provider_message_id, 500), provider, status, without_address(detail, channel, address), clock(), clock())
+        ON CONFLICT DO NOTHING;
+        PERFORM apply_receipts(ARRAY[left(provider_message_id, 500)], clock());
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.record_receipt IS
+    'Records what a provider reported after taking a message: delivered, failed, bounced, complained or stopped. Early, repeated and reordered receipts give the same end state.';
+GRANT EXECUTE ON FUNCTION tidings.record_receipt TO tidings_admin, tidings_api;
+
+-- Failure outranks delivery, whichever came first: a mail server can accept a message and bounce it later.
+-- Waits for no receipt or notification; what it skips stays for a tick.
+CREATE OR REPLACE FUNCTION apply_receipts(provider_message_ids text[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    met record;
+BEGIN
+    FOR met IN
+        SELECT r.*, n.id, n.channel, n.address, r.status IN ('delivered', 'complained') AS arrived
+        FROM receipt r JOIN notification n USING (provider_message_id, provider)
+        WHERE r.provider_message_id = ANY (provider_message_ids)
+        ORDER BY n.channel, lower(n.address), r.status
+        FOR NO KEY UPDATE OF n SKIP LOCKED FOR UPDATE OF r SKIP LOCKED
+    LOOP
+        DELETE FROM receipt r
+        WHERE (r.provider_message_id, r.provider, r.status) = (met.provider_message_id, met.provider, met.status);
+        UPDATE notification n
+        SET status = CASE WHEN met.arrived THEN 'delivered' ELSE 'failed' END,
+            reason = CASE WHEN NOT met.arrived THEN 'undelivered' END,
+            detail = CASE WHEN NOT met.arrived THEN coalesce(nullif(scrubbed(met.detail, n.id), ''), met.status) END,
+            settled_at = greatest(at, n.settled_at)
+        WHERE n.id = met.id AND (n.status = 'sent' OR n.status = 'delivered' AND NOT met.arrived);
+        IF met.status IN ('bounced', 'complained', 'stopped') AND met.address IS NOT NULL THEN
+            PERFORM suppress(met.channel, met.address, met.status, met.detail);
+        END IF;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION settle_70_early_receipts(settlements settlement[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM receipt) THEN
+        PERFORM apply_receipts(
+            ARRAY(SELECT s.provider_message_id FROM unnest(settlements) s WHERE s.provider_message_id IS NOT NULL), at);
+    END IF;
+END
+$$;
+
+-- A receipt and its settlement can commit at once, each blind to the other. One for mail that
+-- something else sent through the account never finds its notification, and is dropped after a day.
+CREATE OR REPLACE FUNCTION tick_45_match_receipts(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    due tid[] := ARRAY(SELECT r.ctid FROM receipt r WHERE r.check_at <= at ORDER BY r.check_at LIMIT 500 FOR UPDATE SKIP LOCKED);
+BEGIN
+    IF due <> '{}' THEN
+        PERFORM apply_receipts(ARRAY(SELECT r.provider_message_id FROM receipt r WHERE r.ctid = ANY (due)), at);
+        DELETE FROM receipt r WHERE r.ctid = ANY (due) AND r.received_at <= at - interval '1 day';
+        UPDATE receipt r SET check_at = at + greatest(interval '1 second', at - r.received_at) WHERE r.ctid = ANY (due);
+    END IF;
+    RETURN cardinality(due) = 500;
+END
+$$;

@@ -1,0 +1,125 @@
+-- Before the release of what is due, so that lines keep their order at midnight.
+CREATE OR REPLACE FUNCTION tick_15_advance_lines(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN advance_lines(ARRAY(SELECT DISTINCT (l.demand).channel FROM line l), at);
+END
+$$;
+
+-- Queues as many waiting notifications as there is room for, and no more, so that each makes
+-- the trip about twice however long its line. Returns whether there is more to do at once.
+CREATE OR REPLACE FUNCTION advance_lines(channels text[], at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    name text;
+    waiting line;
+    promised jsonb := '{}';
+    step record;
+    has_more boolean := false;
+BEGIN
+    FOREACH name IN ARRAY channels LOOP
+        CONTINUE WHEN pg_try_advisory_xact_lock(channel_lock(name)) IS NOT TRUE;
+        FOR waiting IN
+            SELECT l.* FROM line l
+            WHERE (l.demand).channel = name
+              -- There can be thousands of dead hosts.
+              AND NOT EXISTS (SELECT FROM breaker b JOIN provider p ON p.id = b.provider_id AND p.revision = b.revision
+                              WHERE b.host = (l.demand).host AND b.host <> 0 AND greatest(b.open_until, b.paused_until) > at
+                                AND NOT EXISTS (SELECT FROM provider other WHERE other.channel = name AND other.id <> p.id))
+            ORDER BY (l.demand).priority, (l.demand).has_secrets DESC,
+                     (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) NULLS FIRST
+        LOOP
+            SELECT * INTO step FROM advance_line(waiting, promised, at);
+            promised := step.promised;
+            has_more := has_more OR step.has_more;
+        END LOOP;
+    END LOOP;
+    RETURN has_more;
+END
+$$;
+
+-- promised is the room that earlier lines have taken, by provider and host.
+CREATE OR REPLACE FUNCTION advance_line(waiting line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    most CONSTANT integer := 1000;
+    wanted demand := waiting.demand;
+    unclaimed bigint[] := ARRAY(
+        SELECT n.id FROM notification n
+        WHERE n.id = ANY (waiting.released) AND n.status = 'queued'
+          AND NOT EXISTS (SELECT FROM lease l WHERE l.notification_id = n.id OFFSET 0));
+    keys text[];
+    rooms integer[];
+    front record;
+    unplaced integer;
+BEGIN
+    IF wanted.revisions IS DISTINCT FROM revisions_of(wanted.tried) THEN
+        wanted.tried := NULL;
+    END IF;
+    SELECT array_agg(key), array_agg(greatest(coalesce(r.free - coalesce((promised -> key)::integer, 0), most), 0))
+    INTO keys, rooms
+    FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) p,
+         concat(p.id, ' ', wanted.host) key, room_at(p, wanted, at) r
+    WHERE p.id <> ALL (coalesce(wanted.tried, '{}'));
+
+    -- With no provider left, or once all have expired, the line is emptied.
+    SELECT * INTO front FROM release_front(
+        waiting.id,
+        least(CASE WHEN waiting.expires_at > at THEN (SELECT sum(r) FROM unnest(rooms) r) END, most)::integer
+            - cardinality(unclaimed),
+        wanted.tried);
+    has_more := front.has_more;
+    unclaimed := unclaimed || front.released;
+    IF unclaimed = '{}' AND NOT EXISTS (SELECT FROM line_place x WHERE x.line_id = waiting.id) THEN
+        DELETE FROM line l WHERE l.id = waiting.id;
+    ELSIF front.removed > 0 OR unclaimed <> waiting.released THEN
+        UPDATE line l SET released = unclaimed, length = l.length - front.removed WHERE l.id = waiting.id;
+    END IF;
+
+    unplaced := cardinality(unclaimed);
+    FOR i IN 1 .. coalesce(cardinality(keys), 0) LOOP
+        promised := promised || jsonb_build_object(
+            keys[i], coalesce((promised -> keys[i])::integer, 0) + least(unplaced, rooms[i]));
+        unplaced := unplaced - least(unplaced, rooms[i]);
+    END LOOP;
+END
+$$;
+
+-- Queues up to max from the front of a line, and drops the places of those that have left it another way.
+CREATE OR REPLACE FUNCTION release_front(
+    line_id bigint, max integer, tried integer[], OUT released bigint[], OUT removed integer, OUT has_more boolean
+)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_sort = off SET enable_seqscan = off AS $$
+#variable_conflict use_variable
+DECLARE
+    looked_at CONSTANT integer := 5000;
+    reasons CONSTANT text[] := '{quota_exhausted,provider_rate,cooldown}';
+    live bigint[];
+    last bigint;
+    busy bigint[];
+BEGIN
+    SELECT '{}'::bigint[], 0, false INTO released, removed, has_more;
+    IF max <= 0 THEN
+        RETURN;
+    END IF;
+    live := ARRAY(
+        SELECT x.id
+        FROM (SELECT p.notification_id AS id FROM line_place p WHERE p.line_id = line_id ORDER BY 1 LIMIT looked_at) x
+        WHERE (SELECT n.status = 'queued' OR n.status = 'waiting' AND n.reason = ANY (reasons)
+               FROM notification n WHERE n.id = x.id)
+        LIMIT max);
+    last := coalesce(live[max], (SELECT p.notification_id FROM line_place p WHERE p.line_id = line_id
+                                 ORDER BY 1 OFFSET looked_at - 1 LIMIT 1));
+    released := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (live) ORDER BY n.id FOR NO KEY UPDATE SKIP LOCKED);
+    busy := ARRAY(SELECT unnest(live) EXCEPT SELECT unnest(released));
+    DELETE FROM line_place p
+    WHERE p.line_id = line_id AND p.notification_id <= coalesce(last, 9223372036854775807) AND p.notification_id <> ALL (busy);
+    GET DIAGNOSTICS removed = ROW_COUNT;
+    has_more := live[max] IS NULL AND last IS NOT NULL AND removed > 0;
+    IF released <> '{}' THEN
+        -- The reason stays for now, to be named if the notification turns out to have expired.
+        UPDATE notification n SET status = 'queued', tried = tried, due_at = least(n.due_at, clock())
+        WHERE n.id = ANY (released) AND n.status = 'waiting' AND n.reason = ANY (reasons);
+    END IF;
+END
+$$;

@@ -1,0 +1,62 @@
+CREATE OR REPLACE FUNCTION tidings.set_resend_interval(app text, type text, resend_interval interval DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    declared event_type := require_event_type(app, type);
+BEGIN
+    IF resend_interval IS NULL THEN
+        DELETE FROM resend_interval r WHERE r.app = app AND r.type = type;
+    ELSIF declared.secrets = '{}' THEN
+        PERFORM refuse('invalid', format('event type "%s" has no secrets, so it has no resend interval', type));
+    ELSE
+        INSERT INTO resend_interval VALUES (app, type, resend_interval)
+        ON CONFLICT ON CONSTRAINT resend_interval_pkey DO UPDATE SET length = excluded.length;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_resend_interval IS
+    'Sets how long an event type with secrets waits between two messages to one address: 30 to 3,600 seconds. Null restores the 60.';
+GRANT EXECUTE ON FUNCTION tidings.set_resend_interval TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION resend_interval_of(app text, type text) RETURNS interval
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT coalesce((SELECT r.length FROM resend_interval r WHERE r.app = $1 AND r.type = $2), '60 seconds') $$;
+
+CREATE OR REPLACE FUNCTION tidings.resend_intervals(app text) RETURNS TABLE (type text, resend_interval interval)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_app($1);
+    SELECT t.name, resend_interval_of(t.app, t.name) FROM event_type t
+    WHERE t.app = $1 AND t.secrets <> '{}' AND NOT t.is_system ORDER BY t.name;
+$$;
+COMMENT ON FUNCTION tidings.resend_intervals IS 'The resend interval of each of an app''s event types that has secrets.';
+GRANT EXECUTE ON FUNCTION tidings.resend_intervals TO tidings_reader, tidings_admin, tidings_api;
+
+-- An early secret waits, and is not dropped: the app may already have voided the one before it.
+CREATE OR REPLACE FUNCTION send_check_70_resend_interval(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    secret record;
+BEGIN
+    IF NOT EXISTS (SELECT FROM event_secret) THEN
+        RETURN;
+    END IF;
+    FOR secret IN
+        SELECT n.id, n.app, n.type, address_digest(n.channel, n.address) AS digest FROM notification n
+        WHERE n.id = ANY (ids) AND n.class = 'transactional' AND n.address IS NOT NULL
+          AND (SELECT true FROM event_secret s WHERE s.event_id = n.event_id)
+        ORDER BY digest, n.app, n.type, n.id
+    LOOP
+        INSERT INTO last_secret AS s (digest, app, type, notification_id, next_at)
+        VALUES (secret.digest, secret.app, secret.type, secret.id, at + resend_interval_of(secret.app, secret.type))
+        ON CONFLICT ON CONSTRAINT last_secret_pkey DO UPDATE
+            SET notification_id = excluded.notification_id, next_at = excluded.next_at
+            WHERE s.next_at <= at OR s.notification_id = secret.id
+               OR (SELECT n.settled_at IS NOT NULL AND n.sent_at IS NULL FROM notification n WHERE n.id = s.notification_id);
+        IF NOT FOUND THEN
+            RETURN QUERY SELECT secret.id, 'waiting', 'resend_interval', NULL, s.next_at FROM last_secret s
+                         WHERE (s.digest, s.app, s.type) = (secret.digest, secret.app, secret.type);
+        END IF;
+    END LOOP;
+END
+$$;

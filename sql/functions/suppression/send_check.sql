@@ -1,0 +1,25 @@
+-- The one statement of where the hub may not write, for real and test sends: a row if it may not.
+CREATE OR REPLACE FUNCTION address_bar(channel text, address text, class text, allowed text[])
+RETURNS TABLE (reason text, detail text)
+LANGUAGE sql STABLE AS $$
+    (SELECT 'not_on_allow_list', NULL
+     WHERE CASE WHEN allowed IS NOT NULL THEN NOT tidings_private.is_allowed($1, address, allowed) END)
+    UNION ALL
+    (SELECT 'suppressed', s.cause FROM tidings_private.suppression s
+     WHERE s.digest = tidings_private.address_digest($1, address) AND (s.cause <> 'complained' OR class <> 'transactional'))
+    LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION send_check_30_address(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    allowed text[] := (SELECT a.entries || '{}' FROM allow_list a);  -- a copy, so that it is read only once
+BEGIN
+    IF allowed IS NOT NULL OR EXISTS (SELECT FROM suppression) THEN
+        RETURN QUERY
+        SELECT n.id, 'discarded', bar.reason, bar.detail, NULL::timestamptz
+        FROM notification n, address_bar(n.channel, n.address, n.class, allowed) bar
+        WHERE n.id = ANY (ids) AND n.address IS NOT NULL;
+    END IF;
+END
+$$;

@@ -1,0 +1,84 @@
+-- Stands for an address. Mailboxes are compared without case.
+CREATE OR REPLACE FUNCTION address_digest(channel text, address text) RETURNS bytea
+LANGUAGE sql STABLE
+AS $$ SELECT sha256(convert_to(channel || ':' || CASE WHEN channel = 'email' THEN lower(address) ELSE address END, 'UTF8')) $$;
+
+CREATE OR REPLACE FUNCTION contacts_of(s suppression) RETURNS SETOF contact
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM tidings_private.contact c
+    WHERE hashtextextended(lower(c.address), 0) = s.address_hash
+      AND tidings_private.address_digest(c.channel, c.address) = s.digest
+$$;
+
+-- A complaint gives way to a bounce and both to a stop, so the order of reports does not matter.
+CREATE OR REPLACE FUNCTION suppress(channel text, address text, cause text, detail text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    ranks CONSTANT text[] := '{complained,bounced,stopped}';
+    made suppression;
+BEGIN
+    INSERT INTO suppression AS s (digest, channel, masked_address, address_hash, cause, detail, created_at, has_active_contacts)
+    VALUES (address_digest(channel, address), channel, tidings.mask_address(channel, address),
+            hashtextextended(lower(address), 0), cause, without_address(detail, channel, address), clock(), false)
+    ON CONFLICT ON CONSTRAINT suppression_pkey DO UPDATE SET cause = excluded.cause, detail = excluded.detail
+        WHERE array_position(ranks, excluded.cause) > array_position(ranks, s.cause)
+    RETURNING * INTO made;
+    IF FOUND THEN
+        PERFORM audit('suppression.created', NULL, made.id::text, jsonb_build_object('channel', channel, 'cause', cause));
+        PERFORM invalidate_contacts(made) WHERE cause <> 'complained';
+    END IF;
+END
+$$;
+
+-- A contact that someone's transaction holds is left to a tick. The suppression stops its messages meanwhile.
+CREATE OR REPLACE FUNCTION invalidate_contacts(s suppression) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    remain boolean;
+BEGIN
+    UPDATE contact c SET status = 'invalid'
+    WHERE (c.recipient_id, c.id) IN (
+        SELECT x.recipient_id, x.id FROM contacts_of(s) known JOIN contact x USING (recipient_id, id)
+        WHERE x.status = 'active' FOR NO KEY UPDATE OF x SKIP LOCKED);
+    remain := EXISTS (SELECT FROM contacts_of(s) c WHERE c.status = 'active');
+    UPDATE suppression x SET has_active_contacts = remain WHERE x.digest = s.digest AND x.has_active_contacts <> remain;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tick_40_invalidate_contacts(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM invalidate_contacts(due.s)
+    FROM (SELECT s FROM suppression s WHERE s.has_active_contacts LIMIT 500 FOR UPDATE SKIP LOCKED) due;
+    RETURN false;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION settle_60_suppress_bad_addresses(settlements settlement[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM suppress(bad.channel, bad.address, 'bounced', bad.detail)
+    FROM (SELECT n.channel, n.address, s.detail
+          FROM unnest(settlements) s, LATERAL (SELECT * FROM notification x WHERE x.id = s.notification_id OFFSET 0) n
+          WHERE s.verdict = 'bad_address' AND n.address IS NOT NULL
+          ORDER BY n.channel, lower(n.address)) bad;
+END
+$$;
+
+-- For when its owner has just proved that the address works.
+CREATE OR REPLACE FUNCTION clear_suppression(channel text, address text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    cleared suppression;
+BEGIN
+    DELETE FROM suppression s WHERE s.digest = address_digest(clear_suppression.channel, address) RETURNING * INTO cleared;
+    IF FOUND THEN
+        PERFORM audit_lifting(cleared);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION audit_lifting(s suppression) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp
+AS $$ SELECT audit('suppression.lifted', NULL, s.id::text, jsonb_build_object('channel', s.channel, 'cause', s.cause)) $$;
