@@ -54,7 +54,7 @@ CREATE TYPE demand AS (
 CREATE TYPE room AS (free integer, reason text, detail text, is_spent boolean);
 
 -- Notifications that wait for room. Only as many as can go are put back on the queue.
-CREATE TABLE line (
+CREATE TABLE waiting_line (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     demand demand NOT NULL UNIQUE,
     reason text NOT NULL,

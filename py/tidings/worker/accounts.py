@@ -1,34 +1,14 @@
 """One adapter for each provider, made from its stored settings."""
 
 import asyncio
-from collections.abc import Mapping
-from typing import Any
 
-from tidings import credentials
+from tidings.accounts import make_adapter
 from tidings.errors import UserError
-from tidings.providers import adapter_classes
 from tidings.providers.base import Adapter
 from tidings.worker.database import Database
 
 # Longer than any call that may still be using a replaced adapter.
 RETIREMENT_SECONDS = 900
-
-
-def make_adapter(provider_type: str, settings: Mapping[str, Any]) -> Adapter:
-    """Raises UserError if this process cannot use the provider."""
-    adapter_class = adapter_classes().get(provider_type)
-    if adapter_class is None:
-        raise UserError(f'no adapter of type "{provider_type}" is installed here')
-    sealed = {setting.name for setting in adapter_class.settings if setting.credential}
-    try:
-        return adapter_class(
-            {
-                name: credentials.reveal(value) if name in sealed else value
-                for name, value in settings.items()
-            }
-        )
-    except ValueError as error:
-        raise UserError(str(error)) from None
 
 
 class Accounts:

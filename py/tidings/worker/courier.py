@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from time import monotonic
+from typing import TypeVar
 
 import psycopg
 
+from tidings.accounts import UnequippedError
 from tidings.errors import UserError
-from tidings.providers.base import Adapter, Message, Outcome, Verdict
+from tidings.providers.base import Adapter, Outcome, Verdict
 from tidings.rendering import TemplateError
 from tidings.rendering.values import storable
 from tidings.worker.accounts import Accounts
@@ -17,11 +20,14 @@ from tidings.worker.job import Job, Report
 
 log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
 
 class Courier:
     def __init__(self, database: Database) -> None:
         self._accounts = Accounts(database)
         self._composer = Composer(database)
+        self._warned: set[str] = set()
 
     async def deliver(self, job: Job) -> Report:
         try:
@@ -29,6 +35,9 @@ class Courier:
             adapter = await self._accounts.adapter(job.provider_id, job.provider_revision)
         except TemplateError as error:
             return Report(job.id, job.lease, "bad_template", storable(str(error)))
+        except UnequippedError as error:
+            self._warn_once(str(error))
+            return Report(job.id, job.lease, "unequipped", storable(str(error)))
         except UserError as error:
             return Report(job.id, job.lease, Verdict.CONFIGURATION, storable(str(error)))
         except psycopg.Error as error:
@@ -39,7 +48,7 @@ class Courier:
         if adapter.template_bound:
             message.binding = adapter.config.get("bindings", {}).get(job.type)
         started = monotonic()
-        outcome = await _call(adapter, message)
+        outcome = await guarded(adapter, adapter.send(message))
         return Report(
             job.id,
             job.lease,
@@ -57,12 +66,17 @@ class Courier:
     async def close(self) -> None:
         await self._accounts.close()
 
+    def _warn_once(self, problem: str) -> None:
+        if problem not in self._warned:
+            self._warned.add(problem)
+            log.error("this worker cannot use a provider: %s", problem)
 
-async def _call(adapter: Adapter, message: Message) -> Outcome:
+
+async def guarded(adapter: Adapter, call: Awaitable[Result]) -> Result | Outcome:
     try:
-        return await adapter.send(message)
+        return await call
     except Exception as error:
         # Only the class is recorded: the text of a stray error may hold a credential.
         problem = f"the {adapter.type} adapter raised {type(error).__name__}"
-        log.error("%s for %s", problem, message.id)
+        log.error("%s", problem)
         return Outcome(Verdict.CONFIGURATION, problem, unknown=True)

@@ -43,8 +43,8 @@ DECLARE
     first_choice text;
     available room;
     taken bigint[];
-    passed_over text[] := '{}';
-    obstacles room[] := '{}';
+    passed_over text[] := '{}'::text[];
+    obstacles room[] := '{}'::room[];
 BEGIN
     FOR p IN SELECT * FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) LOOP
         first_choice := coalesce(first_choice, p.name);

@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION tick_15_advance_lines(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN advance_lines(ARRAY(SELECT DISTINCT (l.demand).channel FROM line l), at);
+    RETURN advance_lines(ARRAY(SELECT DISTINCT (l.demand).channel FROM waiting_line l), at);
 END
 $$;
 
@@ -11,21 +11,21 @@ $$;
 CREATE OR REPLACE FUNCTION advance_lines(channels text[], at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    name text;
-    waiting line;
-    promised jsonb := '{}';
+    this_channel text;
+    waiting waiting_line;
+    promised jsonb := '{}'::jsonb;
     step record;
     has_more boolean := false;
 BEGIN
-    FOREACH name IN ARRAY channels LOOP
-        CONTINUE WHEN pg_try_advisory_xact_lock(channel_lock(name)) IS NOT TRUE;
+    FOREACH this_channel IN ARRAY channels LOOP
+        CONTINUE WHEN pg_try_advisory_xact_lock(channel_lock(this_channel)) IS NOT TRUE;
         FOR waiting IN
-            SELECT l.* FROM line l
-            WHERE (l.demand).channel = name
+            SELECT l.* FROM waiting_line l
+            WHERE (l.demand).channel = this_channel
               -- There can be thousands of dead hosts.
               AND NOT EXISTS (SELECT FROM breaker b JOIN provider p ON p.id = b.provider_id AND p.revision = b.revision
                               WHERE b.host = (l.demand).host AND b.host <> 0 AND greatest(b.open_until, b.paused_until) > at
-                                AND NOT EXISTS (SELECT FROM provider other WHERE other.channel = name AND other.id <> p.id))
+                                AND NOT EXISTS (SELECT FROM provider other WHERE other.channel = this_channel AND other.id <> p.id))
             ORDER BY (l.demand).priority, (l.demand).has_secrets DESC,
                      (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) NULLS FIRST
         LOOP
@@ -39,7 +39,7 @@ END
 $$;
 
 -- promised is the room that earlier lines have taken, by provider and host.
-CREATE OR REPLACE FUNCTION advance_line(waiting line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
+CREATE OR REPLACE FUNCTION advance_line(waiting waiting_line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     most CONSTANT integer := 1000;
@@ -71,9 +71,9 @@ BEGIN
     has_more := front.has_more;
     unclaimed := unclaimed || front.released;
     IF unclaimed = '{}' AND NOT EXISTS (SELECT FROM line_place x WHERE x.line_id = waiting.id) THEN
-        DELETE FROM line l WHERE l.id = waiting.id;
+        DELETE FROM waiting_line l WHERE l.id = waiting.id;
     ELSIF front.removed > 0 OR unclaimed <> waiting.released THEN
-        UPDATE line l SET released = unclaimed, length = l.length - front.removed WHERE l.id = waiting.id;
+        UPDATE waiting_line l SET released = unclaimed, length = l.length - front.removed WHERE l.id = waiting.id;
     END IF;
 
     unplaced := cardinality(unclaimed);
@@ -93,7 +93,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_sort = of
 #variable_conflict use_variable
 DECLARE
     looked_at CONSTANT integer := 5000;
-    reasons CONSTANT text[] := '{quota_exhausted,provider_rate,cooldown}';
+    reasons CONSTANT text[] := '{quota_exhausted,provider_rate,cooldown}'::text[];
     live bigint[];
     last bigint;
     busy bigint[];

@@ -3,16 +3,16 @@ CREATE OR REPLACE FUNCTION join_line(wanted demand, ids bigint[], reason text, d
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    joined line;
+    joined waiting_line;
     added integer;
     a_day bigint;
 BEGIN
-    INSERT INTO line (demand, reason, detail) VALUES (wanted, reason, detail)
+    INSERT INTO waiting_line (demand, reason, detail) VALUES (wanted, reason, detail)
     ON CONFLICT (demand) DO UPDATE SET reason = excluded.reason, detail = excluded.detail
     RETURNING * INTO joined;
     INSERT INTO line_place (line_id, notification_id) SELECT joined.id, unnest(ids) ON CONFLICT DO NOTHING;
     GET DIAGNOSTICS added = ROW_COUNT;
-    UPDATE line l
+    UPDATE waiting_line l
     SET length = l.length + added,
         expires_at = greatest(l.expires_at, (SELECT max(n.expires_at) FROM notification n WHERE n.id = ANY (ids)))
     WHERE l.id = joined.id;
@@ -41,12 +41,12 @@ DECLARE
     ahead record;
     behind bigint[];
 BEGIN
-    IF wanted.has_secrets OR wanted.tried IS NOT NULL OR NOT EXISTS (SELECT FROM line l WHERE l.demand = wanted) THEN
+    IF wanted.has_secrets OR wanted.tried IS NOT NULL OR NOT EXISTS (SELECT FROM waiting_line l WHERE l.demand = wanted) THEN
         RETURN ids;
     END IF;
     PERFORM pg_advisory_xact_lock(channel_lock(wanted.channel));
     SELECT l.reason, l.detail, (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) AS first
-    INTO ahead FROM line l WHERE l.demand = wanted;
+    INTO ahead FROM waiting_line l WHERE l.demand = wanted;
     behind := ARRAY(SELECT id FROM unnest(ids) id WHERE id > ahead.first);
     IF behind = '{}' THEN
         RETURN ids;

@@ -10,7 +10,7 @@ BEGIN
         RETURN QUERY SELECT * FROM hand_out(failing_over, clock());
     END IF;
     -- What has just ended may have made room. Last, since nothing may wait for a lock while holding a channel's.
-    IF EXISTS (SELECT FROM line) THEN
+    IF EXISTS (SELECT FROM waiting_line) THEN
         PERFORM advance_lines(ARRAY(
             SELECT DISTINCT (SELECT n.channel FROM notification n WHERE n.id = r.id)
             FROM jsonb_to_recordset(reports) r (id bigint)), clock());

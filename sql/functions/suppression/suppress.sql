@@ -15,7 +15,7 @@ CREATE OR REPLACE FUNCTION suppress(channel text, address text, cause text, deta
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    ranks CONSTANT text[] := '{complained,bounced,stopped}';
+    ranks CONSTANT text[] := '{complained,bounced,stopped}'::text[];
     made suppression;
 BEGIN
     INSERT INTO suppression AS s (digest, channel, masked_address, address_hash, cause, detail, created_at, has_active_contacts)
