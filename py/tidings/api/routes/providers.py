@@ -1,5 +1,6 @@
 """Providers, and how messages are routed among them."""
 
+from datetime import timedelta
 from typing import Any
 
 from flask import Response, jsonify
@@ -34,11 +35,10 @@ def _object_body() -> Arguments:
 
 
 def _save(function: str, arguments: Arguments) -> Response:
-    provider = arguments["provider"]
     with transaction() as conn:
         call(function, arguments)
-        accounts.check_account(conn, provider)
-        return jsonify(call("providers", {"provider": provider})[0])
+        accounts.check_account(conn, arguments["provider"])
+    return Response(status=204)
 
 
 def _put(provider: str) -> Response:
@@ -52,9 +52,13 @@ def _patch(provider: str) -> Response:
     with transaction() as conn:
         provider_type = call("sealed_account", {"provider": provider})["type"]
         parameters = catalogue.describe(conn, "set_provider").parameters
-    catalogue.refuse_unknown(body, [name for name in parameters if name not in ("provider", "type")])
+    catalogue.refuse_unknown(
+        body, [name for name in parameters if name not in ("provider", "type")]
+    )
     changes = {
-        name: _sealed(provider_type, value) if name == "settings" else _plain(parameters[name], value)
+        name: _sealed(provider_type, value)
+        if name == "settings"
+        else _plain(parameters[name], value)
         for name, value in body.items()
     }
     return _save("edit_provider", {"provider": provider, "changes": changes})
@@ -63,7 +67,7 @@ def _patch(provider: str) -> Response:
 def _plain(parameter: catalogue.Field, value: Any) -> Any:
     """Checked as PUT would, in a form that SQL can read from JSON."""
     converted = parameter.convert(value)
-    return str(converted) if parameter.cast == "interval" and value is not None else converted
+    return f"{converted.total_seconds():f} s" if isinstance(converted, timedelta) else converted
 
 
 def _test(provider: str) -> Response:
