@@ -1,0 +1,18 @@
+"""`tidings preferences`."""
+
+import click
+
+from tidings import links
+from tidings.catalogue import call, connect
+
+
+@click.command("preferences")
+@click.argument("recipient")
+@click.option("--app", required=True)
+@click.option("--expires-in", default="1h", show_default=True, help="At most 30d.")
+@click.option("--scope", help="Also offer choices for this group alone.")
+def command(**arguments: str) -> None:
+    """Print a link to a recipient's preference centre."""
+    with connect() as conn:
+        link = call(conn, "preference_link", arguments)
+    click.echo(links.preferences_url(arguments["app"], link))

@@ -1,0 +1,126 @@
+CREATE OR REPLACE FUNCTION tidings.preference_link(
+    app text, recipient text, expires_in interval DEFAULT '1 hour', scope text DEFAULT NULL,
+    OUT holder bigint, OUT expires_at timestamptz, OUT for_scope text, OUT public_url text
+) LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF (expires_in > '0' AND expires_in <= '30 days') IS NOT TRUE THEN
+        PERFORM refuse('invalid', 'expires_in must be over zero and at most 30 days');
+    END IF;
+    holder := require_recipient(app, recipient);
+    PERFORM require_member(holder, app, scope);
+    expires_at := date_trunc('second', clock() + make_interval(secs => extract(epoch FROM expires_in)));
+    for_scope := scope;
+    public_url := tidings.public_url();
+END
+$$;
+COMMENT ON FUNCTION tidings.preference_link IS
+    'What a link to a recipient''s preference centre holds. With a scope, the page also offers choices for that group alone. HTTP and "tidings preferences" sign it.';
+GRANT EXECUTE ON FUNCTION tidings.preference_link TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.open_preference_link(holder bigint, expires_at timestamptz) RETURNS text
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
+AS $$ SELECT r.external_id FROM recipient r WHERE r.id = holder AND clock() < expires_at $$;
+COMMENT ON FUNCTION tidings.open_preference_link IS 'The recipient of a verified link, or null if it has expired or they were erased.';
+GRANT EXECUTE ON FUNCTION tidings.open_preference_link TO tidings_api;
+
+-- The channels on which a category can reach someone. One that only an event's own urgency opens
+-- is left out until that has happened to them.
+CREATE OR REPLACE FUNCTION offered_channels(who recipient, c category) RETURNS SETOF channel
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT ch.* FROM channels_of(c.app, c.name) ch
+    WHERE ch.name <> 'log' AND CASE
+        WHEN NOT is_reachable(who.id, ch.name) THEN false
+        WHEN c.channels IS NOT NULL THEN true
+        WHEN EXISTS (SELECT FROM event_type t LEFT JOIN urgency u ON u.name = t.urgency
+                     WHERE t.app = c.app AND t.category = c.name
+                       AND coalesce(ch.name = ANY (t.channels), ch.intensity <= u.ceiling)) THEN true
+        ELSE ch.intensity <= (SELECT u.ceiling FROM urgency u WHERE u.name = c.urgency)
+             OR EXISTS (SELECT FROM notification n WHERE n.recipient = who.external_id AND n.app = c.app
+                          AND n.category = c.name AND n.channel = ch.name AND n.reason IS DISTINCT FROM 'above_urgency') END
+$$;
+
+-- {channel: {frequency, options}}. With one option, there is nothing to choose.
+CREATE OR REPLACE FUNCTION grid_cells(who recipient, c category, scope text) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT coalesce(jsonb_object_agg(ch.name, jsonb_build_object('frequency', now.frequency, 'options', ARRAY(
+        SELECT f FROM unnest('{realtime,daily,weekly,off}'::text[]) f
+        WHERE f = now.frequency OR c.class <> 'transactional' AND (stranger.reason IS NULL OR $3 IS NULL) AND CASE
+            WHEN f = 'off' THEN NOT (has_floor(c.app, c.name) AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])
+            ELSE slower(f, x.frequency) = f AND (ch.name <> 'rss' OR f = slower(NULL, x.frequency)) END))), '{}')
+    FROM offered_channels(who, c) ch
+    LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
+    LEFT JOIN LATERAL relation_refusal(who.id, c.app, c.name, ch.name, NULL) stranger ON true
+    CROSS JOIN LATERAL (SELECT CASE WHEN stranger.reason IS NULL THEN e.frequency ELSE 'off' END AS frequency
+                        FROM effective_frequency(who.id, c.app, c.name, ch.name, $3) e) now
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.preference_centre(app text, recipient text, scope text DEFAULT NULL) RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
+    SELECT require_recipient($1, $2);
+    WITH grid AS MATERIALIZED (
+        SELECT c.name, c.class, coalesce(x.floor, false) AS floor, coalesce(x.opt_in, false) AS opt_in, x.title, x.description,
+               grid_cells(r, c, $3) AS cells
+        FROM recipient r, category c LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
+        WHERE r.id = (SELECT require_recipient($1, $2)) AND c.app = $1 AND NOT c.is_system)
+    SELECT jsonb_build_object(
+        'locale', r.locale,
+        'time_zone', coalesce(r.time_zone, (require_app($1)).time_zone, (SELECT h.time_zone FROM hub h)),
+        'channels', ARRAY(SELECT ch.name FROM channel ch WHERE EXISTS (SELECT FROM grid g WHERE g.cells ? ch.name)
+                          ORDER BY ch.intensity = 0, ch.intensity, ch.name),
+        'categories', ARRAY(SELECT to_jsonb(g) FROM grid g WHERE g.cells <> '{}'
+                            ORDER BY g.class = 'transactional', g.class = 'promotional', g.name),
+        'contacts', ARRAY(SELECT jsonb_build_object('channel', c.channel, 'status', c.status, 'platform', c.platform,
+                                                    'address', tidings.mask_address(c.channel, c.address))
+                          FROM contact c WHERE c.recipient_id = r.id ORDER BY c.id),
+        -- Only groups that they know of: the names of the others are the app's own business.
+        'scopes', ARRAY(SELECT DISTINCT p.scope FROM preference p
+                        WHERE p.recipient_id = r.id AND p.app = $1 AND p.scope IS NOT NULL ORDER BY 1),
+        'quiet_hours', (SELECT to_jsonb(q) FROM tidings.quiet_hours($1, $2) q),
+        'critical', (SELECT to_jsonb(c) FROM tidings.critical_contact($1, $2) c))
+    FROM recipient r WHERE r.id = (SELECT require_recipient($1, $2));
+$$;
+COMMENT ON FUNCTION tidings.preference_centre IS
+    'All that the preference centre shows: each category''s frequency and options on each channel that reaches the recipient, their masked contacts, time zone and quiet hours.';
+GRANT EXECUTE ON FUNCTION tidings.preference_centre TO tidings_reader, tidings_admin, tidings_api;
+
+-- Lets one channel through a recipient's limit on intensity, and keeps the others off.
+CREATE OR REPLACE FUNCTION open_intensity(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT write_preference($1, $2, $3, other.name, NULL, 'off', $5)
+    FROM intensity_limit l, channel wanted, channels_of($2, $3) other
+    WHERE l.recipient_id = $1 AND l.app = $2 AND l.category = $3 AND wanted.name = $4
+      AND other.intensity > l.intensity AND other.intensity <= wanted.intensity;
+    UPDATE intensity_limit l SET intensity = wanted.intensity, source = $5
+    FROM channel wanted
+    WHERE l.recipient_id = $1 AND l.app = $2 AND l.category = $3 AND wanted.name = $4 AND wanted.intensity > l.intensity;
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.choose(
+    app text, recipient text, category text, channel text, frequency text, scope text DEFAULT NULL, source text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    recipient_id bigint := ensure_recipient(app, recipient);
+BEGIN
+    source := checked_source(source);
+    IF frequency <> 'off' THEN
+        PERFORM open_intensity(recipient_id, app, category, channel, source);
+    END IF;
+    PERFORM tidings.set_preference(app, recipient, category, channel, frequency, scope, source);
+    IF frequency <> 'off' AND scope IS NULL AND EXISTS (SELECT FROM relation_refusal(recipient_id, app, category, channel, NULL)) THEN
+        PERFORM tidings.subscribe(app, recipient, category, channel, source);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.choose IS
+    'Sets one cell of the preference centre''s grid. It is set_preference, and also subscribes where the channel needs that.';
+GRANT EXECUTE ON FUNCTION tidings.choose TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.clear_scope(app text, recipient text, scope text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_recipient($1, $2);
+    DELETE FROM preference p WHERE p.recipient_id = (SELECT require_recipient($1, $2)) AND p.app = $1 AND p.scope = $3;
+$$;
+COMMENT ON FUNCTION tidings.clear_scope IS 'Removes all of a recipient''s preferences for one group, so that their general ones apply.';
+GRANT EXECUTE ON FUNCTION tidings.clear_scope TO tidings_admin, tidings_api;
