@@ -44,7 +44,7 @@ CREATE TYPE demand AS (
     is_campaign boolean,
     app text,
     class text,
-    platform text,
+    platform text,    -- of a push device, or `callback` for an app's callback
     host bigint,      -- 0 unless the host's breaker is tripped
     tried integer[],
     revisions bigint  -- of the providers tried: editing one gives it another chance

@@ -57,7 +57,16 @@ class Webhook(HttpAdapter):
 
 
 def _payload(message: Message) -> bytes:
-    payload = {
+    # An app's callback is an item of its stream, with nothing added.
+    payload = dict(message.data) if message.type == "tidings.callback" else _envelope(message)
+    try:
+        return orjson.dumps(payload, option=orjson.OPT_UTC_Z)
+    except orjson.JSONEncodeError:
+        return orjson.dumps(_with_exact_numbers(payload), option=orjson.OPT_UTC_Z)
+
+
+def _envelope(message: Message) -> dict[str, object]:
+    payload: dict[str, object] = {
         "type": message.type,
         "timestamp": message.created_at,
         "data": message.data,
@@ -74,10 +83,7 @@ def _payload(message: Message) -> bytes:
         payload["trace_id"] = message.trace_id
     if message.acknowledge_url:
         payload["acknowledge_url"] = message.acknowledge_url
-    try:
-        return orjson.dumps(payload, option=orjson.OPT_UTC_Z)
-    except orjson.JSONEncodeError:
-        return orjson.dumps(_with_exact_numbers(payload), option=orjson.OPT_UTC_Z)
+    return payload
 
 
 def _with_exact_numbers(value: object) -> object:

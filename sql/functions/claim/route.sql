@@ -25,7 +25,8 @@ BEGIN
     FROM (SELECT n.channel, n.priority, n.app, n.class, n.tried, n.campaign_id IS NOT NULL AS is_campaign,
                  CASE WHEN any_secret AND n.class = 'transactional'
                       THEN (SELECT true FROM event_secret s WHERE s.event_id = n.event_id) END IS TRUE AS has_secrets,
-                 CASE WHEN n.channel = 'push' THEN platform_of(n.recipient_id, n.contact_id) END AS platform,
+                 CASE WHEN n.channel = 'push' THEN platform_of(n.recipient_id, n.contact_id)
+                      WHEN n.type = 'tidings.callback' THEN 'callback' END AS platform,
                  CASE WHEN any_host_tripped
                       THEN (SELECT b.host FROM breaker b WHERE b.host = host_key(n.address) AND is_tripped(b) LIMIT 1)
                  END AS host,

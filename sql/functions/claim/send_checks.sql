@@ -10,7 +10,7 @@ BEGIN
     CROSS JOIN LATERAL (SELECT coalesce(
         n.withdrawn_for,
         (SELECT 'cancelled' FROM tidings.event e WHERE e.id = n.event_id AND e.cancelled_at IS NOT NULL),
-        (SELECT r.reason FROM refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation) r),
+        (SELECT r.reason FROM refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation, n.address) r),
         CASE WHEN n.expires_at <= at THEN 'expired' END) AS reason OFFSET 0) stop
     WHERE n.id = ANY (ids) AND stop.reason IS NOT NULL;
 END

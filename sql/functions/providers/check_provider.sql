@@ -5,7 +5,8 @@ DECLARE
     setting record;
     given jsonb;
 BEGIN
-    PERFORM require_one_of('provider type', NEW.type, ARRAY(SELECT t.name FROM provider_type t ORDER BY 1));
+    PERFORM require_one_of('provider type', NEW.type, ARRAY(SELECT t.type FROM tidings.provider_types() t ORDER BY 1))
+    WHERE (NEW.name, NEW.type) IS DISTINCT FROM ('tidings.callbacks', 'callback');
     SELECT * INTO declared FROM provider_type t WHERE t.name = NEW.type;
     IF jsonb_typeof(NEW.settings) IS DISTINCT FROM 'object' THEN
         PERFORM refuse('invalid', format('the settings of provider "%s" must be a JSON object', NEW.name));

@@ -12,7 +12,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.provider_types() RETURNS TABLE (type text, channel text, settings jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT t.name, t.channel, t.settings FROM provider_type t ORDER BY t.channel, t.name $$;
+AS $$ SELECT t.name, t.channel, t.settings FROM provider_type t WHERE t.name <> 'callback' ORDER BY t.channel, t.name $$;
 COMMENT ON FUNCTION tidings.provider_types IS
     'The installed adapters, each with its settings: name, help, kind, required, credential and choices.';
 GRANT EXECUTE ON FUNCTION tidings.provider_types TO tidings_reader, tidings_admin, tidings_api;

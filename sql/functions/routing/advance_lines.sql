@@ -14,18 +14,20 @@ DECLARE
     this_channel text;
     waiting waiting_line;
     promised jsonb := '{}'::jsonb;
+    serving integer[];
     step record;
     has_more boolean := false;
 BEGIN
     FOREACH this_channel IN ARRAY channels LOOP
         CONTINUE WHEN pg_try_advisory_xact_lock(channel_lock(this_channel)) IS NOT TRUE;
+        serving := ARRAY(SELECT p.id FROM providers_for(this_channel, NULL, NULL, NULL) p);
         FOR waiting IN
             SELECT l.* FROM waiting_line l
             WHERE (l.demand).channel = this_channel
               -- There can be thousands of dead hosts.
               AND NOT EXISTS (SELECT FROM breaker b JOIN provider p ON p.id = b.provider_id AND p.revision = b.revision
                               WHERE b.host = (l.demand).host AND b.host <> 0 AND greatest(b.open_until, b.paused_until) > at
-                                AND NOT EXISTS (SELECT FROM provider other WHERE other.channel = this_channel AND other.id <> p.id))
+                                AND p.id = ALL (serving))
             ORDER BY (l.demand).priority, (l.demand).has_secrets DESC,
                      (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) NULLS FIRST
         LOOP

@@ -11,14 +11,20 @@ $$;
 CREATE OR REPLACE FUNCTION providers_in_order(channel text) RETURNS TABLE (account provider, kind provider_type)
 LANGUAGE sql STABLE AS $$
     SELECT p, t FROM tidings_private.provider p JOIN tidings_private.provider_type t ON t.name = p.type
-    WHERE p.channel = $1
+    WHERE p.channel = $1 AND p.type <> 'callback'
     ORDER BY p.last_resort, p.priority, p.created_at, p.id
 $$;
 
 CREATE OR REPLACE FUNCTION providers_for(channel text, app text, class text, platform text) RETURNS SETOF provider
-LANGUAGE sql STABLE AS $$
-    SELECT (o.account).* FROM tidings_private.providers_in_order($1) o
-    WHERE tidings_private.mismatch(o.account, (o.kind).platforms, $2, $3, $4) IS NULL
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT (o.account).* FROM providers_in_order(channel) o
+                 WHERE mismatch(o.account, (o.kind).platforms, app, class, platform) IS NULL;
+    -- The hub's own provider carries an app's callbacks, and nothing else, where no other would.
+    IF NOT FOUND AND platform = 'callback' THEN
+        RETURN QUERY SELECT p.* FROM provider p WHERE p.type = 'callback' AND p.enabled;
+    END IF;
+END
 $$;
 
 CREATE OR REPLACE FUNCTION platform_of(recipient_id bigint, contact_id bigint) RETURNS text
@@ -31,6 +37,6 @@ AS $$ SELECT sum(p.revision) FROM tidings_private.provider p WHERE p.id = ANY (p
 
 CREATE OR REPLACE FUNCTION has_alternative(provider_id integer) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT EXISTS (SELECT FROM provider p JOIN provider other ON other.channel = p.channel AND other.id <> p.id
-                   WHERE p.id = provider_id AND other.enabled)
+    SELECT EXISTS (SELECT FROM provider p, providers_for(p.channel, NULL, NULL, NULL) other
+                   WHERE p.id = provider_id AND other.id <> p.id)
 $$;

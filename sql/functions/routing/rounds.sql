@@ -29,7 +29,7 @@ DECLARE
     resting bigint[] := ARRAY(
         SELECT n.id FROM notification n
         WHERE n.id = ANY (ids) AND n.status = 'queued' AND cardinality(n.tried) >= 2
-          AND EXISTS (SELECT FROM provider p WHERE p.channel = n.channel AND p.enabled AND p.id <> ALL (n.tried))
+          AND EXISTS (SELECT FROM providers_for(n.channel, n.app, n.class, NULL) p WHERE p.id <> ALL (n.tried))
           AND (SELECT sum(a.duration_ms) FROM attempt a
                JOIN provider p ON p.name = a.provider JOIN provider_type t ON t.name = p.type
                WHERE a.notification_id = n.id AND a.at >= n.due_at AND coalesce(p.timeout, t.timeout) IS NULL)
