@@ -1,4 +1,4 @@
-ALTER TABLE tidings.event ADD repeats integer;
+ALTER TABLE tidings.event ADD summary_of bigint, ADD repeats integer;
 
 CREATE TABLE folding (
     app text NOT NULL,

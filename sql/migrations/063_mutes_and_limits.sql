@@ -26,10 +26,11 @@ CREATE TABLE rate_limit (
 -- planner must not wait for whoever changes a limit.
 CREATE TABLE rate_usage (
     limit_id integer NOT NULL,
+    is_transactional boolean NOT NULL,
     at timestamptz NOT NULL,
-    events bigint NOT NULL,
-    transactional bigint NOT NULL,
-    PRIMARY KEY (limit_id, at)
+    total_before bigint NOT NULL,
+    total bigint NOT NULL,
+    PRIMARY KEY (limit_id, is_transactional, at)
 );
 
 -- Equal for events that would fold, and seldom for others.
@@ -37,7 +38,8 @@ CREATE FUNCTION likeness(dedup_key text, data jsonb, recipients text[]) RETURNS 
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT hashtextextended(coalesce(dedup_key, data::text), hash_array(recipients)) $$;
 
-CREATE INDEX event_over_limit ON tidings.event (status, app, type, id)
+-- On id + 0, so that no plan walks the primary key to get this order.
+CREATE INDEX event_over_limit ON tidings.event (status, app, type, (id + 0))
     WHERE reason = 'rate_limited' AND status IN ('waiting', 'pending');
 CREATE INDEX event_over_limit_by_key ON tidings.event (dedup_key, app, id)
     WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NOT NULL;

@@ -41,8 +41,3 @@ BEGIN
     RETURN true;
 END
 $$;
-
--- Whether a setting for the hub (no app), an app (no type) or an event type covers this event type.
-CREATE OR REPLACE FUNCTION is_within(app text, type text, scope_app text, scope_type text) RETURNS boolean
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT scope_app IS NULL OR app = scope_app AND (scope_type IS NULL OR type = scope_type) $$;

@@ -10,14 +10,14 @@ LANGUAGE sql STABLE AS $$
         SELECT c.id, c.event_id, c.app, c.category, c.recipient, c.recipient_id, c.status,
                rule.key, rule.rank, rule.period, rule.can_lengthen
         FROM unnest($2) c FULL JOIN (
-            SELECT e.id, tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)) AS rank, kind.period,
+            SELECT e.id, tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)) AS rank, kind.throttle AS period,
                    kind.is_lengthened AND coalesce(e.urgency, kind.urgency) <> 'critical' AS can_lengthen,
-                   tidings_private.hashed(ARRAY[e.app, e.category, kind.own_type]
+                   -- Summaries are throttled apart from what they sum up.
+                   tidings_private.hashed(ARRAY[e.app, e.category, kind.own_type, sign(e.repeats)::text]
                        || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) AS key
-            FROM tidings.event e
-            CROSS JOIN LATERAL (SELECT * FROM tidings_private.gate_rule g WHERE g.app = e.app AND g.type = e.type OFFSET 0) kind
-            WHERE e.id = ANY ($1) AND (kind.period > '0' OR kind.is_lengthened)
-              AND e.state IS NULL AND e.repeats IS NULL AND NOT e.has_secrets OFFSET 0
+            FROM tidings_private.gate_rules($1) kind,
+            LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
+            WHERE (kind.throttle > '0' OR kind.is_lengthened) AND e.state IS NULL AND NOT e.has_secrets OFFSET 0
         ) rule ON rule.id = c.event_id OFFSET 0) c
     CROSS JOIN LATERAL (SELECT greatest(c.period, CASE WHEN c.can_lengthen THEN (
         SELECT own.period FROM tidings_private.recipient_throttle own
@@ -26,8 +26,11 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION has_throttles() RETURNS boolean
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT EXISTS (SELECT FROM throttle) OR EXISTS (SELECT FROM recipient_throttle) $$;
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM throttle) OR EXISTS (SELECT FROM recipient_throttle);
+END
+$$;
 
 -- An event passes if it is more urgent than all that the recipient got in the window, this batch included.
 CREATE OR REPLACE FUNCTION recipient_gate_45_throttle(event_ids bigint[], candidates candidate[], at timestamptz)

@@ -3,15 +3,26 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     due bigint[] := ARRAY(SELECT e.id FROM tidings.event e WHERE e.status = 'waiting' AND e.due_at <= at
                           ORDER BY e.due_at, e.id LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED);
+BEGIN
+    IF due <> '{}' THEN
+        PERFORM release_events(due);
+    END IF;
+    RETURN cardinality(due) = 2000;
+END
+$$;
+
+-- Returns waiting events to the planner. Each keeps its reason until the gates have seen it again.
+CREATE OR REPLACE FUNCTION release_events(event_ids bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
     released record;
 BEGIN
     FOR released IN
-        WITH changed AS (UPDATE tidings.event e SET status = 'pending' WHERE e.id = ANY (due) RETURNING e.id, e.priority)
+        WITH changed AS (UPDATE tidings.event e SET status = 'pending' WHERE e.id = ANY (event_ids) RETURNING e.id, e.priority)
         SELECT * FROM changed ORDER BY id
     LOOP
         PERFORM queue_event(released.id, released.priority);
     END LOOP;
-    RETURN cardinality(due) = 2000;
 END
 $$;
 

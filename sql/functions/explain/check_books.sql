@@ -1,0 +1,67 @@
+CREATE OR REPLACE FUNCTION queued_ids(queue text) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY EXECUTE format('SELECT message::bigint FROM pgmq.%I', 'q_' || queue);
+END
+$$;
+
+-- STABLE, so all of it sees one snapshot, and work in progress is never taken for a fault.
+CREATE OR REPLACE FUNCTION tidings.check_books() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
+DECLARE
+    step text;
+BEGIN
+    FOREACH step IN ARRAY steps('books') LOOP
+        RETURN QUERY EXECUTE format('SELECT * FROM %I()', step);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION tidings.check_books IS
+    'Lists each recipient without an outcome, and whatever is stuck with no queue, lease or due time. No rows: the books balance. Reads every event and notification.';
+GRANT EXECUTE ON FUNCTION tidings.check_books TO tidings_reader, tidings_admin, tidings_api;
+
+-- Who was in a group at the time is not kept, so a group counts as answered by any row.
+CREATE OR REPLACE FUNCTION books_10_outcomes() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT 'the event has no outcome', e.id, NULL::bigint FROM tidings.event e
+    WHERE e.status IN ('planned', 'discarded', 'failed') AND e.recipients <> '{}'
+      AND NOT EXISTS (SELECT FROM notification n WHERE n.event_id = e.id)
+    UNION ALL
+    SELECT format('recipient %s has no outcome', missing.recipient), missing.id, NULL
+    FROM (SELECT e.id, shown_name(name_kind(name), without_user_prefix(name)) AS recipient
+          FROM tidings.event e, unnest(e.recipients) name
+          WHERE e.status IN ('planned', 'discarded') AND name_kind(name) IN ('user', 'address')
+          EXCEPT
+          SELECT n.event_id, n.recipient FROM notification n) missing
+$$;
+
+CREATE OR REPLACE FUNCTION books_20_events() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT 'the event is pending, but on no queue', lost.id, NULL::bigint
+    FROM (SELECT e.id FROM tidings.event e WHERE e.status = 'pending'
+          EXCEPT
+          SELECT id FROM unnest(enum_range(NULL::priority)) lane, queued_ids('tidings_plan_' || lane) id) lost
+    UNION ALL
+    SELECT 'the event is being planned, but has no part left', e.id, NULL FROM tidings.event e
+    WHERE e.status = 'planning' AND NOT EXISTS (SELECT FROM fanout f WHERE f.event_id = e.id AND NOT f.set_aside)
+    UNION ALL
+    SELECT 'the event waits, and nothing will release it', e.id, NULL FROM tidings.event e
+    WHERE e.status = 'waiting' AND e.due_at IS NULL AND e.reason IS DISTINCT FROM 'rate_limited'
+      AND NOT (e.reason = 'muted' AND (EXISTS (SELECT FROM mute_on(e.app, e.type, clock()))
+                                       OR EXISTS (SELECT FROM recheck r WHERE r.reason = 'muted')))
+$$;
+
+CREATE OR REPLACE FUNCTION books_30_notifications() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT 'the notification is queued, but has no queue entry or lease', n.event_id, n.id
+    FROM notification n
+    WHERE n.id IN (SELECT q.id FROM notification q WHERE q.status = 'queued'
+                   EXCEPT SELECT l.notification_id FROM lease l
+                   EXCEPT SELECT id FROM lane, queued_ids(lane.queue) id)
+    UNION ALL
+    SELECT 'the notification has a lease, but is not queued', n.event_id, l.notification_id
+    FROM lease l JOIN notification n ON n.id = l.notification_id WHERE n.status <> 'queued'
+    UNION ALL
+    SELECT 'the notification has ended, but holds up later states', m.event_id, m.notification_id FROM state_message m
+    WHERE NOT EXISTS (SELECT FROM notification n WHERE n.id = m.notification_id AND n.settled_at IS NULL)
+$$;

@@ -1,0 +1,83 @@
+-- Takes an event through the gates, and through each wait whose end is known. Gives the time at
+-- which it comes out, the last thing that held it, and what stops it, if anything does.
+CREATE OR REPLACE FUNCTION rehearse_gates(e tidings.event, INOUT at timestamptz, OUT held ruling, OUT stopped ruling)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    LOOP
+        stopped := (run_checks('event_gate', ARRAY[e.id], at)).stopped[1];
+        EXIT WHEN stopped.status IS DISTINCT FROM 'waiting' OR stopped.due_at IS NULL
+               OR stopped.reason IN ('rate_limited', 'filter_blocked');
+        held := stopped;
+        at := stopped.due_at;
+    END LOOP;
+    IF stopped.status = 'waiting' AND stopped.reason = 'rate_limited' THEN
+        held := stopped;
+        at := least(room_expected_at(e.app, e.type, e.class, at), e.expires_at);
+        stopped := CASE WHEN at = e.expires_at THEN hold_event(e.id, held.reason, held.detail, NULL, e.expires_at, at)
+                        ELSE ask_filters(e.id, false, at) END;
+    END IF;
+END
+$$;
+
+-- What planning would record for an event. Leaves off once it has given `most` rows.
+CREATE OR REPLACE FUNCTION rehearse(event_id bigint, at timestamptz, most bigint) RETURNS SETOF tidings.outcome
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    e tidings.event;
+    gated record;
+    checked ruling;
+    part target[];
+    decided candidate[];
+    given bigint := 0;
+BEGIN
+    SELECT * INTO e FROM tidings.event WHERE id = event_id;
+    gated := rehearse_gates(e, at);
+    IF (gated.stopped).id IS NOT NULL THEN
+        RETURN QUERY
+        SELECT row_number() OVER (ORDER BY t.recipient), shown_name(t.kind, t.recipient), NULL, NULL, r.status, r.reason,
+               meaning_of(r.reason), r.detail, r.due_at
+        FROM (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n) t, unnest(ARRAY[gated.stopped]) r;
+        RETURN;
+    END IF;
+
+    SELECT * INTO checked FROM ask_last_checks(ARRAY[event_id], gated.at);
+    FOR part IN
+        SELECT array_agg((t.kind, t.recipient, t.recipient_id)::target ORDER BY t.ordinality)
+        FROM audience_of(e.app, e.category, e.recipients) WITH ORDINALITY t
+        GROUP BY (t.ordinality - 1) / part_size() ORDER BY (t.ordinality - 1) / part_size()
+    LOOP
+        decided := decide(ARRAY[(event_id, part)::audience], gated.at);
+        RETURN QUERY
+        SELECT given + row_number() OVER (ORDER BY c.id),
+               CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END,
+               c.channel, tidings.mask_address(c.channel, c.address), r.status, r.reason, meaning_of(r.reason), r.detail,
+               CASE WHEN r.status NOT IN ('discarded', 'failed') THEN r.due_at END
+        FROM unnest(decided) c, expected_ruling(c, e.expires_at, gated.held, checked) r;
+        given := given + cardinality(decided);
+        EXIT WHEN given >= most;
+    END LOOP;
+END
+$$;
+
+-- A candidate's ruling, with what can be foreseen of the checks before sending.
+CREATE OR REPLACE FUNCTION expected_ruling(c candidate, expires_at timestamptz, held ruling, checked ruling) RETURNS ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN CASE
+        WHEN c.status NOT IN ('queued', 'waiting') THEN (c.id, c.status, c.reason, c.detail, c.due_at)::ruling
+        WHEN c.due_at >= expires_at THEN (c.id, 'failed', 'expired', expiry_detail(c.reason, NULL), NULL)::ruling
+        WHEN c.status = 'waiting' THEN (c.id, c.status, c.reason, c.detail, c.due_at)::ruling
+        WHEN checked.id IS NOT NULL THEN checked
+        WHEN NOT EXISTS (SELECT FROM provider p WHERE p.channel = c.channel AND p.enabled)
+            THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::ruling
+        WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::ruling
+        ELSE (c.id, c.status, c.reason, c.detail, c.due_at)::ruling END;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION meaning_of(reason text) RETURNS text
+LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (SELECT r.meaning FROM reason r WHERE r.name = $1);
+END
+$$;

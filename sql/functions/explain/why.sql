@@ -1,0 +1,45 @@
+CREATE OR REPLACE FUNCTION tidings.why(event bigint, recipient text, app text DEFAULT NULL) RETURNS SETOF tidings.outcome
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    e tidings.event;
+    name text := without_user_prefix(recipient);
+    address text;
+BEGIN
+    SELECT * INTO e FROM tidings.event x WHERE x.id = event AND (app IS NULL OR x.app = app);
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('there is no event %s', event) || coalesce(' in app "' || left(app, 100) || '"', ''));
+    ELSIF name_kind(recipient) = 'address' THEN
+        address := checked_address(bare_channel(name), after_colon(name));
+        name := bare_channel(name) || ':' || address;
+    END IF;
+
+    RETURN QUERY
+    SELECT row_number() OVER (ORDER BY n.id), n.recipient, n.channel, tidings.mask_address(n.channel, n.address), n.status,
+           n.reason, meaning_of(n.reason), coalesce(n.detail, 'by provider ' || n.provider),
+           coalesce(n.sent_at, CASE WHEN n.status IN ('discarded', 'failed') THEN n.settled_at ELSE n.due_at END)
+    FROM notification n
+    WHERE n.event_id = event AND n.recipient = shown_name(name_kind(recipient), name)
+      -- Two bare addresses can have one mask.
+      AND (address IS NULL OR n.address = address OR n.address IS NULL AND name = ANY (e.recipients));
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    -- The event has not been planned, or was stopped before its groups were opened.
+    IF e.status <> 'planned' AND is_named(e, name) THEN
+        RETURN NEXT (1, masked_name(name), NULL, NULL, e.status, e.reason, meaning_of(e.reason), e.detail, e.due_at)::tidings.outcome;
+    ELSE
+        RETURN NEXT (1, masked_name(name), NULL, NULL, 'not_named', NULL,
+                     'The event did not name this recipient, or a group that they were in.', NULL, NULL)::tidings.outcome;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.why IS
+    'What became of a past event for one recipient, and why, in the form of explain. due_at is when it was sent or ended, or will next be looked at.';
+GRANT EXECUTE ON FUNCTION tidings.why TO tidings_reader, tidings_admin, tidings_api;
+
+-- By the groups as they are now.
+CREATE OR REPLACE FUNCTION is_named(e tidings.event, name text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT EXISTS (SELECT FROM audience_of(e.app, e.category, e.recipients) t WHERE t.recipient = name) $$;

@@ -1,0 +1,88 @@
+-- Why the hub will not call a DBA's function; null if it will. The stages run as the hub's owner
+-- and cannot change role, so a function must bring the rights of its own owner.
+CREATE OR REPLACE FUNCTION objection_to(function regprocedure, owner text) RETURNS text
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT CASE WHEN p.prokind <> 'f' OR p.proretset OR p.prorettype <> 'text'::regtype THEN 'must return one text'
+                WHEN NOT p.prosecdef AND NOT pg_has_role(p.proowner, current_user, 'USAGE')
+                    THEN 'must be SECURITY DEFINER, so that it runs with its owner''s rights and not the hub''s'
+                WHEN pg_get_userbyid(p.proowner) <> $2 THEN 'has changed its owner since it was registered'
+                WHEN NOT has_function_privilege(p.oid, 'EXECUTE') THEN format('must be executable by role %I', current_user) END
+    FROM pg_proc p WHERE p.oid = $1
+$$;
+
+-- Calls a DBA's function read-only, in a subtransaction that is always rolled back.
+CREATE OR REPLACE FUNCTION ask_function(function text, owner text, event tidings.event,
+                                        OUT answer text, OUT error text, OUT is_blocked boolean)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    has_answered boolean := false;
+    objection text;
+BEGIN
+    objection := objection_to((function || '(tidings.event)')::regprocedure, owner);
+    IF objection IS NOT NULL THEN
+        RAISE 'it %', objection;
+    END IF;
+    PERFORM set_config('transaction_read_only', 'on', true), set_config('lock_timeout', '10ms', true),
+            set_config('search_path', format('%I, public, pg_temp', (parse_ident(function))[1]), true);
+    EXECUTE pg_catalog.format('SELECT pg_catalog.left(%s($1), 500)', function) INTO answer USING event;
+    has_answered := true;
+    RAISE 'roll back';
+EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+    is_blocked := SQLSTATE = '55P03';
+    error := CASE WHEN NOT has_answered THEN left(format('%s: %s', function, SQLERRM), 1000) END;
+END
+$$;
+
+-- The first objection of an app's filters, in the order of their names. A broken filter does not
+-- silence a critical event.
+CREATE OR REPLACE FUNCTION ask_filters(event_id bigint, is_critical boolean, at timestamptz) RETURNS ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    e tidings.event;
+    filter event_filter;
+    reply record;
+BEGIN
+    SELECT * INTO e FROM tidings.event WHERE id = event_id;
+    FOR filter IN SELECT * FROM event_filter f WHERE f.app = e.app AND (f.type IS NULL OR f.type = e.type) ORDER BY f.name LOOP
+        reply := ask_function(filter.function, filter.owner, e);
+        IF reply.answer IS NOT NULL THEN
+            RETURN (e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer), NULL)::ruling;
+        END IF;
+        CONTINUE WHEN reply.error IS NULL OR is_critical;
+        RETURN CASE WHEN reply.is_blocked
+            THEN hold_event(e.id, 'filter_blocked', reply.error, at + interval '5 seconds', e.expires_at, at)
+            ELSE (e.id, 'failed', 'plan_error', reply.error, NULL)::ruling END;
+    END LOOP;
+    RETURN NULL;
+END
+$$;
+
+-- What the last checks say of these events' notifications. The rulings carry event ids.
+CREATE OR REPLACE FUNCTION ask_last_checks(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT e.id, CASE WHEN reply.is_blocked THEN 'waiting' WHEN reply.error IS NULL THEN 'discarded' ELSE 'failed' END,
+           CASE WHEN reply.is_blocked THEN 'filter_blocked' WHEN reply.error IS NULL THEN 'no_longer_needed' ELSE 'check_error' END,
+           coalesce(reply.error, reply.answer), CASE WHEN reply.is_blocked THEN at + interval '5 seconds' END
+    FROM tidings.event e,
+    LATERAL (SELECT * FROM last_check l WHERE l.app = e.app AND l.type = e.type OFFSET 0) c,
+    ask_function(c.function, c.owner, e) reply
+    WHERE e.id = ANY (event_ids) AND (reply.answer IS NOT NULL OR reply.error IS NOT NULL
+                                      AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id) <> 'critical');
+END
+$$;
+
+CREATE OR REPLACE FUNCTION send_check_60_last_check(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM last_check) THEN
+        RETURN QUERY
+        SELECT unnest(checked.notification_ids), r.status, r.reason, r.detail, r.due_at
+        FROM (SELECT n.event_id, array_agg(n.id) AS notification_ids FROM notification n
+              WHERE n.id = ANY (ids) AND EXISTS (SELECT FROM last_check c WHERE c.app = n.app AND c.type = n.type)
+              GROUP BY n.event_id) checked,
+        ask_last_checks(ARRAY[checked.event_id], at) r;
+    END IF;
+END
+$$;

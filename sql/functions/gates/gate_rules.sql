@@ -1,0 +1,53 @@
+-- A batch by event type, with what the gates need to know of each.
+CREATE OR REPLACE FUNCTION gate_rules(event_ids bigint[])
+RETURNS TABLE (ids bigint[], urgency text, fold interval, own_type text, throttle interval, is_lengthened boolean,
+               limits integer[], has_backlog boolean, has_filters boolean)
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT kind.ids, coalesce(t.urgency, c.urgency),
+           (SELECT f.period::interval FROM folding f WHERE f.app = t.app AND f.category = t.category),
+           own.type,  -- set if the type has a throttle, and so keys, of its own
+           coalesce(own.period, shared.period),
+           c.class <> 'transactional'
+               AND EXISTS (SELECT FROM recipient_throttle r WHERE r.app = t.app AND r.category = t.category OFFSET 0),
+           ARRAY(SELECT l.id FROM rate_limit l WHERE is_within(t.app, t.name, l.app, l.type) AND NOT t.is_system
+                 ORDER BY l.type, l.app),
+           oldest_over_limit(t.app, t.name) IS NOT NULL,
+           EXISTS (SELECT FROM event_filter f WHERE is_within(t.app, t.name, f.app, f.type) AND NOT t.is_system)
+    FROM (SELECT e.app, e.type, array_agg(e.id) AS ids FROM tidings.event e WHERE e.id = ANY (event_ids) GROUP BY 1, 2) kind
+    JOIN event_type t ON t.app = kind.app AND t.name = kind.type
+    JOIN category c ON c.app = t.app AND c.name = t.category
+    LEFT JOIN throttle own ON own.app = t.app AND own.category IS NULL AND own.type = t.name
+    LEFT JOIN throttle shared ON shared.app = t.app AND shared.category = t.category;
+END
+$$;
+
+-- A wait ends no later than the event's expiry. With no due time, something else must release it.
+CREATE OR REPLACE FUNCTION hold_event(id bigint, reason text, detail text, until timestamptz, expires_at timestamptz, at timestamptz)
+RETURNS ruling
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN expires_at <= at
+        THEN (id, 'failed', 'expired', tidings_private.expiry_detail(reason, detail), NULL)::tidings_private.ruling
+        ELSE (id, 'waiting', reason, detail, least(until, expires_at))::tidings_private.ruling END
+$$;
+
+-- Whether a setting for the hub (no app), an app (no type) or an event type covers this event type.
+CREATE OR REPLACE FUNCTION is_within(app text, type text, scope_app text, scope_type text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT scope_app IS NULL OR app = scope_app AND (scope_type IS NULL OR type = scope_type) $$;
+
+CREATE OR REPLACE FUNCTION scope_name(app text, type text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT coalesce('event type ' || type, 'app ' || app, 'the hub') $$;
+
+CREATE OR REPLACE FUNCTION require_scope(app text, type text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF app IS NULL AND type IS NOT NULL THEN
+        PERFORM refuse('invalid', 'an event type needs its app');
+    END IF;
+    PERFORM require_app(app) WHERE app IS NOT NULL;
+    PERFORM require_event_type(app, type) WHERE type IS NOT NULL;
+END
+$$;

@@ -1,0 +1,106 @@
+-- What is on record about each event's keys. Events with one key share a slot, a small number.
+CREATE OR REPLACE FUNCTION events_in_turn(event_ids bigint[], at timestamptz)
+RETURNS TABLE (id bigint, class text, state text, reason text, expires_at timestamptz, rank smallint, limits integer[],
+               has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer, known_state text,
+               told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean)
+LANGUAGE sql STABLE AS $$
+    SELECT e.id, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog, e.has_filters,
+           CASE WHEN e.key IS NOT NULL THEN dense_rank() OVER (ORDER BY e.key)::integer END,
+           CASE WHEN e.state IS NOT NULL THEN dense_rank() OVER (ORDER BY e.state_key)::integer END,
+           known.state, told.event_id, told.rank,
+           -- It was held or set aside, and a later event of its key went ahead.
+           e.id < known.latest_event_id AND e.reason IS DISTINCT FROM 'scheduled'
+               AND (e.reason IS NOT NULL OR e.created_at < $2 - interval '1 minute'),
+           e.state IS NOT NULL AND EXISTS (
+               SELECT FROM tidings.event held
+               WHERE held.dedup_key = e.dedup_key AND held.app = e.app AND held.id < e.id
+                 AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL OFFSET 0)
+    FROM tidings_private.keyed_events($1) e
+    LEFT JOIN LATERAL (SELECT * FROM tidings_private.key_state s WHERE s.key = e.state_key OFFSET 0) known ON true
+    LEFT JOIN LATERAL (
+        SELECT k.event_id, k.rank FROM tidings_private.repeat_key k
+        WHERE k.key = e.key AND (k.until IS NULL OR k.until > $2) AND NOT tidings_private.never_arrived(k.event_id)
+        OFFSET 0) told ON true
+    ORDER BY e.id
+$$;
+
+-- Folding and state, then rate limits, then filters. They are one step, taken one event at a time,
+-- because only an event that passes them all may use up a key, a state or room under a limit.
+CREATE OR REPLACE FUNCTION event_gate_40_in_turn(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    e record;
+    verdict ruling;
+    louder bigint[];
+    -- What earlier events of this batch did, by slot.
+    states text[];
+    changed_by bigint[];
+    is_held boolean[];
+    tellers bigint[];
+    ranks smallint[];
+    allowances integer[];
+    rooms bigint[];
+    limit_id integer;
+    used_up integer[];
+    place integer;
+    teller bigint;
+    is_change boolean;
+BEGIN
+    IF NOT (EXISTS (SELECT FROM folding) OR EXISTS (SELECT FROM rate_limit) OR EXISTS (SELECT FROM event_filter)
+            OR has_states(event_ids)) THEN
+        RETURN;
+    END IF;
+    louder := '{}';
+    SELECT array_agg(allowance_of(l.id, class)), array_agg(rate_room(l, class, at)) INTO allowances, rooms
+    FROM rate_limit l, unnest('{transactional,operational}'::text[]) class;
+
+    FOR e IN SELECT * FROM events_in_turn(event_ids, at) LOOP
+        is_change := e.state IS NOT NULL AND e.state IS DISTINCT FROM coalesce(states[e.state_slot], e.known_state);
+        teller := CASE
+            WHEN is_change OR e.id = ANY (louder) THEN NULL
+            WHEN coalesce(tellers[e.key_slot], 0) < changed_by[e.state_slot] THEN NULL  -- told of an earlier state
+            WHEN e.rank <= coalesce(ranks[e.key_slot], e.told_rank) THEN coalesce(tellers[e.key_slot], e.told_by) END;
+        verdict := CASE
+            WHEN is_change AND e.is_overtaken THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::ruling
+            WHEN (e.follows_held OR is_held[e.state_slot]) AND e.rank < urgency_rank('critical')
+                THEN hold_event(e.id, 'rate_limited', 'an earlier state of its key is held', NULL, e.expires_at, at)
+            WHEN teller IS NOT NULL THEN
+                (e.id, 'discarded', CASE WHEN e.state IS NULL THEN 'folded' ELSE 'state_unchanged' END, repeat_of(teller), NULL)::ruling
+        END;
+        IF verdict.id IS NULL AND e.limits <> '{}' THEN
+            used_up := '{}';
+            FOREACH limit_id IN ARRAY e.limits LOOP
+                IF rooms[array_position(allowances, allowance_of(limit_id, e.class))] <= 0 THEN
+                    used_up := used_up || limit_id;
+                END IF;
+            END LOOP;
+            IF used_up <> '{}' OR e.has_backlog AND e.reason IS DISTINCT FROM 'rate_limited' THEN
+                verdict := over_limit(e.id, e.class, e.expires_at, used_up, at);
+            END IF;
+        END IF;
+        IF verdict.id IS NULL AND e.has_filters THEN
+            verdict := ask_filters(e.id, e.rank = urgency_rank('critical'), at);
+        END IF;
+
+        IF verdict.id IS NOT NULL THEN
+            IF e.state IS NOT NULL AND verdict.reason = 'rate_limited' AND verdict.status = 'waiting' THEN
+                is_held[e.state_slot] := true;
+            END IF;
+            RETURN NEXT verdict;
+            CONTINUE;
+        END IF;
+        IF is_change THEN
+            states[e.state_slot] := e.state;
+            changed_by[e.state_slot] := e.id;
+        END IF;
+        IF e.key_slot IS NOT NULL THEN
+            tellers[e.key_slot] := e.id;
+            ranks[e.key_slot] := e.rank;
+        END IF;
+        FOREACH limit_id IN ARRAY e.limits LOOP
+            place := array_position(allowances, allowance_of(limit_id, e.class));
+            rooms[place] := rooms[place] - 1;
+        END LOOP;
+    END LOOP;
+END
+$$;

@@ -1,0 +1,35 @@
+-- The narrowest mute in force on an event type.
+CREATE OR REPLACE FUNCTION mute_on(app text, type text, at timestamptz)
+RETURNS TABLE (action text, until timestamptz, detail text)
+LANGUAGE sql STABLE AS $$
+    SELECT m.action::text, m.until, tidings_private.scope_name(m.app, m.type) || ' is muted'
+    FROM tidings_private.mute m
+    WHERE tidings_private.is_within($1, $2, m.app, m.type) AND (m.until IS NULL OR m.until > $3)
+    ORDER BY m.type, m.app LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION event_gate_20_mute(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) THEN
+        RETURN QUERY
+        SELECT r.*
+        FROM tidings.event e, mute_on(e.app, e.type, at) m,
+        unnest(ARRAY[CASE m.action WHEN 'hold' THEN hold_event(e.id, 'muted', m.detail, m.until, e.expires_at, at)
+                                   ELSE (e.id, 'discarded', 'muted', m.detail, NULL)::ruling END]) r
+        WHERE e.id = ANY (event_ids);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION send_check_40_mute(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) THEN
+        RETURN QUERY
+        SELECT n.id, CASE m.action WHEN 'hold' THEN 'waiting' ELSE 'discarded' END, 'muted', m.detail, m.until
+        FROM notification n, mute_on(n.app, n.type, at) m
+        WHERE n.id = ANY (ids);
+    END IF;
+END
+$$;

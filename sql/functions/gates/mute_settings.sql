@@ -1,0 +1,48 @@
+CREATE OR REPLACE FUNCTION tidings.mute(
+    app text DEFAULT NULL, type text DEFAULT NULL, until timestamptz DEFAULT NULL, action text DEFAULT 'hold',
+    note text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_scope(app, type), require_one_of('action', action, '{hold,discard}');
+    IF until <= clock() OR until > '9000-01-01Z' THEN
+        PERFORM refuse('invalid', 'until must be in the future, and before the year 9000', 'Leave it out for no end.');
+    END IF;
+    INSERT INTO mute AS m (app, type, action, until, note) VALUES (app, type, action, until, note)
+    ON CONFLICT ON CONSTRAINT one_mute_a_scope DO UPDATE
+        SET action = excluded.action, until = excluded.until, note = excluded.note
+        WHERE m IS DISTINCT FROM excluded;
+    IF FOUND THEN
+        PERFORM look_again('muted', app, type);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.mute IS
+    'Stops an event type, an app or, with neither, the whole hub, including what is queued. action: hold until the mute ends, or discard.';
+
+CREATE OR REPLACE FUNCTION tidings.unmute(app text DEFAULT NULL, type text DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_scope(app, type);
+    DELETE FROM mute m WHERE (m.app, m.type) IS NOT DISTINCT FROM (app, type);
+    IF FOUND THEN
+        PERFORM look_again('muted', app, type);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.unmute IS 'Ends the mute on exactly this event type, app or hub, and releases what it held, oldest first.';
+GRANT EXECUTE ON FUNCTION tidings.mute, tidings.unmute TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.mutes(app text DEFAULT NULL)
+RETURNS TABLE (app text, type text, action text, until timestamptz, note text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_scope($1, NULL);
+    -- The note on the hub's mute is for operators, not for each app.
+    SELECT m.app, m.type, m.action, m.until, CASE WHEN $1 IS NULL OR m.app = $1 THEN m.note END FROM mute m
+    WHERE ($1 IS NULL OR m.app IS NULL OR m.app = $1) AND (m.until IS NULL OR m.until > clock())
+    ORDER BY m.app NULLS FIRST, m.type NULLS FIRST;
+$$;
+COMMENT ON FUNCTION tidings.mutes IS 'The mutes in force: all, or those that touch one app.';
+GRANT EXECUTE ON FUNCTION tidings.mutes TO tidings_reader, tidings_admin, tidings_api;

@@ -1,0 +1,85 @@
+-- What a rate limit holds has no due time. The tick releases just as much as there is room for,
+-- oldest first, so the rest of a backlog is never touched.
+
+CREATE OR REPLACE FUNCTION oldest_over_limit(app text, type text) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+    RETURN (SELECT e.id FROM tidings.event e
+            WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = $1 AND e.type = $2 ORDER BY e.id + 0 LIMIT 1);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tick_15_release_rate_limited(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    most constant integer := 2000;
+    head record;
+    room bigint;
+    due bigint[];
+    has_more boolean := false;
+BEGIN
+    IF NOT EXISTS (SELECT FROM tidings.event e WHERE e.reason = 'rate_limited' AND e.status = 'waiting') THEN
+        RETURN false;
+    END IF;
+    FOR head IN
+        SELECT e.app, e.type, e.class, e.category FROM tidings.event e
+        WHERE e.id = ANY (ARRAY(SELECT oldest_over_limit(t.app, t.name) FROM event_type t)) ORDER BY e.id
+    LOOP
+        SELECT least(most, min(rate_room(l, head.class, at) - (
+                   SELECT count(*) FROM tidings.event released
+                   WHERE released.reason = 'rate_limited' AND released.status = 'pending'
+                     AND is_within(released.app, released.type, l.app, l.type)
+                     AND allowance_of(l.id, released.class) = allowance_of(l.id, head.class))))
+        INTO room FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
+        CONTINUE WHEN room <= 0;
+        due := ARRAY(
+            SELECT e.id FROM tidings.event e
+            WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = head.app AND e.type = head.type
+              AND (e.state IS NULL OR NOT EXISTS (
+                  SELECT FROM tidings.event earlier
+                  WHERE earlier.dedup_key = e.dedup_key AND earlier.app = e.app AND earlier.id < e.id AND earlier.type <> e.type
+                    AND earlier.reason = 'rate_limited' AND earlier.status = 'waiting' AND earlier.state IS NOT NULL))
+            ORDER BY e.id + 0 LIMIT room FOR NO KEY UPDATE SKIP LOCKED);
+        has_more := has_more OR cardinality(due) = most;
+        IF EXISTS (SELECT FROM folding f WHERE f.app = head.app AND f.category = head.category) THEN
+            due := due || held_repeats(due);
+        END IF;
+        PERFORM release_events(due);
+    END LOOP;
+    RETURN has_more;
+END
+$$;
+
+-- Held events that will fold into these, and so need no room of their own.
+CREATE OR REPLACE FUNCTION held_repeats(event_ids bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT twin.id
+        FROM (SELECT DISTINCT e.app, e.type, likeness(e.dedup_key, e.data, e.recipients) FROM tidings.event e
+              WHERE e.id = ANY (event_ids) AND e.state IS NULL AND NOT e.has_secrets) original,
+        LATERAL (SELECT e.id FROM tidings.event e
+                 WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.state IS NULL
+                   AND likeness(e.dedup_key, e.data, e.recipients) = original.likeness
+                   AND e.app || '' = original.app AND e.type = original.type
+                 FOR NO KEY UPDATE SKIP LOCKED) twin);
+END
+$$;
+
+-- When the limits will have room for an event that joins the backlog, if nothing else competes.
+CREATE OR REPLACE FUNCTION room_expected_at(app text, type text, class text, at timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT greatest($4, max(greatest($4, (
+               SELECT min(u.at) + l.per FROM rate_usage u
+               WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional') AND u.at > $4 - l.per
+                 AND u.total > latest.total - l.max + backlog.ahead % l.max
+                 AND rate_room(l, $3, $4) <= backlog.ahead % l.max))
+           + least(backlog.ahead / l.max, 500) * l.per))
+    FROM rate_limit l,
+    LATERAL (SELECT max(u.total) AS total FROM rate_usage u
+             WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional')) latest,
+    LATERAL (SELECT count(*) AS ahead FROM tidings.event e
+             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND is_within(e.app, e.type, l.app, l.type)
+               AND allowance_of(l.id, e.class) = allowance_of(l.id, $3)) backlog
+    WHERE is_within($1, $2, l.app, l.type)
+$$;

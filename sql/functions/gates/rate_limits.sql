@@ -1,0 +1,61 @@
+-- Each limit has two allowances, so that other traffic cannot use up what transactional events need.
+CREATE OR REPLACE FUNCTION allowance_of(limit_id integer, class text) RETURNS integer
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT CASE class WHEN 'transactional' THEN -limit_id ELSE limit_id END $$;
+
+-- How many more events of this class the limit lets pass now.
+CREATE OR REPLACE FUNCTION rate_room(rule rate_limit, class text, at timestamptz) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN rule.max - coalesce(
+        (SELECT u.total FROM rate_usage u WHERE u.limit_id = rule.id AND u.is_transactional = (class = 'transactional')
+         ORDER BY u.at DESC LIMIT 1)
+        - (SELECT u.total_before FROM rate_usage u
+           WHERE u.limit_id = rule.id AND u.is_transactional = (class = 'transactional') AND u.at > $3 - rule.per
+           ORDER BY u.at LIMIT 1), 0);
+END
+$$;
+
+-- A transactional event is discarded only by a limit on its own type.
+CREATE OR REPLACE FUNCTION limit_holds(rule rate_limit, class text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT rule.action = 'hold' OR class = 'transactional' AND rule.type IS NULL $$;
+
+-- What becomes of an event that found these limits used up or, with none, a backlog to wait behind.
+CREATE OR REPLACE FUNCTION over_limit(event_id bigint, class text, expires_at timestamptz, used_up integer[], at timestamptz)
+RETURNS ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    rule rate_limit;
+    detail text := 'earlier events of its type are held';
+BEGIN
+    SELECT * INTO rule FROM rate_limit l WHERE l.id = ANY (used_up) ORDER BY limit_holds(l, class) DESC, l.type, l.app LIMIT 1;
+    IF FOUND THEN
+        detail := format('%s allows %s in %s', scope_name(rule.app, rule.type), rule.max, rule.per);
+        IF NOT limit_holds(rule, class) THEN
+            RETURN (event_id, 'discarded'::text, 'rate_limited'::text, detail, NULL::timestamptz);
+        END IF;
+    END IF;
+    RETURN hold_event(event_id, 'rate_limited', detail, NULL, expires_at, at);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION event_record_60_rate_usage(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM rate_limit) THEN
+        INSERT INTO rate_usage (limit_id, is_transactional, at, total_before, total)
+        SELECT used.limit_id, used.is_transactional, greatest($3, latest.at),
+               coalesce(latest.total, 0), coalesce(latest.total, 0) + used.events
+        FROM (SELECT limit_id, counted.is_transactional, sum(counted.events) AS events
+              FROM gate_rules(passed) kind, unnest(kind.limits) limit_id,
+              LATERAL (SELECT e.class = 'transactional' AS is_transactional, count(*) AS events FROM tidings.event e
+                       WHERE e.id = ANY (kind.ids) AND coalesce(e.urgency, kind.urgency) <> 'critical' GROUP BY 1) counted
+              GROUP BY 1, 2) used
+        LEFT JOIN LATERAL (SELECT u.at, u.total FROM rate_usage u
+                           WHERE u.limit_id = used.limit_id AND u.is_transactional = used.is_transactional
+                           ORDER BY u.at DESC LIMIT 1) latest ON true
+        ON CONFLICT ON CONSTRAINT rate_usage_pkey DO UPDATE SET total = excluded.total;
+    END IF;
+END
+$$;

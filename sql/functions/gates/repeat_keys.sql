@@ -1,0 +1,49 @@
+CREATE OR REPLACE FUNCTION has_states(event_ids bigint[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM tidings.event e
+                   WHERE e.status = 'pending' AND e.state IS NOT NULL
+                     AND e.id BETWEEN event_ids[1] AND event_ids[cardinality(event_ids)]);  -- a batch is sorted
+END
+$$;
+
+CREATE OR REPLACE FUNCTION state_key(app text, dedup_key text) RETURNS bytea
+LANGUAGE sql STABLE
+AS $$ SELECT tidings_private.hashed(ARRAY[app, dedup_key]) $$;
+
+CREATE OR REPLACE FUNCTION sorted_names(names text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT
+AS $$ SELECT ARRAY(SELECT DISTINCT tidings_private.without_user_prefix(name) COLLATE "C" FROM unnest(names) name ORDER BY 1) $$;
+
+-- Each event with the key that its repeats share: what it says, and to whom. No key if it is never a repeat.
+CREATE OR REPLACE FUNCTION keyed_events(event_ids bigint[])
+RETURNS TABLE (id bigint, app text, class text, dedup_key text, state text, reason text, created_at timestamptz,
+               expires_at timestamptz, rank smallint, state_key bytea, key bytea, fold interval,
+               limits integer[], has_backlog boolean, has_filters boolean)
+LANGUAGE sql STABLE AS $$
+    SELECT e.id, e.app, e.class, e.dedup_key, e.state, e.reason, e.created_at, e.expires_at,
+           tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)),
+           CASE WHEN e.state IS NOT NULL THEN tidings_private.state_key(e.app, e.dedup_key) END,
+           CASE WHEN (e.state IS NOT NULL OR kind.fold IS NOT NULL AND e.campaign_id IS NULL)
+                     AND e.repeats IS NULL AND NOT e.has_secrets THEN
+               tidings_private.hashed(
+                   ARRAY[e.app, CASE WHEN e.state IS NULL THEN e.category END, e.scope, e.relation,
+                         tidings_private.sorted_names(e.exclude)::text,
+                         CASE WHEN cardinality(e.recipients) = 1 THEN ARRAY[tidings_private.without_user_prefix(e.recipients[1])]
+                              ELSE tidings_private.sorted_names(e.recipients) END::text]
+                   || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) END,
+           CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN least(kind.fold / 2, '60 seconds') ELSE kind.fold END,
+           CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN '{}' ELSE kind.limits END,
+           kind.has_backlog, kind.has_filters
+    FROM tidings_private.gate_rules($1) kind, LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
+    OFFSET 0
+$$;
+
+-- The detail of a folded event, by which its summary finds it.
+CREATE OR REPLACE FUNCTION repeat_of(event_id bigint) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT 'repeats event ' || event_id::text $$;
+
+CREATE OR REPLACE FUNCTION repeated_event(detail text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT split_part(detail, ' ', 3)::bigint $$;

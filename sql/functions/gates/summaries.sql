@@ -1,0 +1,84 @@
+-- First in a tick, so that it holds no row while it waits for the planner.
+CREATE OR REPLACE FUNCTION tick_05_close_folds(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    fold open_fold;
+    closed integer := 0;
+BEGIN
+    IF NOT EXISTS (SELECT FROM open_fold f WHERE f.closes_at <= at) THEN
+        RETURN false;
+    END IF;
+    PERFORM pg_advisory_xact_lock(planner_lock());  -- so that no repeat is folded but left uncounted
+    FOR fold IN SELECT * FROM open_fold f WHERE f.closes_at <= at ORDER BY f.closes_at, f.event_id LIMIT 50 LOOP
+        DELETE FROM open_fold f WHERE f.event_id = fold.event_id;
+        DELETE FROM repeat_key k WHERE k.key = fold.key AND k.event_id = fold.event_id;
+        PERFORM send_summary(fold.event_id);
+        closed := closed + 1;
+    END LOOP;
+    RETURN closed = 50;
+END
+$$;
+
+-- The latest repeat again, with the count. It is news of an alarm, so it raises no second one.
+CREATE OR REPLACE FUNCTION send_summary(first_id bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO tidings.event (app, type, recipients, data, dedup_key, relation, trace_id, link, exclude, scope, thread_key,
+                               reply_to, summary_of, repeats, urgency, mode)
+    SELECT e.app, e.type, e.recipients, e.data, e.dedup_key, e.relation, e.trace_id, e.link, e.exclude, e.scope, e.thread_key,
+           e.reply_to, first_id, folded.count + 1, CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE e.urgency END,
+           CASE r.mode WHEN 'escalation' THEN 'fixed' ELSE r.mode END
+    FROM (SELECT count(*), max(f.id) AS latest FROM tidings.event f
+          WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id)) folded
+    JOIN tidings.event e ON e.id = folded.latest
+    JOIN event_rule r ON r.event_id = e.id;
+EXCEPTION WHEN OTHERS THEN
+    IF is_passing_error(SQLSTATE) THEN
+        RAISE;
+    END IF;
+    -- The event type has changed, and no longer accepts this event. Other summaries must still go.
+    PERFORM audit('event.summary_refused', e.app, e.id::text, jsonb_build_object('error', SQLERRM))
+    FROM tidings.event e WHERE e.id = first_id;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.set_folding(app text, category text, fold interval DEFAULT NULL) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_category($1, $2);
+    DELETE FROM folding f WHERE $3 IS NULL AND f.app = $1 AND f.category = $2;
+    INSERT INTO folding (app, category, period) SELECT $1, $2, $3 WHERE $3 IS NOT NULL
+    ON CONFLICT ON CONSTRAINT folding_pkey DO UPDATE SET period = excluded.period;
+$$;
+COMMENT ON FUNCTION tidings.set_folding IS
+    'Sets the window in which a category sends the same content to the same recipients once, and then a summary with the count. Null: no folding.';
+GRANT EXECUTE ON FUNCTION tidings.set_folding TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.foldings(app text) RETURNS TABLE (category text, fold interval)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_app($1);
+    SELECT f.category, f.period FROM folding f WHERE f.app = $1 ORDER BY f.category;
+$$;
+COMMENT ON FUNCTION tidings.foldings IS 'The categories of an app that fold, and their windows.';
+
+CREATE OR REPLACE FUNCTION tidings.folded_events(app text, event bigint, after bigint DEFAULT 0, max integer DEFAULT 100)
+RETURNS TABLE (id bigint, type text, data jsonb, trace_id text, created_at timestamptz)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    first_id bigint;
+BEGIN
+    SELECT coalesce(e.summary_of, CASE WHEN e.reason = 'folded' THEN repeated_event(e.detail) END, e.id) INTO first_id
+    FROM tidings.event e WHERE e.id = event AND e.app = app;
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('app "%s" has no event %s', left(app, 100), event));
+    END IF;
+    RETURN QUERY
+    SELECT e.id, e.type, e.data, e.trace_id, e.created_at FROM tidings.event e WHERE e.id = first_id AND e.id > after
+    UNION ALL
+    (SELECT e.id, e.type, e.data, e.trace_id, e.created_at FROM tidings.event e
+     WHERE e.reason = 'folded' AND e.detail = repeat_of(first_id) AND e.id > after ORDER BY e.id LIMIT max)
+    ORDER BY 1 LIMIT max;
+END
+$$;
+COMMENT ON FUNCTION tidings.folded_events IS 'The originals of a fold, oldest first. event is the summary or any one of them.';
+GRANT EXECUTE ON FUNCTION tidings.foldings, tidings.folded_events TO tidings_reader, tidings_admin, tidings_api;
