@@ -9,3 +9,8 @@ CREATE TYPE tidings.outcome AS (
     detail text,
     due_at timestamptz
 );
+
+-- When an event would come out of the gates, the last thing to hold it, and what would stop it.
+CREATE TYPE rehearsal AS (at timestamptz, held ruling, stopped ruling);
+
+CREATE TYPE tidings.imbalance AS (problem text, event_id bigint, notification_id bigint);

@@ -14,6 +14,9 @@ def ops(shop):
             shop.plan_all()
         return event
 
-    shop.alert = alert
-    shop.outcomes = lambda **where: shop.log("coalesce(reason, status)", **where)
+    def outcomes(**where):
+        rows = shop.log("event_id", "id", "coalesce(reason, status)", **where)
+        return [outcome for _, _, outcome in sorted(rows)]
+
+    shop.alert, shop.outcomes = alert, outcomes
     return shop

@@ -65,6 +65,7 @@ def test_two_codes_are_never_taken_for_the_same_message(ops):
     for code in ("111111", "222222"):
         ops.alert(type="code", data={"code": code})
         ops.pretend()
+        ops.advance(minutes=10)
     assert ops.outcomes() == ["sent", "sent"]
 
 

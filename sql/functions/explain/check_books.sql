@@ -6,7 +6,7 @@ END
 $$;
 
 -- STABLE, so all of it sees one snapshot, and work in progress is never taken for a fault.
-CREATE OR REPLACE FUNCTION tidings.check_books() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+CREATE OR REPLACE FUNCTION tidings.check_books() RETURNS SETOF tidings.imbalance
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
 DECLARE
     step text;
@@ -18,10 +18,11 @@ END
 $$;
 COMMENT ON FUNCTION tidings.check_books IS
     'Lists each recipient without an outcome, and whatever is stuck with no queue, lease or due time. No rows: the books balance. Reads every event and notification.';
+COMMENT ON TYPE tidings.imbalance IS 'One fault that check_books found.';
 GRANT EXECUTE ON FUNCTION tidings.check_books TO tidings_reader, tidings_admin, tidings_api;
 
 -- Who was in a group at the time is not kept, so a group counts as answered by any row.
-CREATE OR REPLACE FUNCTION books_10_outcomes() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+CREATE OR REPLACE FUNCTION books_10_outcomes() RETURNS SETOF tidings.imbalance
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'the event has no outcome', e.id, NULL::bigint FROM tidings.event e
     WHERE e.status IN ('planned', 'discarded', 'failed') AND e.recipients <> '{}'
@@ -35,7 +36,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
           SELECT n.event_id, n.recipient FROM notification n) missing
 $$;
 
-CREATE OR REPLACE FUNCTION books_20_events() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+CREATE OR REPLACE FUNCTION books_20_events() RETURNS SETOF tidings.imbalance
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'the event is pending, but on no queue', lost.id, NULL::bigint
     FROM (SELECT e.id FROM tidings.event e WHERE e.status = 'pending'
@@ -51,7 +52,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                                        OR EXISTS (SELECT FROM recheck r WHERE r.reason = 'muted')))
 $$;
 
-CREATE OR REPLACE FUNCTION books_30_notifications() RETURNS TABLE (problem text, event_id bigint, notification_id bigint)
+CREATE OR REPLACE FUNCTION books_30_notifications() RETURNS SETOF tidings.imbalance
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'the notification is queued, but has no queue entry or lease', n.event_id, n.id
     FROM notification n

@@ -1,7 +1,9 @@
--- Takes an event through the gates, and through each wait whose end is known. Gives the time at
--- which it comes out, the last thing that held it, and what stops it, if anything does.
-CREATE OR REPLACE FUNCTION rehearse_gates(e tidings.event, INOUT at timestamptz, OUT held ruling, OUT stopped ruling)
+-- Takes an event through the gates, and through each wait whose end is known.
+CREATE OR REPLACE FUNCTION rehearse_gates(e tidings.event, at timestamptz) RETURNS rehearsal
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    held ruling;
+    stopped ruling;
 BEGIN
     LOOP
         stopped := (run_checks('event_gate', ARRAY[e.id], at)).stopped[1];
@@ -16,6 +18,7 @@ BEGIN
         stopped := CASE WHEN at = e.expires_at THEN hold_event(e.id, held.reason, held.detail, NULL, e.expires_at, at)
                         ELSE ask_filters(e.id, false, at) END;
     END IF;
+    RETURN (at, held, stopped);
 END
 $$;
 
@@ -24,7 +27,7 @@ CREATE OR REPLACE FUNCTION rehearse(event_id bigint, at timestamptz, most bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     e tidings.event;
-    gated record;
+    gated rehearsal;
     checked ruling;
     part target[];
     decided candidate[];
