@@ -10,7 +10,9 @@ BEGIN
               GROUP BY 1, 2) q
         LEFT JOIN lane l USING (channel, priority)
     LOOP
-        IF batch.queue IS NULL THEN
+        IF is_filed(batch.channel) THEN
+            PERFORM queue_for_filing(batch.ids, batch.priority);
+        ELSIF batch.queue IS NULL THEN
             PERFORM wait_for_provider(ARRAY(SELECT unnest(batch.ids)::bigint), clock());
         ELSE
             PERFORM count(*) FROM pgmq.send_batch(batch.queue, batch.ids);

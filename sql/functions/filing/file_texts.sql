@@ -1,0 +1,70 @@
+CREATE OR REPLACE FUNCTION tidings.file_texts(texts jsonb, lane text DEFAULT NULL, batch bigint DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
+SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS $$
+DECLARE
+    renditions rendition[] := ARRAY(SELECT r FROM jsonb_populate_recordset(NULL::rendition, texts) r);
+    at timestamptz := clock();
+    filings filing[];
+BEGIN
+    PERFORM begin_stage();
+    filings := checked_filings(renditions, at);
+    IF filings <> '{}' THEN
+        PERFORM file_notifications(filings, renditions, at);
+    END IF;
+    IF batch IS NOT NULL THEN
+        PERFORM pgmq.delete('tidings_file_' || lane::priority, batch);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.file_texts IS
+    'Checks notifications again and files them under their texts: an array of {ids, template_id, subject, body, error}. What is no longer queued is left alone. The call that ends a batch names it.';
+GRANT EXECUTE ON FUNCTION tidings.file_texts TO tidings_worker;
+
+-- Locks the notifications, ends or holds those that may not go, and returns the rest.
+CREATE OR REPLACE FUNCTION checked_filings(renditions rendition[], at timestamptz) RETURNS filing[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    given bigint[] := ARRAY(SELECT unnest(r.ids) FROM unnest(renditions) r);
+    checked record;
+    passed bigint[];
+    filings filing[];
+    failures ruling[];
+BEGIN
+    given := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_filed(n.channel)
+                   ORDER BY n.id FOR NO KEY UPDATE);
+    SELECT * INTO checked FROM run_checks('send_check', given, at);
+    passed := checked.passed;
+    WITH paired AS MATERIALIZED (
+        SELECT n.id, n.event_id, n.recipient_id, x.place::integer, x.error
+        FROM (SELECT unnest(r.ids) AS id, r.ordinality AS place, r.error FROM unnest(renditions) WITH ORDINALITY r) x
+        FULL JOIN (SELECT id, event_id, recipient_id FROM notification WHERE id = ANY (passed)) n ON n.id = x.id)
+    SELECT array_agg((p.id, p.event_id, p.recipient_id, p.place)::filing) FILTER (WHERE p.error IS NULL),
+           array_agg((p.id, 'failed', 'template_error', p.error, NULL)::ruling) FILTER (WHERE p.error IS NOT NULL)
+    INTO filings, failures FROM paired p WHERE p.id IS NOT NULL;
+    PERFORM apply_rulings(checked.stopped || failures);
+    RETURN coalesce(filings, '{}');
+END
+$$;
+
+CREATE OR REPLACE FUNCTION file_notifications(filings filing[], renditions rendition[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    text_ids bigint[] := keep_texts(filings, renditions, at);
+    template_ids integer[] := ARRAY(SELECT r.template_id FROM unnest(renditions) r);
+    inboxes record;
+BEGIN
+    -- Apps in order, as the store takes recipients in order, so that two workers cannot deadlock.
+    FOR inboxes IN
+        WITH sent AS (
+            UPDATE notification n
+            SET status = 'sent', reason = NULL, detail = NULL, provider = n.channel, text_id = text_ids[f.place],
+                template_id = template_ids[f.place], sent_at = greatest(at, n.created_at), settled_at = greatest(at, n.created_at)
+            FROM unnest(filings) f WHERE n.id = f.id
+            RETURNING n.app, n.channel, (n.recipient_id, n.id, n.text_id)::inbox_item AS item, n.recipient_id)
+        SELECT s.app, array_agg(s.item) AS items FROM sent s
+        WHERE s.channel = 'inbox' AND s.recipient_id IS NOT NULL GROUP BY 1 ORDER BY 1
+    LOOP
+        PERFORM share_entries(inboxes.app, ARRAY(SELECT p FROM inbox_append(inboxes.app, inboxes.items, at) p));
+    END LOOP;
+END
+$$;

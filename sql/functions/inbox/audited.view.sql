@@ -1,0 +1,5 @@
+SELECT audit_table('inbox_retention', '{only_row}'),
+       audit_table('inbox_rule', '{app,type}'),
+       audit_table('inbox_server', '{app,role}'),
+       audit_table('inbox_origin', '{app,origin}'),
+       audit_table('public_feed', '{app,category}');

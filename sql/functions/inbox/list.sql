@@ -1,0 +1,106 @@
+CREATE OR REPLACE FUNCTION tidings.inbox(
+    app text, recipient text, after bigint DEFAULT NULL, max integer DEFAULT 100, before bigint DEFAULT NULL,
+    newest_first boolean DEFAULT NULL, category text DEFAULT NULL, unread boolean DEFAULT false,
+    archived boolean DEFAULT false
+) RETURNS SETOF tidings.inbox_entry
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    owner_id bigint := inbox_owner(app, recipient);
+    kept int8range := kept_seqs(owner_id, app);
+    wanted int8multirange;
+BEGIN
+    IF (max BETWEEN 1 AND 1000) IS NOT TRUE THEN
+        PERFORM refuse('invalid', 'max must be from 1 to 1000');
+    END IF;
+    IF category IS NOT NULL THEN
+        PERFORM require_category(app, category);
+    END IF;
+    IF after > 0 AND after < coalesce(lower(kept) - 1, inbox_watermark(owner_id, app)) THEN
+        PERFORM refuse('cursor_expired', format('entries after seq %s have passed their retention', after),
+                       'Start again with after = 0, which gives all that is kept.');
+    END IF;
+    wanted := multirange(kept) - multirange(int8range(NULL, least(coalesce(after, 0), upper(kept)), '(]'));
+    IF before IS NOT NULL THEN
+        wanted := wanted - multirange(int8range(before, NULL));
+    END IF;
+    wanted := CASE WHEN archived THEN wanted * marked_seqs(owner_id, app, 'archived')
+                   ELSE wanted - marked_seqs(owner_id, app, 'archived') END;
+    IF unread THEN
+        wanted := wanted - read_seqs(owner_id, app);
+    END IF;
+    RETURN QUERY SELECT * FROM inbox_page(owner_id, app, wanted, category, max,
+                                          coalesce(newest_first, before IS NOT NULL AND after IS NULL));
+END
+$$;
+COMMENT ON FUNCTION tidings.inbox IS
+    'A page of an inbox, oldest first. Polling with the last seq as after never misses or repeats an entry. With newest_first, or with before alone, it pages backwards. archived lists the archive instead.';
+GRANT EXECUTE ON FUNCTION tidings.inbox TO tidings_inbox, tidings_reader, tidings_admin, tidings_api;
+
+-- Only a category makes it read more entries than it returns.
+CREATE OR REPLACE FUNCTION inbox_page(
+    recipient_id bigint, app text, wanted int8multirange, category text, max integer, newest_first boolean
+) RETURNS SETOF tidings.inbox_entry
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    part int8multirange;
+    returned integer;
+BEGIN
+    WHILE max > 0 AND NOT isempty(wanted) LOOP
+        part := end_of_seqs(wanted, CASE WHEN category IS NULL THEN max ELSE greatest(max, 200) END, newest_first);
+        wanted := wanted - part;
+        RETURN QUERY
+        SELECT e.* FROM shown_entries(recipient_id, app, part) e WHERE category IS NULL OR e.category = category
+        ORDER BY CASE WHEN newest_first THEN -e.seq ELSE e.seq END LIMIT max;
+        GET DIAGNOSTICS returned = ROW_COUNT;
+        max := max - returned;
+    END LOOP;
+END
+$$;
+
+-- The lowest or highest `size` members of a set.
+CREATE OR REPLACE FUNCTION end_of_seqs(seqs int8multirange, size integer, highest boolean) RETURNS int8multirange
+LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT range_agg(r.run * CASE WHEN highest THEN int8range(upper(r.run) - r.room, NULL)
+                                      ELSE int8range(NULL, lower(r.run) + r.room) END)
+        FROM (SELECT run, size + upper(run) - lower(run) - sum(upper(run) - lower(run))
+                          OVER (ORDER BY CASE WHEN highest THEN -lower(run) ELSE lower(run) END)::bigint AS room
+              FROM unnest(seqs) run) r
+        WHERE r.room > 0);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION shown_entries(recipient_id bigint, app text, seqs int8multirange)
+RETURNS SETOF tidings.inbox_entry
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN QUERY
+    SELECT e.seq, e.key, t.event_id, t.type, t.category, t.subject, t.body, t.link, t.data, e.created_at,
+           coalesce(s.read_at, (SELECT m.at FROM mark_on(recipient_id, app, 'read', e.seq) m)),
+           (SELECT m.at FROM mark_on(recipient_id, app, 'archived', e.seq) m), s.group_name
+    FROM entries_among(recipient_id, app, seqs) e
+    CROSS JOIN LATERAL (SELECT * FROM filed_text x WHERE x.id = e.text_id OFFSET 0) t
+    LEFT JOIN LATERAL (SELECT * FROM shared_entries(recipient_id, app) x WHERE x.seq = e.seq OFFSET 0) s ON true;
+END
+$$;
+
+-- Ranges sort by their start, so only the last run that starts at or before a seq can hold it.
+CREATE OR REPLACE FUNCTION mark_on(recipient_id bigint, app text, kind text, seq bigint) RETURNS TABLE (at timestamptz)
+LANGUAGE sql STABLE AS $$
+    SELECT nearest.at
+    FROM (SELECT m.seqs, m.at FROM tidings_private.inbox_mark m
+          WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3 AND m.seqs <= int8range($4, NULL)
+          ORDER BY m.seqs DESC LIMIT 1) nearest
+    WHERE nearest.seqs @> $4
+$$;
+
+CREATE OR REPLACE FUNCTION whole_inbox(recipient_id bigint, app text) RETURNS SETOF tidings.inbox_entry
+LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 20 SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM shown_entries(recipient_id, app, multirange(kept_seqs(recipient_id, app)));
+END
+$$;

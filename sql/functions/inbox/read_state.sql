@@ -1,0 +1,81 @@
+-- An inbox has no gaps, so its state is arithmetic on sets of seq. There is no counter that could drift.
+
+CREATE OR REPLACE FUNCTION kept_seqs(recipient_id bigint, app text) RETURNS int8range
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    watermark bigint := inbox_watermark(recipient_id, app);
+BEGIN
+    IF watermark = 0 THEN
+        RETURN 'empty';
+    END IF;
+    RETURN int8range(coalesce((SELECT e.seq FROM inbox_scan(recipient_id, app, 1, watermark, 1) e), watermark + 1), watermark + 1);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION marked_seqs(recipient_id bigint, app text, kind text) RETURNS int8multirange
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN coalesce((SELECT range_agg(m.seqs) FROM inbox_mark m WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3), '{}');
+END
+$$;
+
+CREATE OR REPLACE FUNCTION shared_entries(recipient_id bigint, app text)
+RETURNS TABLE (seq bigint, event_id bigint, group_name text, read_at timestamptz, changes integer)
+LANGUAGE sql STABLE AS $$
+    SELECT s.seq, s.event_id, s.group_name, g.read_at, g.changes
+    FROM tidings_private.inbox_share s
+    LEFT JOIN LATERAL (SELECT x.read_at, x.changes FROM tidings_private.inbox_group_mark x
+                       WHERE x.event_id = s.event_id AND x.group_name = s.group_name OFFSET 0) g ON true
+    WHERE s.recipient_id = $1 AND s.app = $2
+$$;
+
+-- Read by the recipient, or by anyone in the group that shares it.
+CREATE OR REPLACE FUNCTION read_seqs(recipient_id bigint, app text) RETURNS int8multirange
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN marked_seqs(recipient_id, app, 'read') + coalesce((
+        SELECT range_agg(int8range(s.seq, s.seq, '[]')) FROM shared_entries(recipient_id, app) s WHERE s.read_at IS NOT NULL), '{}');
+END
+$$;
+
+CREATE OR REPLACE FUNCTION count_unread(recipient_id bigint, app text) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    unread int8multirange := multirange(kept_seqs(recipient_id, app))
+                             - read_seqs(recipient_id, app) - marked_seqs(recipient_id, app, 'archived');
+BEGIN
+    RETURN (SELECT coalesce(sum(upper(run) - lower(run)), 0) FROM unnest(unread) run);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.unread_count(app text, recipient text) RETURNS bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN count_unread(inbox_owner(app, recipient), app);
+END
+$$;
+COMMENT ON FUNCTION tidings.unread_count IS 'How many entries of an inbox are neither read nor archived.';
+GRANT EXECUTE ON FUNCTION tidings.unread_count TO tidings_inbox, tidings_reader, tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION entries_among(recipient_id bigint, app text, seqs int8multirange)
+RETURNS TABLE (seq bigint, key bigint, text_id bigint, created_at timestamptz)
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    run int8range;
+BEGIN
+    FOR run IN SELECT unnest(seqs) LOOP
+        RETURN QUERY SELECT * FROM inbox_scan(recipient_id, app, lower(run), upper(run) - 1, NULL);
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION events_read_in_inbox(recipient_id bigint, app text) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT (SELECT t.event_id FROM filed_text t WHERE t.id = e.text_id)
+    FROM entries_among(recipient_id, app, read_seqs(recipient_id, app)) e;
+END
+$$;

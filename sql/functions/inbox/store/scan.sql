@@ -1,0 +1,11 @@
+-- The first `max` entries with a seq from `first_seq` to `last_seq`, up to the watermark. It is inlined.
+CREATE OR REPLACE FUNCTION inbox_scan(recipient_id bigint, app text, first_seq bigint, last_seq bigint, max bigint)
+RETURNS TABLE (seq bigint, key bigint, text_id bigint, created_at timestamptz)
+LANGUAGE sql STABLE AS $$
+    SELECT e.seq::bigint, e.key, e.text_id, e.created_at
+    FROM tidings_private.inbox_entry e
+    WHERE e.recipient_id = $1 AND e.app_id = (SELECT a.id FROM tidings_private.inbox_app a WHERE a.app = $2)
+      AND e.seq >= $3 AND e.seq <= (SELECT least($4, tidings_private.inbox_watermark($1, $2)))
+      AND e.created_at >= (SELECT h.kept_from FROM tidings_private.inbox_horizon h)
+    ORDER BY e.seq LIMIT $5
+$$;
