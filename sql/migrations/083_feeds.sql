@@ -25,3 +25,6 @@ CREATE TABLE private_feed (
     changed_at timestamptz,
     PRIMARY KEY (recipient_id, app)
 );
+
+CREATE TYPE tidings.feed AS (title text, description text, changed_at timestamptz, items jsonb);
+COMMENT ON TYPE tidings.feed IS 'An RSS feed. Its items, newest first, are {guid, subject, body, link, category, sent_at}.';

@@ -23,9 +23,11 @@ DECLARE
     -- An empty list is what a query for "whom to tell" returns when it finds nobody: no default then.
     names text[] := CASE WHEN event.recipients IS NULL THEN configured ELSE checked_names(event.recipients) END;
 BEGIN
-    IF names = '{}' THEN
+    -- Nor is it published: only an event that leaves out recipients, and is meant for no group, is for everyone.
+    IF names = '{}' AND NOT (event.recipients IS NULL AND event.scope IS NULL AND has_public_feed(event.app, event.category)) THEN
         PERFORM refuse('invalid', 'the event names no recipients',
-                       format('Name some, or leave recipients out and give event type "%s" default ones.', event.type));
+                       format('Name some. Or leave recipients out, and give event type "%s" default ones or its category a public_feed.',
+                              event.type));
     END IF;
     PERFORM refuse('invalid', format('event type "%s" cannot be sent to a bare %s address', event.type, bare_channel(name)),
                    'Name a recipient, who can say no, or list the address under the event type''s recipients.')

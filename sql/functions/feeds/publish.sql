@@ -1,0 +1,35 @@
+CREATE OR REPLACE FUNCTION tidings.set_public_feed(app text, category text, public_feed boolean DEFAULT false) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_category(app, category);
+    IF public_feed THEN
+        INSERT INTO public_feed (app, category) VALUES (app, category) ON CONFLICT DO NOTHING;
+    ELSE
+        DELETE FROM public_feed f WHERE f.app = app AND f.category = category;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_public_feed IS
+    'Turns a category''s public RSS feed on or off. While it is on, an event that has no recipients is published there, for anyone to read.';
+GRANT EXECUTE ON FUNCTION tidings.set_public_feed TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION has_public_feed(app text, category text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT EXISTS (SELECT FROM public_feed f WHERE f.app = $1 AND f.category = $2) $$;
+
+-- The feed stands where a recipient would, so that the log accounts for a published event too.
+CREATE OR REPLACE FUNCTION event_record_80_publish(event_ids bigint[], stopped ruling[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM public_feed) THEN
+        INSERT INTO notification (event_id, app, type, category, class, priority, template_id, recipient, channel, relation,
+                                  status, created_at, due_at, expires_at)
+        SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.template_id, 'feed:' || e.category, 'rss', 'address',
+               'queued', at, at, coalesce(e.expires_at, at + default_lifetime())
+        FROM tidings.event e
+        WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL AND has_public_feed(e.app, e.category)
+        ORDER BY e.id;
+    END IF;
+END
+$$;

@@ -1,0 +1,45 @@
+"""An app whose category `activity` goes to the inbox, and a way to file what is due."""
+
+import asyncio
+
+import pytest
+
+from tidings.worker.database import Database
+from tidings.worker.filer import Filer
+
+
+def file_all(hub):
+    """Plans, renders and files all that is due, with the worker's code."""
+
+    async def run():
+        database = Database(hub.url, 1)
+        await database.open()
+        try:
+            filer = Filer(database)
+            while await filer.file_batch():
+                pass
+        finally:
+            await database.close()
+
+    hub.plan_all()
+    asyncio.run(run())
+
+
+def post(hub, *titles, to=("alice",), event_type="note", **options):
+    """Sends an event for each title, and files them."""
+    for title in titles:
+        hub.send("shop", event_type, to and list(to), {"title": title}, **options)
+    file_all(hub)
+
+
+@pytest.fixture
+def inboxes(hub):
+    """`hub`, with no provider, and alice and bob in the group `staff`."""
+    hub.set_app("shop")
+    for category, event_type in (("activity", "note"), ("billing", "invoice")):
+        hub.set_category("shop", category, "operational", ["inbox"])
+        hub.set_event_type("shop", event_type, category, requires=["title"])
+        hub.set_template("shop", event_type, {"subject": "{{ title }}", "body": "About {{ title }}"})
+    for name in ("alice", "bob"):
+        hub.add_member("shop", "staff", name)
+    return hub
