@@ -39,7 +39,9 @@ def inboxes(hub):
     for category, event_type in (("activity", "note"), ("billing", "invoice")):
         hub.set_category("shop", category, "operational", ["inbox"])
         hub.set_event_type("shop", event_type, category, requires=["title"])
-        hub.set_template("shop", event_type, {"subject": "{{ title }}", "body": "About {{ title }}"})
+        hub.set_template(
+            "shop", event_type, {"subject": "{{ title }}", "body": "About {{ title }}"}
+        )
     for name in ("alice", "bob"):
         hub.add_member("shop", "staff", name)
     return hub
