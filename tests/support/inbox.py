@@ -1,6 +1,7 @@
 """An app whose category `activity` goes to the inbox, and a way to file what is due."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -22,7 +23,8 @@ def file_all(hub):
             await database.close()
 
     hub.plan_all()
-    asyncio.run(run())
+    with ThreadPoolExecutor() as elsewhere:  # a browser's event loop may be running in this thread
+        elsewhere.submit(asyncio.run, run()).result()
 
 
 def post(hub, *titles, to=("alice",), event_type="note", **options):

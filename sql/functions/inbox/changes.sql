@@ -29,7 +29,7 @@ BEGIN
     SELECT coalesce(jsonb_agg(e ORDER BY e.seq), '[]') INTO items
     FROM tidings.inbox(app, recipient, coalesce(after, last_seq), page_size) e;
     IF jsonb_array_length(items) = page_size THEN
-        last_seq := items -> -1 ->> 'seq';
+        last_seq := (items -> -1 -> 'seq')::bigint;
     END IF;
     unread := count_unread(owner_id, app);
     version := inbox_version(owner_id, app);

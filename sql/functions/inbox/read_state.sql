@@ -7,7 +7,7 @@ DECLARE
     watermark bigint := inbox_watermark(recipient_id, app);
 BEGIN
     IF watermark = 0 THEN
-        RETURN 'empty';
+        RETURN 'empty'::int8range;
     END IF;
     RETURN int8range(coalesce((SELECT e.seq FROM inbox_scan(recipient_id, app, 1, watermark, 1) e), watermark + 1), watermark + 1);
 END
