@@ -1,0 +1,124 @@
+"""<tidings-inbox> in Chromium, on a page of another origin with a strict security policy."""
+
+import threading
+
+import pytest
+from flask import Flask
+from playwright.sync_api import expect
+from werkzeug.serving import make_server
+
+from tests.support.inbox import post
+from tidings.api import lookout
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def site(inboxes, api, live_server, monkeypatch):
+    """The address of the shop's own site, where alice is signed in."""
+    monkeypatch.setattr(lookout, "LOOK_EVERY_SECONDS", 0.05)
+    is_over = threading.Event()
+    lookout.Lookout(api.app, 8, lambda: not is_over.is_set())
+    app = Flask("shop")
+
+    @app.get("/")
+    @app.get("/orders/7")
+    def home():
+        return (
+            f'<!doctype html><html lang="en"><script src="{live_server}/inbox.js"></script>'
+            '<tidings-inbox app="shop" token-url="/token"></tidings-inbox>',
+            {"Content-Security-Policy": f"default-src 'self' {live_server}"},
+        )
+
+    @app.get("/token")
+    def token():
+        return api.sql("create_inbox_token", app="shop", recipient="alice")
+
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    url = f"http://127.0.0.1:{server.port}"
+    inboxes.set_inbox_origins("shop", [url])
+    yield url
+    is_over.set()
+    server.shutdown()
+
+
+def bell(page):
+    return page.get_by_role("button", name="Notifications")
+
+
+def expect_unread(page, count):
+    name = f"Notifications, {count} unread" if count else "Notifications"
+    expect(bell(page)).to_have_accessible_name(name)
+
+
+def test_two_tabs_follow_arrivals_and_each_other(inboxes, site, page):
+    post(inboxes, "First")
+    other = page.context.new_page()
+    for tab in (page, other):
+        tab.goto(site)
+        expect_unread(tab, 1)
+        bell(tab).click()
+
+    post(inboxes, "Second")
+    for tab in (page, other):
+        expect_unread(tab, 2)
+        expect(tab.locator(".subject")).to_have_text(["Second", "First"])
+        expect(tab.get_by_role("status")).to_have_text("New notification: Second")
+
+    page.get_by_role("button", name="Mark read").first.click()
+    expect_unread(other, 1)
+    expect(other.locator("li.unread .subject")).to_have_text(["First"])
+    other.get_by_role("button", name="Mark all read").click()
+    expect_unread(page, 0)
+
+
+def test_it_resumes_after_an_outage_that_outlasts_its_token(inboxes, site, page):
+    post(inboxes, "Seen")
+    page.goto(site)
+    expect_unread(page, 1)
+    page.evaluate("seen = []; addEventListener('tidings-entry', (e) => seen.push(e.detail.seq))")
+    page.context.set_offline(True)
+    inboxes.advance(hours=2)
+    post(inboxes, "Missed", "Missed too")
+    page.context.set_offline(False)
+    expect_unread(page, 3)
+    post(inboxes, "Live")
+    expect_unread(page, 4)
+    assert page.evaluate("seen") == [2, 3, 4]
+
+
+def test_it_works_by_keyboard(inboxes, site, page):
+    post(inboxes, "Order", link="/orders/7")
+    post(inboxes, "Noise")
+    page.goto(site)
+    expect_unread(page, 2)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("listitem")).to_have_count(2)
+    for key in ("ArrowDown", "Tab", "Enter"):  # archives the first entry
+        page.keyboard.press(key)
+    expect(page.get_by_role("listitem")).to_have_count(1)
+    expect(page.get_by_role("button", name="Archive")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(bell(page)).to_be_focused()
+    expect(bell(page)).to_have_attribute("aria-expanded", "false")
+
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Order").press("Enter")
+    expect(page).to_have_url(f"{site}/orders/7")
+    assert inboxes.unread_count("shop", "alice") == 0
+
+
+def test_older_entries_come_on_request_and_data_never_runs(inboxes, site, page):
+    markup = "<img src=x onerror='ran = true'><script>ran = true</script>"
+    post(inboxes, markup, link="/")
+    inboxes.rows("UPDATE tidings_private.filed_text SET link = 'javascript:ran = true'")
+    post(inboxes, *["Newer"] * 20)
+    page.goto(site)
+    bell(page).click()
+    expect(page.get_by_role("listitem")).to_have_count(20)
+    page.get_by_role("button", name="Show older").click()
+    expect(page.locator(".subject").last).to_have_text(markup)
+    expect(page.get_by_role("dialog").locator("img, script, a")).to_have_count(0)
+    assert page.evaluate("window.ran") is None

@@ -1,0 +1,127 @@
+"""How entries lie in PostgreSQL: partitions, retention, erasure and what a scan reads."""
+
+import psycopg
+import pytest
+
+from tests.support.inbox import post
+
+PARTITIONS = """
+    SELECT right(relid::text, 4) FROM pg_partition_tree('tidings_private.inbox_entry')
+    WHERE isleaf ORDER BY 1
+"""
+
+
+def days(hub):
+    return [day for (day,) in hub.rows(PARTITIONS)]
+
+
+def subjects(hub, recipient="alice", **options):
+    return [entry.subject for entry in hub.inbox("shop", recipient, **options)]
+
+
+def texts(hub):
+    return [text for (text,) in hub.rows("SELECT subject FROM tidings_private.filed_text")]
+
+
+def test_entries_expire_with_their_partition_and_leave_the_count(inboxes):
+    post(inboxes, "read", "unread")
+    inboxes.mark_read("shop", "alice", 1)
+    inboxes.advance(days=30)
+    post(inboxes, "new")
+    assert (subjects(inboxes), inboxes.unread_count("shop", "alice")) == (
+        ["read", "unread", "new"],
+        2,
+    )
+    inboxes.advance(days=1)
+    inboxes.plan_all()
+    assert (subjects(inboxes), inboxes.unread_count("shop", "alice")) == (["new"], 1)
+    assert "0104" not in days(inboxes)
+    assert inboxes.mark_unread("shop", "alice", 1) == 1
+
+
+def test_a_cursor_is_refused_only_if_entries_after_it_have_expired(inboxes):
+    inboxes.set_inbox_retention("2 days")
+    post(inboxes, "a", "b")
+    inboxes.advance(days=3)
+    inboxes.plan_all()
+    for expected in ([], ["c"]):
+        post(inboxes, *expected)
+        assert subjects(inboxes, after=2) == subjects(inboxes, after=0) == expected
+        with pytest.raises(psycopg.Error, match="after seq 1 have passed their retention"):
+            subjects(inboxes, after=1)
+
+
+def test_a_hub_left_off_for_months_starts_and_works(inboxes):
+    post(inboxes, "before")
+    inboxes.advance(days=70)
+    post(inboxes, "after")
+    assert [(entry.seq, entry.subject) for entry in inboxes.inbox("shop", "alice")] == [
+        (2, "after")
+    ]
+    assert days(inboxes) == ["0315", "0316"]
+
+
+def test_a_dump_delays_only_the_drop(inboxes):
+    post(inboxes, "old")
+    with inboxes.connect() as dump:
+        dump.execute("LOCK tidings_private.inbox_entry IN ACCESS SHARE MODE")
+        inboxes.advance(days=40)
+        post(inboxes, "new")
+        assert subjects(inboxes) == ["new"] and "0104" in days(inboxes)
+    inboxes.advance(minutes=1)
+    inboxes.plan_all()
+    assert "0104" not in days(inboxes)
+
+
+def test_a_text_stays_until_both_the_log_and_the_inboxes_are_done_with_it(inboxes):
+    inboxes.set_inbox_rule("shop", "note", shared_read=True)
+    post(inboxes, "logged", "forgotten", to=["group:staff"])
+    inboxes.mark_read("shop", "alice", 2)
+    inboxes.rows("DELETE FROM tidings.event WHERE data ->> 'title' = 'forgotten'")
+    inboxes.advance(days=30)
+    inboxes.plan_all()
+    assert subjects(inboxes) == ["logged", "forgotten"]
+    inboxes.advance(days=1)
+    inboxes.plan_all()
+    assert texts(inboxes) == ["logged"]
+    assert inboxes.rows("TABLE tidings_private.inbox_group_mark") == []
+
+
+def test_export_holds_the_inbox_and_erasure_takes_it_with_the_texts_that_were_only_theirs(inboxes):
+    post(inboxes, "only alice")
+    post(inboxes, "both", to=["group:staff"])
+    inboxes.archive("shop", "alice", 1)
+    exported = inboxes.export_recipient("shop", "alice")["inbox"]
+    assert [entry["subject"] for entry in exported] == ["only alice", "both"]
+    inboxes.erase_recipient("shop", "alice")
+    assert texts(inboxes) == subjects(inboxes, "bob") == ["both"]
+    assert inboxes.value("SELECT count(*) FROM tidings_private.inbox_entry") == 1
+
+
+def test_a_range_scan_reads_only_the_entries_that_it_returns(hub):
+    for day in range(3):
+        hub.rows(
+            "SELECT count(*) FROM tidings_private.inbox_append('shop', ARRAY("
+            " SELECT (who, key, 0)::tidings_private.inbox_item"
+            " FROM generate_series(1, 100) who, generate_series(%s::int + 1, %s::int + 40) key), %s)",
+            day * 40,
+            day * 40,
+            hub.now,
+        )
+        hub.advance(days=1)
+    hub.rows("ANALYZE tidings_private.inbox_entry")
+    [explained] = hub.value(
+        "EXPLAIN (ANALYZE, FORMAT JSON)"
+        " SELECT * FROM tidings_private.inbox_scan(7, 'shop', 31, 50, 20)"
+    )
+
+    def entry_scans(node):
+        if node.get("Relation Name", "").startswith("inbox_entry_"):
+            yield node
+        for child in node.get("Plans", ()):
+            yield from entry_scans(child)
+
+    scans = list(entry_scans(explained["Plan"]))
+    assert {scan["Node Type"] for scan in scans} <= {"Index Scan", "Bitmap Heap Scan"}
+    read = sum(scan["Actual Rows"] + scan["Rows Removed by Filter"] for scan in scans)
+    assert read == explained["Plan"]["Actual Rows"] == 20
