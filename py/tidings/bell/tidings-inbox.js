@@ -216,7 +216,10 @@
         element("div", { class: "filters" }, ...parts.filters),
         parts.problem,
         element("div", { class: "scroller" }, parts.list, parts.empty, parts.more));
-      parts.panel.addEventListener("beforetoggle", () => requestAnimationFrame(this.#place));
+      parts.panel.addEventListener("beforetoggle", ({ newState }) => {
+        if (newState === "open") requestAnimationFrame(this.#place);
+        else if (parts.panel.matches(":focus-within")) parts.bell.focus();
+      });
       parts.panel.addEventListener("toggle", () => this.#toggled());
       parts.panel.addEventListener("keydown", (event) => this.#moveByArrow(event));
 
