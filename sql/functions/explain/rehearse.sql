@@ -55,7 +55,7 @@ BEGIN
                CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END,
                c.channel, tidings.mask_address(c.channel, c.address), r.status, r.reason, meaning_of(r.reason), r.detail,
                CASE WHEN r.status NOT IN ('discarded', 'failed') THEN r.due_at END
-        FROM unnest(decided) c, expected_ruling(c, e.expires_at, gated.held, checked) r;
+        FROM unnest(decided) c, expected_ruling(c, e.class, e.expires_at, gated.held, checked) r;
         given := given + cardinality(decided);
         EXIT WHEN given >= most;
     END LOOP;
@@ -63,12 +63,17 @@ END
 $$;
 
 -- A candidate's ruling, with what can be foreseen of the checks before sending.
-CREATE OR REPLACE FUNCTION expected_ruling(c candidate, expires_at timestamptz, held ruling, checked ruling) RETURNS ruling
+CREATE OR REPLACE FUNCTION expected_ruling(c candidate, class text, expires_at timestamptz, held ruling, checked ruling)
+RETURNS ruling
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    bar record;
 BEGIN
+    SELECT * INTO bar FROM address_bar(c.channel, c.address, class, (SELECT a.entries FROM allow_list a)) WHERE c.address IS NOT NULL;
     RETURN CASE
         WHEN c.status NOT IN ('queued', 'waiting') THEN (c.id, c.status, c.reason, c.detail, c.due_at)::ruling
         WHEN c.due_at >= expires_at THEN (c.id, 'failed', 'expired', expiry_detail(c.reason, NULL), NULL)::ruling
+        WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::ruling
         WHEN c.status = 'waiting' THEN (c.id, c.status, c.reason, c.detail, c.due_at)::ruling
         WHEN checked.id IS NOT NULL THEN checked
         WHEN NOT EXISTS (SELECT FROM provider p WHERE p.channel = c.channel AND p.enabled)

@@ -25,7 +25,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_filter(app text, filter text, function text, type text DEFAULT NULL) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1), require_scope($1, $4);
+    SELECT require_app($1), require_app_and_type($1, $4);
     INSERT INTO event_filter (app, name, type, function, owner) SELECT $1, $2, $4, f.name, f.owner FROM checked_filter($3) f
     ON CONFLICT ON CONSTRAINT event_filter_pkey DO UPDATE
         SET type = excluded.type, function = excluded.function, owner = excluded.owner;

@@ -41,7 +41,7 @@ CREATE OR REPLACE FUNCTION scope_name(app text, type text) RETURNS text
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT coalesce('event type ' || type, 'app ' || app, 'the hub') $$;
 
-CREATE OR REPLACE FUNCTION require_scope(app text, type text) RETURNS void
+CREATE OR REPLACE FUNCTION require_app_and_type(app text, type text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF app IS NULL AND type IS NOT NULL THEN

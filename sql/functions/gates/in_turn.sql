@@ -50,8 +50,8 @@ BEGIN
             OR has_states(event_ids)) THEN
         RETURN;
     END IF;
-    louder := '{}';
-    SELECT array_agg(allowance_of(l.id, class)), array_agg(rate_room(l, class, at)) INTO allowances, rooms
+    louder := louder_switches(event_ids);  -- like a rise in urgency, such an event is no repeat
+    SELECT array_agg(allowance_of(l.id, class)), array_agg(room_under(l, class, at)) INTO allowances, rooms
     FROM rate_limit l, unnest('{transactional,operational}'::text[]) class;
 
     FOR e IN SELECT * FROM events_in_turn(event_ids, at) LOOP

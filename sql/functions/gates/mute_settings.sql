@@ -5,7 +5,7 @@ CREATE OR REPLACE FUNCTION tidings.mute(
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    PERFORM require_scope(app, type), require_one_of('action', action, '{hold,discard}');
+    PERFORM require_app_and_type(app, type), require_one_of('action', action, '{hold,discard}');
     IF until <= clock() OR until > '9000-01-01Z' THEN
         PERFORM refuse('invalid', 'until must be in the future, and before the year 9000', 'Leave it out for no end.');
     END IF;
@@ -25,7 +25,7 @@ CREATE OR REPLACE FUNCTION tidings.unmute(app text DEFAULT NULL, type text DEFAU
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    PERFORM require_scope(app, type);
+    PERFORM require_app_and_type(app, type);
     DELETE FROM mute m WHERE (m.app, m.type) IS NOT DISTINCT FROM (app, type);
     IF FOUND THEN
         PERFORM look_again('muted', app, type);
@@ -38,7 +38,7 @@ GRANT EXECUTE ON FUNCTION tidings.mute, tidings.unmute TO tidings_admin, tidings
 CREATE OR REPLACE FUNCTION tidings.mutes(app text DEFAULT NULL)
 RETURNS TABLE (app text, type text, action text, until timestamptz, note text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_scope($1, NULL);
+    SELECT require_app_and_type($1, NULL);
     -- The note on the hub's mute is for operators, not for each app.
     SELECT m.app, m.type, m.action, m.until, CASE WHEN $1 IS NULL OR m.app = $1 THEN m.note END FROM mute m
     WHERE ($1 IS NULL OR m.app IS NULL OR m.app = $1) AND (m.until IS NULL OR m.until > clock())

@@ -25,7 +25,7 @@ BEGIN
         SELECT e.app, e.type, e.class, e.category FROM tidings.event e
         WHERE e.id = ANY (ARRAY(SELECT oldest_over_limit(t.app, t.name) FROM event_type t)) ORDER BY e.id
     LOOP
-        SELECT least(most, min(rate_room(l, head.class, at) - (
+        SELECT least(most, min(room_under(l, head.class, at) - (
                    SELECT count(*) FROM tidings.event released
                    WHERE released.reason = 'rate_limited' AND released.status = 'pending'
                      AND is_within(released.app, released.type, l.app, l.type)
@@ -73,7 +73,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                SELECT min(u.at) + l.per FROM rate_usage u
                WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional') AND u.at > $4 - l.per
                  AND u.total > latest.total - l.max + backlog.ahead % l.max
-                 AND rate_room(l, $3, $4) <= backlog.ahead % l.max))
+                 AND room_under(l, $3, $4) <= backlog.ahead % l.max))
            + least(backlog.ahead / l.max, 500) * l.per))
     FROM rate_limit l,
     LATERAL (SELECT max(u.total) AS total FROM rate_usage u

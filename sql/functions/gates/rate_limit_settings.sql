@@ -2,7 +2,7 @@ CREATE OR REPLACE FUNCTION save_rate_limit(app text, type text, max integer, per
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    PERFORM require_scope(app, type), require_one_of('action', action, '{hold,discard}');
+    PERFORM require_app_and_type(app, type), require_one_of('action', action, '{hold,discard}');
     IF num_nulls(max, per) = 1 THEN
         PERFORM refuse('invalid', 'a rate limit needs both max and per', 'Leave out both to remove it.');
     ELSIF max IS NULL THEN
@@ -41,9 +41,9 @@ GRANT EXECUTE ON FUNCTION tidings.set_hub_rate_limit, tidings.set_app_rate_limit
 CREATE OR REPLACE FUNCTION tidings.rate_limits(app text DEFAULT NULL)
 RETURNS TABLE (app text, type text, max integer, per interval, action text, room bigint, transactional_room bigint, held bigint)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_scope($1, NULL);
+    SELECT require_app_and_type($1, NULL);
     SELECT l.app, l.type, l.max, l.per, l.action,
-           greatest(rate_room(l, 'operational', clock()), 0), greatest(rate_room(l, 'transactional', clock()), 0),
+           greatest(room_under(l, 'operational', clock()), 0), greatest(room_under(l, 'transactional', clock()), 0),
            (SELECT count(*) FROM tidings.event e
             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND is_within(e.app, e.type, l.app, l.type))
     FROM rate_limit l WHERE $1 IS NULL OR l.app = $1

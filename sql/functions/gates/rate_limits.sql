@@ -1,10 +1,15 @@
+-- A campaign has a pace of its own.
+CREATE OR REPLACE FUNCTION is_rate_limited(urgency text, campaign_id bigint) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT urgency <> 'critical' AND campaign_id IS NULL $$;
+
 -- Each limit has two allowances, so that other traffic cannot use up what transactional events need.
 CREATE OR REPLACE FUNCTION allowance_of(limit_id integer, class text) RETURNS integer
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT CASE class WHEN 'transactional' THEN -limit_id ELSE limit_id END $$;
 
 -- How many more events of this class the limit lets pass now.
-CREATE OR REPLACE FUNCTION rate_room(rule rate_limit, class text, at timestamptz) RETURNS bigint
+CREATE OR REPLACE FUNCTION room_under(rule rate_limit, class text, at timestamptz) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN rule.max - coalesce(
@@ -50,7 +55,8 @@ BEGIN
         FROM (SELECT limit_id, counted.is_transactional, sum(counted.events) AS events
               FROM gate_rules(passed) kind, unnest(kind.limits) limit_id,
               LATERAL (SELECT e.class = 'transactional' AS is_transactional, count(*) AS events FROM tidings.event e
-                       WHERE e.id = ANY (kind.ids) AND coalesce(e.urgency, kind.urgency) <> 'critical' GROUP BY 1) counted
+                       WHERE e.id = ANY (kind.ids) AND is_rate_limited(coalesce(e.urgency, kind.urgency), e.campaign_id)
+                       GROUP BY 1) counted
               GROUP BY 1, 2) used
         LEFT JOIN LATERAL (SELECT u.at, u.total FROM rate_usage u
                            WHERE u.limit_id = used.limit_id AND u.is_transactional = used.is_transactional

@@ -33,7 +33,7 @@ LANGUAGE sql STABLE AS $$
                               ELSE tidings_private.sorted_names(e.recipients) END::text]
                    || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) END,
            CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN least(kind.fold / 2, '60 seconds') ELSE kind.fold END,
-           CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN '{}' ELSE kind.limits END,
+           CASE WHEN tidings_private.is_rate_limited(coalesce(e.urgency, kind.urgency), e.campaign_id) THEN kind.limits ELSE '{}' END,
            kind.has_backlog, kind.has_filters
     FROM tidings_private.gate_rules($1) kind, LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
     OFFSET 0

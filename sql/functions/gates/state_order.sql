@@ -1,7 +1,7 @@
 -- The states of one key reach one contact in order, though workers send many messages at once. A
 -- state that is no longer true, and would keep the line waiting, gives way.
 
-CREATE OR REPLACE FUNCTION join_lines() RETURNS trigger
+CREATE OR REPLACE FUNCTION join_state_lines() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     stateful bigint[];
@@ -68,7 +68,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION advance_lines() RETURNS trigger
+CREATE OR REPLACE FUNCTION advance_state_lines() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     lines bytea[];
@@ -97,7 +97,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION leave_lines() RETURNS trigger
+CREATE OR REPLACE FUNCTION leave_state_lines() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     DELETE FROM state_message m WHERE m.notification_id = ANY (ARRAY(SELECT n.id FROM old_rows n WHERE n.settled_at IS NULL));
