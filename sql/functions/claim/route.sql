@@ -42,6 +42,7 @@ LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     p provider;
     first_choice text;
+    repeat_at integer := nullif(greatest(-wanted.tried[cardinality(wanted.tried)], 0), 0);  -- see unanswered_try
     available room;
     taken bigint[];
     passed_over text[] := '{}'::text[];
@@ -49,7 +50,8 @@ DECLARE
 BEGIN
     FOR p IN SELECT * FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) LOOP
         first_choice := coalesce(first_choice, p.name);
-        CONTINUE WHEN p.id = ANY (wanted.tried);
+        CONTINUE WHEN p.id = ANY (wanted.tried) OR p.id <> repeat_at;
+        repeat_at := NULL;
         available := NULL;
         IF is_constrained(p, wanted.host) THEN
             PERFORM pg_advisory_xact_lock(channel_lock(p.channel));

@@ -107,7 +107,7 @@ BEGIN
     live := ARRAY(
         SELECT x.id
         FROM (SELECT p.notification_id AS id FROM line_place p WHERE p.line_id = line_id ORDER BY 1 LIMIT looked_at) x
-        WHERE (SELECT n.status = 'queued' OR n.status = 'waiting' AND n.reason = ANY (reasons)
+        WHERE (SELECT n.expires_at > clock() AND (n.status = 'queued' OR n.status = 'waiting' AND n.reason = ANY (reasons))
                FROM notification n WHERE n.id = x.id)
         LIMIT max);
     last := coalesce(live[max], (SELECT p.notification_id FROM line_place p WHERE p.line_id = line_id
@@ -119,8 +119,7 @@ BEGIN
     GET DIAGNOSTICS removed = ROW_COUNT;
     has_more := live[max] IS NULL AND last IS NOT NULL AND removed > 0;
     IF released <> '{}' THEN
-        -- The reason stays for now, to be named if the notification turns out to have expired.
-        UPDATE notification n SET status = 'queued', tried = tried, due_at = least(n.due_at, clock())
+        UPDATE notification n SET status = 'queued', reason = NULL, tried = tried, due_at = least(n.due_at, clock())
         WHERE n.id = ANY (released) AND n.status = 'waiting' AND n.reason = ANY (reasons);
     END IF;
 END

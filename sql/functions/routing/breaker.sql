@@ -1,7 +1,12 @@
--- Names the host and port of a URL. A hash, since an Apprise URL can have its token there.
+-- The host and port of a URL, also of the one inside a Web Push subscription.
+CREATE OR REPLACE FUNCTION host_of(address text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT lower(substring(address FROM ':\\?/\\?/(?:[^/?#]*@)?([^/?#\\"]*)')) $$;
+
+-- Never 0. A hash, since an Apprise URL can have its token where the host would be.
 CREATE OR REPLACE FUNCTION host_key(address text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT hashtextextended(lower(split_part(translate(address, '?#', '//'), '/', 3)), 0) | 1 $$;
+AS $$ SELECT hashtextextended(tidings_private.host_of(address), 0) | 1 $$;
 
 CREATE OR REPLACE FUNCTION is_tripped(b breaker) RETURNS boolean
 LANGUAGE sql IMMUTABLE
@@ -71,7 +76,11 @@ $$;
 CREATE OR REPLACE FUNCTION lock_breaker(p provider, host bigint, notification_id bigint) RETURNS breaker
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO breaker AS b (host, provider_id, revision, host_name, forget_at)
-    SELECT $2, p.id, p.revision, CASE WHEN $2 <> 0 THEN tidings.mask_address(n.channel, n.address) END, clock()
+    SELECT $2, p.id, p.revision,
+           CASE WHEN $2 = 0 THEN NULL
+                WHEN n.channel = 'apprise' THEN tidings.mask_address(n.channel, n.address)
+                ELSE host_of(n.address) END,
+           clock()
     FROM (SELECT) one LEFT JOIN notification n ON n.id = notification_id
     ON CONFLICT ON CONSTRAINT breaker_pkey DO UPDATE SET forget_at = b.forget_at
     RETURNING b.*

@@ -1,0 +1,79 @@
+import psycopg
+import pytest
+
+from tests.support.routing import add_mail, order
+
+
+@pytest.fixture
+def codes(shop):
+    shop.set_event_type("shop", "sign_in", "orders", requires=["code"], secrets=["code"])
+    return shop
+
+
+def send_code(hub, recipient="alice"):
+    hub.send("shop", "sign_in", [recipient], {"code": "123456"})
+
+
+def test_a_secret_fails_at_once_rather_than_wait_for_tomorrow(codes):
+    add_mail(codes, "mail", daily_limit=1)
+    order(codes, 2)
+    codes.pretend()
+    send_code(codes)
+    codes.pretend()
+    assert codes.log("status", "reason", type="sign_in") == [("failed", "quota_exhausted")]
+    assert codes.value("SELECT count(*) FROM tidings_private.event_secret") == 0
+
+
+@pytest.mark.parametrize(("verdict", "status"), [("ok", "failed"), ("bad_message", "sent")])
+def test_a_secret_waits_only_to_see_how_the_calls_in_progress_end(codes, verdict, status):
+    add_mail(codes, "mail", daily_limit=1)
+    order(codes)
+    in_progress = codes.claim_all()
+    send_code(codes)
+    assert codes.claim_all() == []
+    codes.report(in_progress, verdict)
+    codes.advance(seconds=5)
+    codes.pretend()
+    assert codes.log("status", type="sign_in") == [status]
+
+
+def test_a_secret_goes_ahead_of_a_backlog(codes):
+    add_mail(codes, "mail", rate_limit=1)
+    order(codes, 5)
+    codes.pretend()
+    send_code(codes)
+    codes.pretend()
+    codes.advance(seconds=1)
+    assert [job.type for job in codes.pretend()] == ["sign_in"]
+
+
+def test_an_address_gets_one_secret_an_interval_and_then_the_newest(codes):
+    codes.set_resend_interval("shop", "sign_in", "30 s")
+    for recipient in ("alice", "alice", "alice", "bob"):
+        send_code(codes, recipient)
+        codes.pretend()
+    codes.advance(seconds=29)
+    codes.pretend()
+    assert codes.log("reason") == [None, "superseded", "resend_interval", None]
+    codes.advance(seconds=1)
+    codes.pretend()
+    assert codes.log("status") == ["sent", "discarded", "sent", "sent"]
+
+
+def test_the_interval_belongs_to_the_address_however_it_is_named(codes):
+    send_code(codes, "alice")
+    send_code(codes, "email:ALICE@example.com")
+    assert len(codes.pretend()) == 1
+
+
+def test_a_secret_that_failed_does_not_hold_up_the_next(codes):
+    send_code(codes)
+    codes.pretend("bad_message")
+    send_code(codes)
+    assert len(codes.pretend()) == 1
+
+
+@pytest.mark.parametrize("interval", ["29 s", "3601 s"])
+def test_the_interval_is_30_to_3600_seconds(codes, interval):
+    with pytest.raises(psycopg.errors.CheckViolation, match="30_to_3600"):
+        codes.set_resend_interval("shop", "sign_in", interval)
