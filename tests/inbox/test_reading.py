@@ -133,13 +133,12 @@ def test_the_scope_names_the_group_that_shares(inboxes):
     assert inboxes.unread_count("shop", "alice") == 0
 
 
-@pytest.mark.parametrize(("acknowledges", "texts"), [(True, 0), (False, 1)])
-def test_reading_can_acknowledge_an_escalation(inboxes, acknowledges, texts):
-    inboxes.set_category("shop", "activity", "operational", ["inbox", "sms"], "urgent")
+@pytest.mark.parametrize(("acknowledges", "next_step"), [(True, "discarded"), (False, "waiting")])
+def test_reading_can_acknowledge_an_escalation(inboxes, acknowledges, next_step):
+    inboxes.set_category("shop", "activity", "operational", ["inbox", "email", "sms"], "urgent")
+    inboxes.set_contact("shop", "alice", "email", "alice@example.com")
     inboxes.set_contact("shop", "alice", "sms", "+447700900123")
     inboxes.set_inbox_rule("shop", "note", read_acknowledges=acknowledges)
     post(inboxes, "Disk full")
     inboxes.mark_read("shop", "alice", 1)
-    inboxes.advance(hours=1)
-    inboxes.plan_all()
-    assert inboxes.log("status", channel="sms").count("waiting") == texts
+    assert inboxes.log("status", channel="sms") == [next_step]

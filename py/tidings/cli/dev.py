@@ -13,8 +13,10 @@ from tidings.errors import UserError
 from tidings.local.cluster import Cluster
 from tidings.local.shop import open_shop
 from tidings.local.stack import Stack, running_stack, sole_use
+from tidings.local.storefront import storefront
 
 _DATABASE_PORT = 5470
+_STOREFRONT_PORT = 8472
 _PORTS = {"api": 8470, "smtp": 2525, "webhook": 8471}
 
 _WELCOME = """
@@ -22,6 +24,7 @@ Tidings is running. Mail and webhooks appear below. Ctrl-C stops it and keeps th
 
   Database  {stack.database_url}
   API       {stack.api_url}/api/v1/openapi.json
+  Inbox     {storefront_url}
   SMTP      {stack.cluster.host}:{stack.ports[smtp]}
   Webhooks  {stack.webhook_url}/ANY/PATH
   Data      {stack.cluster.directory}
@@ -70,12 +73,14 @@ def command(data: Path, port: int | None) -> None:
         if not environment_file.exists():
             open_shop(stack)
         _write_environment(stack, environment_file)
-        click.echo(
-            _WELCOME.format(stack=stack, environment_file=shlex.quote(str(environment_file)))
-        )
-        while True:
-            time.sleep(0.5)
-            stack.check_processes()
+        with storefront(stack, _STOREFRONT_PORT) as storefront_url:
+            quoted = shlex.quote(str(environment_file))
+            click.echo(
+                _WELCOME.format(stack=stack, storefront_url=storefront_url, environment_file=quoted)
+            )
+            while True:
+                time.sleep(0.5)
+                stack.check_processes()
 
 
 def _write_environment(stack: Stack, path: Path) -> None:

@@ -2,6 +2,7 @@ app: shop
 categories:
   orders: {class: transactional, channels: [email, webhook]}
   news: {class: operational, channels: [email]}
+  activity: {class: operational, channels: [inbox], public_feed: true}
 event_types:
   order_shipped:
     category: orders
@@ -11,3 +12,7 @@ event_types:
     category: news
     requires: [headline]
     template: {subject: "{{ headline }}", body: "Read all about it in the shop."}
+  notice:
+    category: activity
+    requires: [title]
+    template: {subject: "{{ title }}", body: "{{ text }}"}
