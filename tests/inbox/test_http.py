@@ -110,7 +110,7 @@ def test_waiting_pages_hold_no_connection_and_no_working_thread(inboxes, login):
     for name in names:
         inboxes.add_member("shop", "crowd", name)
     tokens = [inboxes.create_inbox_token("shop", name)[0].token for name in names]
-    serve = "-m tidings serve --port 0 --workers 1 --threads 1 --connections 1".split()
+    serve = ["-m", "tidings", "serve", "--port=0", "--workers=1", "--threads=1", "--connections=1"]
     environment = os.environ | {"TIDINGS_DATABASE_URL": login("tidings_api")}
 
     def get(token, path):

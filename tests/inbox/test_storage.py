@@ -103,7 +103,8 @@ def test_a_range_scan_reads_only_the_entries_that_it_returns(hub):
         hub.rows(
             "SELECT count(*) FROM tidings_private.inbox_append('shop', ARRAY("
             " SELECT (who, key, 0)::tidings_private.inbox_item"
-            " FROM generate_series(1, 100) who, generate_series(%s::int + 1, %s::int + 40) key), %s)",
+            " FROM generate_series(1, 100) who,"
+            " generate_series(%s::int + 1, %s::int + 40) key), %s)",
             day * 40,
             day * 40,
             hub.now,

@@ -10,7 +10,8 @@ RECIPIENTS = 100_000
 LARGE = 1_000_000
 
 _IS_DONE = """
-    SELECT status = 'planned' AND NOT EXISTS (SELECT FROM pgmq.q_tidings_file_bulk) FROM tidings.event_log
+    SELECT status = 'planned' AND NOT EXISTS (SELECT FROM pgmq.q_tidings_file_bulk)
+    FROM tidings.event_log
 """
 _BYTES_IN = """
     SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
@@ -19,7 +20,7 @@ _BYTES_IN = """
 
 
 def peak_megabytes(processes):
-    """Of private memory: a backend's resident size grows with the shared buffers that it touches."""
+    """Of private memory, since a backend's resident size counts the shared buffers too."""
     return max((info.rss - info.shared) / 1e6 for info in (p.memory_info() for p in processes))
 
 

@@ -13,12 +13,13 @@ ENTRIES_EACH = 100
 BACKLOG = 10_000
 SAMPLES = 1000
 
-# Loading is not what is measured, so it writes the tables directly, in the order that appends would:
-# each message to everyone in turn, spread over 25 days.
+# Loading is not what is measured, so it writes the tables directly, in the order that appends
+# would: each message to everyone in turn, spread over 25 days.
 _TEXTS = """
-    INSERT INTO filed_text (event_id, digest, filed_on, is_public, app, type, category, data, subject, body)
-    SELECT n, '', current_date, false, 'shop', 'order_shipped', 'orders', '{}', 'Order ' || n || ' shipped',
-           'It is on its way.'
+    INSERT INTO filed_text
+        (event_id, digest, filed_on, is_public, app, type, category, data, subject, body)
+    SELECT n, '', current_date, false, 'shop', 'order_shipped', 'orders', '{}',
+           'Order ' || n || ' shipped', 'It is on its way.'
     FROM generate_series(1, %(each)s) n;
     SELECT make_inbox_partition(now() - day * interval '1 day') FROM generate_series(0, 25) day
 """
@@ -30,7 +31,8 @@ _ENTRIES = """
 """
 _HEADS = """
     INSERT INTO inbox_head
-    SELECT id, (SELECT inbox_app_id('shop')), %(each)s, now(), %(each)s, int8range(1, %(each)s, '[]')
+    SELECT id, (SELECT inbox_app_id('shop')), %(each)s, now(), %(each)s,
+           int8range(1, %(each)s, '[]')
     FROM generate_series(1, %(recipients)s) id;
     INSERT INTO inbox_reader SELECT id, 'shop' FROM generate_series(1, %(recipients)s) id;
     INSERT INTO inbox_mark
