@@ -1,8 +1,16 @@
 """Turns a template and an event's data into the text that is sent. Needs no database."""
 
 from tidings.rendering.checks import check, check_layout
-from tidings.rendering.context import variables
+from tidings.rendering.context import DIGEST_VARIABLES, variables
 from tidings.rendering.limits import TemplateError
 from tidings.rendering.template import Rendered, Template
 
-__all__ = ["Rendered", "Template", "TemplateError", "check", "check_layout", "variables"]
+__all__ = [
+    "DIGEST_VARIABLES",
+    "Rendered",
+    "Template",
+    "TemplateError",
+    "check",
+    "check_layout",
+    "variables",
+]

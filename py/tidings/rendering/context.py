@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+# What a digest has in place of an event's data.
+DIGEST_VARIABLES = ("title", "count", "more", "threads")
+
 
 def variables(
     data: Mapping[str, Any], recipient: Mapping[str, Any], event: Mapping[str, Any]

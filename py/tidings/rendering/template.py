@@ -60,6 +60,8 @@ class Template:
             part = "body"
             output = self._body.run(names)
             text = _markdown_as_text(output).strip()
+            if channel == "sms" and acknowledge_url and acknowledge_url not in text:
+                text += storable(email.footer(locale, acknowledge_url, None)[0])
             if channel != "email":
                 return Rendered(subject, text, None)
 

@@ -10,6 +10,7 @@ from tidings import credentials, exact_json, links, rendering, settings
 from tidings.providers.base import Attachment, Message
 from tidings.rendering import Rendered, TemplateError
 from tidings.worker.database import Database
+from tidings.worker.digests import DIGEST_TYPE, digest_data
 from tidings.worker.job import Job
 from tidings.worker.templates import Templates
 
@@ -50,6 +51,9 @@ class Composer:
             "trace_id": options.get("trace_id"),
             "created_at": job.created_at,
         }
+
+        if job.type == DIGEST_TYPE:
+            data = await digest_data(self._database, self._templates, job, recipient, extras)
 
         acknowledge_token = extras.get("acknowledge_token")
         unsubscribe_url = acknowledge_url = receipt_url = None

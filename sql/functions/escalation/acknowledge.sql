@@ -75,11 +75,12 @@ COMMENT ON FUNCTION tidings.acknowledge_token IS
     'Acknowledges in the name of the recipient who was sent this token. via: link, telegram or call. No row if it is unknown.';
 GRANT EXECUTE ON FUNCTION tidings.acknowledge_token TO tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION tidings.calling_account(token text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tidings.calling_account(token text) RETURNS TABLE (auth_token text, public_url text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT p.settings FROM chain_message m JOIN notification n ON n.id = m.notification_id JOIN provider p ON p.name = n.provider
+    SELECT p.settings ->> 'auth_token', (SELECT u.url FROM public_url u)
+    FROM chain_message m JOIN notification n ON n.id = m.notification_id LEFT JOIN provider p ON p.name = n.provider
     WHERE m.token = $1 AND n.channel = 'voice'
 $$;
 COMMENT ON FUNCTION tidings.calling_account IS
-    'The settings, credentials still sealed, of the provider that made the call with this token, to check a key press.';
+    'What checking a key press takes: the sealed credential of the provider that made the call, and the hub''s address.';
 GRANT EXECUTE ON FUNCTION tidings.calling_account TO tidings_api;

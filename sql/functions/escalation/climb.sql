@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION may_arrive(status text, reason text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT $1 IN ('queued', 'sent', 'delivered')
-        OR $1 = 'waiting' AND $2 IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'in_order')
+        OR $1 = 'waiting' AND $2 IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'key_order')
 $$;
 
 CREATE OR REPLACE FUNCTION nudge_troubled_chains() RETURNS trigger

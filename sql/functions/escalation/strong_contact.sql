@@ -35,7 +35,8 @@ BEGIN
     SELECT c.id, 'queued', NULL, NULL, NULL::timestamptz, CASE WHEN strong.overrides THEN 'critical_consent' END,
            CASE WHEN strong.overrides OR c.mode = 'fixed' OR NOT (c.rule -> 'has_step')::boolean THEN 'parallel' END
     FROM (SELECT x.*, critical -> x.event_id::text AS rule,
-                 bool_or(x.status = 'queued' OR x.reason = 'opted_out') OVER (PARTITION BY x.event_id, x.recipient_id) AS is_related
+                 bool_or(x.status = 'queued' OR x.reason IN ('opted_out', 'above_intensity'))
+                     OVER (PARTITION BY x.event_id, x.recipient_id) AS is_related
           FROM unnest(candidates) x WHERE critical ? x.event_id::text) c
     CROSS JOIN LATERAL (SELECT c.status <> 'queued' OR (c.rule -> 'is_outside')::boolean AS overrides) strong
     WHERE critical IS NOT NULL AND c.channel = c.rule ->> 'channel' AND c.contact_id IS NOT NULL AND c.is_related

@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION unreachable_by_configuration()
 RETURNS TABLE (app text, type text, recipient text, reason text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT t.app, t.name, who.recipient,
-           CASE WHEN who.kind <> 'user' THEN 'empty_audience' WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
+           CASE WHEN who.kind IN ('group', 'subscribers') THEN 'empty_audience' WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
                 ELSE coalesce(ways.obstacle, 'no_contact') END
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
     CROSS JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency, coalesce(t.channels, c.channels) AS channels) own

@@ -14,7 +14,7 @@ BEGIN
     RETURN ARRAY(
         SELECT (row_number() OVER (), a.event_id, rule.app, rule.category, t.recipient, t.recipient_id, way.contact_id,
                 coalesce(way.channel, CASE WHEN cardinality(rule.channels) = 1 THEN rule.channels[1] END), way.address,
-                CASE WHEN t.kind = 'address' THEN 'address' ELSE 'default' END,
+                CASE t.kind WHEN 'address' THEN 'address' WHEN 'subscriber' THEN 'subscription' ELSE 'default' END,
                 CASE WHEN way.channel = ANY (rule.louder) THEN 'parallel' ELSE rule.mode END,
                 CASE WHEN stop.reason IS NULL THEN 'queued' ELSE 'discarded' END, stop.reason, NULL, at,
                 NULL, NULL)::candidate

@@ -8,15 +8,15 @@ from tidings.apply import TOP, Entry, Keys
 Arguments = dict[str, Any]
 
 
-def _as_written(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     """A template holds only text, so an unquoted 404 or true is text too."""
     if isinstance(value, dict):
-        return {key: _as_written(member) for key, member in value.items()}
+        return {key: as_written(member) for key, member in value.items()}
     return str(value) if isinstance(value, str) else value
 
 
 def _check_template(entry: Entry, arguments: Arguments) -> Arguments:
-    template = _as_written(entry.values["template"])
+    template = as_written(entry.values["template"])
     event_type = {"app": arguments["app"], "type": arguments["type"]}
     keys = catalogue.call(entry.conn, "template_keys", event_type)
     place = entry.at("template")

@@ -1,0 +1,33 @@
+CREATE OR REPLACE FUNCTION gather_digest_items() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO digest_item (notification_id, recipient_id, app, category, channel, due_at)
+    SELECT n.id, n.recipient_id, n.app, n.category, n.channel, n.due_at FROM new_rows n
+    WHERE n.status = 'digested' AND n.recipient_id IS NOT NULL;
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION awaits_digest(notification_id bigint) RETURNS boolean
+LANGUAGE sql STABLE
+AS $$ SELECT EXISTS (SELECT FROM tidings_private.digest_item i WHERE i.notification_id = $1 AND i.digest_id IS NULL) $$;
+
+CREATE OR REPLACE FUNCTION forget_digest_items() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    DELETE FROM digest_item i WHERE i.notification_id = ANY (ARRAY(SELECT o.id FROM old_rows o WHERE o.status IN ('digested', 'discarded')));
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.digest_contents(digest_id bigint)
+RETURNS TABLE (template_id integer, data text, event_id bigint, type text, urgency text, state text, link text,
+               trace_id text, thread_key text, created_at timestamptz)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT i.template_id, e.data::text, e.id, e.type, (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id),
+           e.state, e.link, e.trace_id, e.thread_key, e.created_at
+    FROM digest_item i JOIN notification n ON n.id = i.notification_id JOIN tidings.event e ON e.id = n.event_id
+    WHERE i.digest_id = $1 AND i.position <= 50 AND i.template_id IS NOT NULL ORDER BY i.position
+$$;
+COMMENT ON FUNCTION tidings.digest_contents IS 'What a worker needs to render the items that a digest shows.';
+GRANT EXECUTE ON FUNCTION tidings.digest_contents TO tidings_worker;

@@ -1,0 +1,77 @@
+CREATE OR REPLACE FUNCTION digest_rule(app text, category text)
+RETURNS TABLE (time_of_day time, period interval, max_items integer, has_template boolean)
+LANGUAGE sql STABLE ROWS 1 AS $$
+    SELECT coalesce(s.time_of_day, '09:00'), s.period, coalesce(s.max_items, 20), s.has_template IS TRUE
+    FROM (SELECT) one LEFT JOIN tidings_private.digest_setting s ON s.app = $1 AND s.category = $2
+$$;
+
+-- Each local date has exactly one moment, also when the clocks skip or repeat that time of day.
+CREATE OR REPLACE FUNCTION next_digest_time(frequency text, time_of_day time, zone text, at timestamptz) RETURNS timestamptz
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    day date := (at AT TIME ZONE zone)::date;
+    days_apart integer := 1;
+BEGIN
+    IF frequency = 'weekly' THEN
+        day := day + 1 - extract(isodow FROM day)::integer;
+        days_apart := 7;
+    END IF;
+    IF (day + time_of_day) AT TIME ZONE zone <= at THEN
+        day := day + days_apart;
+    END IF;
+    RETURN (day + time_of_day) AT TIME ZONE zone;
+END
+$$;
+
+-- {event: what its digests depend on}, for those that can be digested. Null if there are none.
+CREATE OR REPLACE FUNCTION digestible_events(event_ids bigint[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT jsonb_object_agg(e.id, jsonb_build_object(
+                   'scope', e.scope, 'has_attachments', jsonb_array_length(e.attachments) > 0, 'time_of_day', rule.time_of_day,
+                   'period', rule.period, 'zone', coalesce(a.time_zone, (SELECT h.time_zone FROM hub h))))
+        FROM (SELECT x.app, x.category, array_agg(x.id) AS ids FROM tidings.event x
+              WHERE x.id = ANY (event_ids) AND x.class <> 'transactional' GROUP BY 1, 2 OFFSET 0) kind
+        CROSS JOIN LATERAL (SELECT * FROM digest_rule(kind.app, kind.category) r
+                            WHERE r.period IS NOT NULL OR has_frequencies(kind.app, kind.category) OFFSET 0) rule
+        CROSS JOIN LATERAL (SELECT x.id, x.scope, x.attachments FROM tidings.event x
+                            WHERE x.id = ANY (kind.ids) AND rule.time_of_day IS NOT NULL
+                              AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = x.id) <> 'critical' OFFSET 0) e
+        JOIN app a ON a.name = kind.app);
+END
+$$;
+
+-- The inbox and feeds are lists already, and a bare address has no choices, so only contacts get digests.
+CREATE OR REPLACE FUNCTION recipient_gate_50_digest(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS SETOF candidate_ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    digestible jsonb := digestible_events(event_ids);
+    any_are_quiet boolean;
+BEGIN
+    IF digestible IS NULL THEN
+        RETURN;
+    END IF;
+    any_are_quiet := has_quiet_hours();
+    RETURN QUERY
+    SELECT c.id, CASE WHEN c.goes_alone THEN 'waiting' ELSE 'digested' END,
+           CASE WHEN c.goes_alone THEN 'digest_time' ELSE 'digest' END, replace(f.frequency, 'realtime', 'window'),
+           coalesce(CASE WHEN any_are_quiet THEN (SELECT q.until FROM quiet_until(c.app, c.recipient_id, due.moment) q) END,
+                    due.moment), NULL, NULL
+    FROM (SELECT x.*, rule.*, rule.has_attachments AND x.channel = 'email' AS goes_alone
+          FROM unnest(candidates) x, jsonb_to_record(digestible -> x.event_id::text)
+               rule (scope text, has_attachments boolean, time_of_day time, period interval, zone text)
+          WHERE x.status = 'queued' AND x.contact_id IS NOT NULL AND rule.zone IS NOT NULL OFFSET 0) c
+    CROSS JOIN LATERAL effective_frequency(c.recipient_id, c.app, c.category, c.channel, c.scope) f
+    CROSS JOIN LATERAL (SELECT CASE
+        WHEN f.frequency IN ('daily', 'weekly') THEN next_digest_time(
+            f.frequency, c.time_of_day, coalesce((SELECT r.time_zone FROM recipient r WHERE r.id = c.recipient_id), c.zone), at)
+        WHEN c.period IS NOT NULL THEN least(at + c.period, (
+            SELECT min(i.due_at) FROM digest_item i
+            WHERE (i.recipient_id, i.app, i.category, i.channel) = (c.recipient_id, c.app, c.category, c.channel)
+              AND i.digest_id IS NULL AND i.due_at > at))
+    END AS moment OFFSET 0) due
+    WHERE due.moment IS NOT NULL;
+END
+$$;

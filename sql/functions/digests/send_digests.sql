@@ -1,0 +1,71 @@
+CREATE OR REPLACE FUNCTION digest_template(app text, category text) RETURNS integer
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT CASE WHEN r.has_template THEN (saved_template($1, 'tidings.digest:' || $2)).id
+                ELSE (SELECT b.id FROM built_in_template($1, 'tidings.digest') b) END
+    FROM digest_rule($1, $2) r
+$$;
+
+-- The event that a batch of digests belongs to. The items have been through the gates, so it goes round
+-- them. It takes their category, so that the recipient's choices and the unsubscribe link apply to it.
+CREATE OR REPLACE FUNCTION digest_event(app text, category text, scope text, recipients text[]) RETURNS tidings.event
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    class text := (require_category(app, category)).class;
+    event_id bigint := send_system_event(app, 'tidings.digest', recipients);
+    made tidings.event;
+BEGIN
+    UPDATE tidings.event e
+    SET status = 'planned', category = category, class = class, scope = scope, urgency = 'normal',
+        priority = CASE WHEN class = 'promotional' THEN 'bulk' ELSE 'standard' END::priority,
+        template_id = digest_template(app, category)
+    WHERE e.id = event_id RETURNING e.* INTO made;
+    RETURN made;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION category_title(app text, category text, locale text) RETURNS text
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT coalesce(
+        (SELECT CASE WHEN jsonb_typeof(c.title) = 'string' THEN c.title #>> '{}'
+                     ELSE coalesce(c.title ->> $3, c.title ->> split_part($3, '-', 1), c.title ->> 'en') END
+         FROM category_choices c WHERE c.app = $1 AND c.category = $2),
+        upper(left($2, 1)) || translate(substr($2, 2), '_', ' '))
+$$;
+
+-- One digest for each recipient and channel among the items, and for each push device.
+CREATE OR REPLACE FUNCTION send_digests(app text, category text, scope text, ids bigint[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    max_items integer := (SELECT r.max_items FROM digest_rule(app, category) r);
+    e tidings.event := digest_event(app, category, scope, ARRAY(
+        SELECT DISTINCT CASE WHEN strpos(n.recipient, ':') > 0 THEN 'user:' ELSE '' END || n.recipient
+        FROM notification n WHERE n.id = ANY (ids)));
+BEGIN
+    WITH digest AS MATERIALIZED (
+        SELECT nextval(pg_get_serial_sequence('notification', 'id')) AS id, array_agg(n.id ORDER BY n.id) AS item_ids,
+               (array_agg(coalesce(n.template_id, (SELECT t.id FROM current_template(app, n.type) t)) ORDER BY n.id))[:max_items]
+                   AS template_ids,
+               CASE WHEN min(n.relation) = max(n.relation) THEN min(n.relation) ELSE 'default' END AS relation
+        FROM notification n WHERE n.id = ANY (ids)
+        GROUP BY n.recipient_id, n.channel, CASE WHEN n.channel = 'push' THEN n.contact_id END),
+    placed AS (
+        UPDATE digest_item i SET digest_id = d.id, position = item.position, template_id = item.template_id
+        FROM digest d, unnest(d.item_ids, d.template_ids) WITH ORDINALITY item (id, template_id, position)
+        WHERE i.notification_id = item.id)
+    INSERT INTO notification (id, event_id, app, type, category, class, priority, template_id, recipient, recipient_id, contact_id,
+                              channel, address, relation, status, created_at, due_at, expires_at, variables)
+    OVERRIDING SYSTEM VALUE
+    SELECT d.id, e.id, app, e.type, category, e.class, e.priority, e.template_id, latest.recipient, latest.recipient_id,
+           latest.contact_id, latest.channel, latest.address, d.relation, 'queued', at, at, at + default_lifetime(),
+           jsonb_build_object(
+               'title', category_title(app, category, who.locale), 'count', cardinality(d.item_ids),
+               'more', greatest(cardinality(d.item_ids) - max_items, 0),
+               'item_attributes', CASE WHEN EXISTS (SELECT FROM template t WHERE t.id = ANY (d.template_ids) AND t.is_personal)
+                                       THEN who.attributes END)
+    FROM digest d
+    CROSS JOIN LATERAL (SELECT * FROM notification n WHERE n.id = d.item_ids[cardinality(d.item_ids)] OFFSET 0) latest
+    LEFT JOIN LATERAL (SELECT r.locale, r.attributes FROM recipient r WHERE r.id = latest.recipient_id OFFSET 0) who ON true;
+END
+$$;
