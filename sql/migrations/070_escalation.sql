@@ -52,12 +52,12 @@ CREATE TABLE chain_message (
     token text NOT NULL UNIQUE
 );
 CREATE INDEX chain_message_by_recipient ON chain_message (event_id, recipient);
-CREATE INDEX chain_message_by_step ON chain_message (event_id, step);
 
 -- Asks the tick to look at a chain. Planning and settling write here, so they never wait for its lock.
 CREATE TABLE chain_nudge (
     event_id bigint NOT NULL,
-    ends_as text
+    ends_as text,
+    recipient text  -- whose message is in trouble
 );
 CREATE INDEX chain_nudge_by_event ON chain_nudge (event_id);
 

@@ -62,7 +62,8 @@ def test_after_downtime_overdue_digests_go_out_once(shop):
         update(shop)
         shop.plan()
         shop.advance(days=2)
-    assert (digests(shop, days=30), digests(shop, days=1)) == ([3], [])
+    shop.advance(days=30)
+    assert (digests(shop, days=0), digests(shop, days=1)) == ([3], [])
 
 
 def test_a_digest_waits_for_the_end_of_quiet_hours(shop):

@@ -72,6 +72,7 @@ def test_the_link_in_an_sms_acknowledges_only_when_posted_to(pager, shop, api, t
     pager.alert()
     shop.deliver()
     [path] = re.findall(r"https://hub.example(/ack/\w+)", twilio.wait_for(1)[0].form()["Body"])
+    assert path not in shop.log("body", channel="sms")[0]
     assert "<button" in api.anonymous.get(path).text
     api.anonymous.head(path)
     for wrong in (path + "x", "/ack/%00"):
@@ -80,6 +81,15 @@ def test_the_link_in_an_sms_acknowledges_only_when_posted_to(pager, shop, api, t
     for _ in range(2):
         assert "Acknowledged by ann." in api.anonymous.post(path).text
     assert shop.rows(RECORD) == [("acknowledged", "ann", "link", 1)]
+
+
+def test_a_webhook_carries_the_link(pager, shop, twilio, webhook_receiver):
+    shop.add_provider("hook", "webhook", webhook_receiver.config)
+    shop.set_contact("shop", "robot", "webhook", webhook_receiver.url)
+    pager.alert("robot")
+    shop.deliver()
+    token = webhook_receiver.payloads()[0]["acknowledge_url"].rpartition("/")[2]
+    assert shop.acknowledge_token(token)[0].acknowledged_by == "robot"
 
 
 def test_pressing_1_on_a_call_acknowledges_if_twilio_signed_it(pager, shop, api, twilio):

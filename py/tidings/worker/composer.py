@@ -9,6 +9,7 @@ import orjson
 from tidings import credentials, exact_json, links, rendering, settings
 from tidings.providers.base import Attachment, Message
 from tidings.rendering import Rendered, TemplateError
+from tidings.rendering.values import MASK
 from tidings.worker.database import Database
 from tidings.worker.digests import DIGEST_TYPE, digest_data
 from tidings.worker.job import Job
@@ -57,7 +58,7 @@ class Composer:
 
         acknowledge_token = extras.get("acknowledge_token")
         unsubscribe_url = acknowledge_url = receipt_url = None
-        if options and (base := self._public_url or options.get("public_url")):
+        if job.options and (base := self._public_url or options.get("public_url")):
             if holder := options.get("unsubscribes"):
                 unsubscribe_url = links.unsubscribe_url(base, job.app, job.category, holder)
             if acknowledge_token:
@@ -90,6 +91,8 @@ class Composer:
                 raise TemplateError(masked_error) from None  # the real one may quote a secret
         else:
             sent = kept = render(data)
+        if acknowledge_token:  # or whoever may read the log could answer for the recipient
+            kept = _masked(kept, acknowledge_token)
 
         message = Message(
             id=job.message_id,
@@ -126,3 +129,8 @@ class Composer:
             "SELECT * FROM tidings.event_payload(%s, %s)", [job.event_id, job.channel == "email"]
         )
         return data, [Attachment(*file) for file in zip(*files, strict=True)]
+
+
+def _masked(text: Rendered, token: str) -> Rendered:
+    html = text.html and text.html.replace(token, MASK)
+    return Rendered(text.subject.replace(token, MASK), text.body.replace(token, MASK), html)

@@ -36,7 +36,9 @@ BEGIN
             FROM new_rows n, LATERAL (SELECT n.reason IS NULL OR n.reason NOT IN ('escalation', 'last_resort') AS at_once) goes
             WHERE n.variables ? 'chain_place'
             RETURNING event_id)
-        INSERT INTO chain_nudge (event_id) SELECT DISTINCT entered.event_id FROM entered;
+        -- A later part of a large audience may find its chain ended.
+        INSERT INTO chain_nudge (event_id)
+        SELECT c.event_id FROM chain c WHERE c.event_id = ANY (ARRAY(SELECT DISTINCT e.event_id FROM entered e)) AND c.status <> 'open';
     END IF;
     RETURN NULL;
 END
