@@ -1,0 +1,31 @@
+-- Callbacks name a recipient only in their data, so they go with the item that knows whom they are about.
+CREATE OR REPLACE FUNCTION delete_carriers(event_ids bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    ids bigint[] := ARRAY(SELECT n.id FROM notification n WHERE n.event_id = ANY (event_ids));
+BEGIN
+    DELETE FROM lease l WHERE l.notification_id = ANY (ids);
+    DELETE FROM notification n WHERE n.id = ANY (ids);
+    DELETE FROM attempt a WHERE a.notification_id = ANY (ids);
+    DELETE FROM tidings.event e WHERE e.id = ANY (event_ids);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION erase_95_callbacks(recipient_id bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    carriers bigint[];
+BEGIN
+    WITH deleted AS (DELETE FROM callback_item i WHERE i.recipient_id = recipient_id RETURNING i.carrier_id)
+    SELECT array_agg(d.carrier_id) INTO carriers FROM deleted d;
+    PERFORM delete_carriers(carriers);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION export_50_callbacks(recipient_id bigint) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT jsonb_build_object('callbacks', coalesce(jsonb_agg(
+        jsonb_build_object('app', i.app, 'type', i.type, 'at', i.at, 'data', i.data) ORDER BY i.id), '[]'))
+    FROM callback_item i WHERE i.recipient_id = $1
+$$;
