@@ -1,0 +1,50 @@
+-- A statement cannot set its own timeout, so a scan takes two calls. The first commits by itself:
+-- a scan that takes its connection down is not tried again at once.
+CREATE OR REPLACE FUNCTION tidings.claim_watch() RETURNS TABLE (id integer, timeout_ms integer)
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
+    UPDATE watch_state s SET due_at = clock() + w.every, error = 'the scan has not finished'
+    FROM watch w
+    WHERE w.id = s.watch_id AND s.watch_id = (
+        SELECT due.watch_id FROM watch_state due
+        WHERE due.due_at <= clock() AND NOT is_being_scanned(due.watch_id)
+        ORDER BY due.due_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
+    RETURNING w.id, extract(epoch FROM w.timeout) * 1000
+$$;
+COMMENT ON FUNCTION tidings.claim_watch IS 'Takes the next watch that is due. Set statement_timeout to timeout_ms, then call scan_watch.';
+
+CREATE OR REPLACE FUNCTION is_being_scanned(watch_id integer) RETURNS boolean
+LANGUAGE sql AS $$ SELECT NOT pg_try_advisory_xact_lock_shared(hashtextextended('tidings.watch.' || watch_id, 0)) $$;
+
+CREATE OR REPLACE FUNCTION tidings.scan_watch(id integer) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
+#variable_conflict use_variable
+DECLARE
+    most constant integer := 100000;
+    w watch := (SELECT x FROM watch x WHERE x.id = id);
+    allowed interval := current_setting('statement_timeout')::interval;
+    found_rows jsonb[];
+    sent integer := 0;
+    error text;
+BEGIN
+    IF w.id IS NULL THEN
+        RETURN;
+    ELSIF allowed = '0' OR allowed > w.timeout + '1 ms' THEN
+        PERFORM refuse('conflict', format('set statement_timeout to at most %s before this scan', w.timeout));
+    END IF;
+    BEGIN
+        PERFORM pg_advisory_xact_lock(hashtextextended('tidings.watch.' || id, 0));
+        found_rows := read_as_watcher(w.view, most + 1);
+        IF cardinality(found_rows) > most THEN
+            PERFORM refuse('too_large', format('the view has more than %s rows', most));
+        END IF;
+        SELECT a.sent, a.error INTO sent, error FROM send_alerts_of(w, found_rows, clock()) a;
+    EXCEPTION
+        WHEN query_canceled THEN error := format('the scan was stopped; its timeout is %s', w.timeout);
+        WHEN OTHERS THEN error := SQLERRM;
+    END;
+    UPDATE watch_state s SET scanned_at = clock(), found = cardinality(found_rows), sent = sent, error = error
+    WHERE s.watch_id = id;
+END
+$$;
+COMMENT ON FUNCTION tidings.scan_watch IS 'Scans a claimed watch and records how that went. It refuses to run without the watch''s timeout.';
+GRANT EXECUTE ON FUNCTION tidings.claim_watch, tidings.scan_watch TO tidings_worker;

@@ -1,0 +1,64 @@
+CREATE OR REPLACE FUNCTION tidings.set_watch(
+    app text, watch text, view regclass, type text, every interval DEFAULT '5 minutes',
+    cooldown interval DEFAULT '24 hours', timeout interval DEFAULT '10 seconds'
+) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    names text[] := ARRAY(SELECT a.attname FROM pg_attribute a WHERE a.attrelid = view AND a.attnum > 0 AND NOT a.attisdropped);
+    saved integer;
+BEGIN
+    PERFORM require_watchable(view), require_sendable(app, type, names, 'recipient' = ANY (names));
+    IF NOT names && '{key,recipient}' THEN
+        PERFORM refuse('invalid', format('%s needs a column "key" or "recipient", which tells one alert from another', view));
+    END IF;
+    INSERT INTO watch AS w (app, name, view, type, every, cooldown, timeout)
+    VALUES (app, watch, view::text, type, every, cooldown, timeout)
+    ON CONFLICT ON CONSTRAINT watch_pkey DO UPDATE
+        SET view = excluded.view, type = excluded.type, every = excluded.every, cooldown = excluded.cooldown,
+            timeout = excluded.timeout
+    RETURNING w.id INTO saved;
+    INSERT INTO watch_state (watch_id, due_at) VALUES (saved, CASE WHEN every IS NOT NULL THEN clock() END)
+    ON CONFLICT (watch_id) DO UPDATE SET due_at = excluded.due_at;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_watch IS
+    'Scans a view every so often (null: only on demand) and sends an event for each row, at most once a cooldown for its key. Columns: recipient, key if it is not the recipient, and the data.';
+
+CREATE OR REPLACE FUNCTION tidings.delete_watch(app text, watch text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    DELETE FROM watch w WHERE w.app = app AND w.name = watch;
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('app "%s" has no watch "%s"', app, watch));
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.delete_watch IS 'Stops scanning a view.';
+GRANT EXECUTE ON FUNCTION tidings.set_watch, tidings.delete_watch TO tidings_admin;
+
+CREATE OR REPLACE FUNCTION tidings.request_scan(app text, watch text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    UPDATE watch_state s SET due_at = least(s.due_at, clock())
+    FROM watch w WHERE w.app = app AND w.name = watch AND s.watch_id = w.id;
+    IF NOT FOUND THEN
+        PERFORM refuse('not_found', format('app "%s" has no watch "%s"', left(app, 100), left(watch, 100)));
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.request_scan IS 'Has a worker scan a watch now. Cooldowns still hold.';
+GRANT EXECUTE ON FUNCTION tidings.request_scan TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.watches(app text)
+RETURNS TABLE (watch text, view text, type text, every interval, cooldown interval, timeout interval,
+               next_scan_at timestamptz, scanned_at timestamptz, found integer, sent integer, error text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_app($1);
+    SELECT w.name, w.view, w.type, w.every, w.cooldown, w.timeout, s.due_at, s.scanned_at, s.found, s.sent, s.error
+    FROM watch w JOIN watch_state s ON s.watch_id = w.id WHERE w.app = $1 ORDER BY w.name;
+$$;
+COMMENT ON FUNCTION tidings.watches IS 'An app''s watches, and how the last scan of each went.';
+GRANT EXECUTE ON FUNCTION tidings.watches TO tidings_reader, tidings_admin, tidings_api;
