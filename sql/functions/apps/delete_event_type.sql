@@ -1,0 +1,40 @@
+CREATE OR REPLACE FUNCTION tidings.delete_event_type(app text, type text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    obstacle text;
+BEGIN
+    IF (require_event_type(app, type)).is_system THEN
+        PERFORM refuse('forbidden', format('event type "%s" is the hub''s own', type));
+    END IF;
+    PERFORM FROM event_type t WHERE t.app = app AND t.name = type FOR UPDATE;
+    obstacle := coalesce(
+        (SELECT format('hook "%s" sends it', h.name) FROM hook h WHERE h.app = app AND h.type = type LIMIT 1),
+        (SELECT format('watch "%s" sends it', w.name) FROM watch w WHERE w.app = app AND w.type = type LIMIT 1),
+        (SELECT format('campaign %s is %s', c.id, c.status) FROM campaign c
+         WHERE c.app = app AND c.type = type AND c.status NOT IN ('finished', 'cancelled') LIMIT 1),
+        (SELECT format('event %s is %s', e.id, e.status) FROM tidings.event e
+         WHERE e.app = app AND e.type = type AND e.status IN ('pending', 'waiting', 'planning') LIMIT 1),
+        (SELECT format('event %s has a notification that is %s', n.event_id, n.status) FROM notification n
+         WHERE n.app = app AND n.type = type AND n.settled_at IS NULL LIMIT 1));
+    IF obstacle IS NOT NULL THEN
+        PERFORM refuse('conflict', format('event type "%s" is in use: %s', type, obstacle), 'End that first, or let it finish.');
+    END IF;
+    DELETE FROM event_type t WHERE t.app = app AND t.name = type;
+    INSERT INTO deleted_type (app, name) VALUES (app, type) ON CONFLICT DO NOTHING;
+END
+$$;
+COMMENT ON FUNCTION tidings.delete_event_type IS
+    'Deletes an event type and its policies, unless something still sends it or is on its way. The log and the versions of its template stay.';
+GRANT EXECUTE ON FUNCTION tidings.delete_event_type TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION event_gate_12_type_exists(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM deleted_type) THEN
+        RETURN QUERY
+        SELECT e.id, 'discarded', 'type_deleted', NULL, NULL::timestamptz FROM tidings.event e
+        WHERE e.id = ANY (event_ids) AND NOT EXISTS (SELECT FROM event_type t WHERE t.app = e.app AND t.name = e.type);
+    END IF;
+END
+$$;
