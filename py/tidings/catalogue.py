@@ -116,13 +116,17 @@ def connect(url: str | None = None) -> Connection:
 
 
 @contextmanager
-def transaction(conn: Connection, actor: str | None = None) -> Iterator[None]:
+def transaction(
+    conn: Connection, actor: str | None = None, trace_id: str | None = None
+) -> Iterator[None]:
     """A READ COMMITTED transaction in UTC. Inside an open transaction, this joins it."""
     opening: list[sql.Composable] = [sql.SQL("SET LOCAL TimeZone = 'UTC'")]
     if actor is not None:
         opening.append(sql.SQL("SET LOCAL tidings.actor = {}").format(actor))
+    if trace_id is not None:
+        opening.append(sql.SQL("SET LOCAL tidings.trace_id = {}").format(trace_id))
     if conn.info.transaction_status != TransactionStatus.IDLE:
-        if actor is not None or conn.info.parameter_status("TimeZone") != "UTC":
+        if len(opening) > 1 or conn.info.parameter_status("TimeZone") != "UTC":
             conn.execute(sql.SQL("; ").join(opening), prepare=False)
         yield
         return

@@ -9,6 +9,7 @@ from flask import current_app, g
 from psycopg_pool import ConnectionPool
 
 from tidings import catalogue
+from tidings.api import tracing
 from tidings.catalogue import Connection
 
 WAIT_SECONDS = 3
@@ -48,7 +49,8 @@ def transaction() -> Iterator[Connection]:
         yield g.connection
         return
     pool: ConnectionPool[Connection] = current_app.extensions["pool"]
-    with pool.connection() as conn, catalogue.transaction(conn, g.get("actor")):
+    actor, trace_id = g.get("actor"), tracing.trace_id()
+    with pool.connection() as conn, catalogue.transaction(conn, actor, trace_id):
         g.connection = conn
         try:
             yield conn

@@ -57,9 +57,13 @@ class Endpoint:
     hide: tuple[str, ...] = ()  # parameters that callers cannot give
     extra: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # name: JSON Schema
     prepare: Callable[[Arguments], Arguments] | None = None  # runs in the call's transaction
+    confirm: Callable[[Any], Any] | None = None  # like `shape`, but before the commit
     shape: Callable[[Any], Any] | None = None  # the function's result to JSON or a Response
     view: Callable[..., ResponseReturnValue] | None = None  # does all that follows the guard
     summary: str | None = None  # by default the function's comment, or the view's docstring
+    reply: Mapping[str, Any] | None = None  # the JSON Schema of a reply that Python shapes
+    each: str | None = None  # for a view: the body's member that lists sets of arguments
+    headers: Mapping[str, str] = field(default_factory=dict)  # those that it reads, described
     max_body: int = reading.MAX_BODY
 
     @property
@@ -98,6 +102,8 @@ class Endpoint:
             function = catalogue.describe(conn, self.function)
             arguments = self._arguments(function, path, body)
             result = catalogue.call(conn, self.function, arguments)
+            if self.confirm:
+                result = self.confirm(result)
         if self.one:
             result = result[0] if result else None
         if result is None and (self.one or function.returns_object):
@@ -141,6 +147,6 @@ class Endpoint:
             return {"items": result, "next": self.page.next_url(result, arguments["max"])}
         if function.returns_set and not self.one:
             return {"items": result}
-        if function.returns_object:
+        if function.returns_object or self.confirm:
             return result
         return {self.result: result}

@@ -75,6 +75,8 @@ def _inputs(endpoint: Endpoint, function: Function | None) -> Json:
     for name in endpoint.path_names:
         schema = fields.pop(name).type.schema if name in fields else _TEXT
         parameters.append({"name": name, "in": "path", "required": True, "schema": schema})
+    for name, meaning in endpoint.headers.items():
+        parameters.append({"name": name, "in": "header", "description": meaning, "schema": _TEXT})
     body = None
     if endpoint.body:
         body = fields.pop(endpoint.body).type.schema
@@ -83,6 +85,9 @@ def _inputs(endpoint: Endpoint, function: Function | None) -> Json:
             body, fields = _object(fields.values()) | {"additionalProperties": False}, {}
         elif not function:
             body = {"type": "object", "properties": endpoint.extra}
+    if endpoint.each:
+        listed = {endpoint.each: {"type": "array", "items": body}}
+        body = {"type": "object", "properties": listed, "required": [endpoint.each]}
     for name, field in fields.items():
         schema = dict(field.type.schema)
         if endpoint.page and name == "max":
@@ -100,6 +105,8 @@ def _success(endpoint: Endpoint, function: Function | None) -> Json:
     status = endpoint.status
     if function and function.returns_nothing:
         status, content = 204 if status == 200 else status, {}
+    elif endpoint.reply:
+        content = _content(endpoint.reply)
     elif function and not (endpoint.shape or endpoint.view):
         content = _content(_reply(endpoint, function))
     else:

@@ -7,6 +7,7 @@ import psycopg
 from flask import Flask, Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException
 
+from tidings.api import tracing
 from tidings.api.database import call
 from tidings.catalogue import ArgumentError
 from tidings.errors import UserError
@@ -39,7 +40,8 @@ class Problem(Exception):
             case psycopg.Error() if problem := _from_database(error):
                 return problem
         # The route and not the path, which can hold an address or a signed link.
-        current_app.logger.error("%s %s failed", request.method, request.url_rule, exc_info=error)
+        route = f"{request.method} {request.url_rule}"
+        current_app.logger.error("%s failed, trace %s", route, tracing.trace_id(), exc_info=error)
         return cls(500, "internal", "the server failed; its log has the cause")
 
     def response(self) -> Response:

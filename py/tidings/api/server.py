@@ -8,6 +8,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from tidings.api import create_app
+from tidings.api.lookout import MOST_WAITING, Lookout
 from tidings.errors import UserError
 
 
@@ -26,7 +27,10 @@ class Server(BaseApplication):  # type: ignore[misc]
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": "gthread",
-            "threads": threads,
+            # Started only when needed. The lookout lets `threads` of them work at once.
+            "threads": threads + MOST_WAITING,
+            "worker_connections": threads + MOST_WAITING + 400,
+            "post_worker_init": lambda worker: Lookout(worker.wsgi, threads, lambda: worker.alive),
             "graceful_timeout": 10,
             "loglevel": "warning",
             "control_socket_disable": True,

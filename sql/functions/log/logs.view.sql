@@ -1,11 +1,13 @@
 CREATE OR REPLACE VIEW tidings.notification_log AS
 SELECT n.id, n.app, n.event_id, n.type, n.category, n.recipient, n.channel,
-       tidings.mask_address(n.channel, n.address) AS address, n.status, n.reason, n.detail, n.provider, n.subject, n.body,
-       n.html, t.version AS template_version, n.relation, n.priority::text, n.attempts, n.replays, n.campaign_id,
+       tidings.mask_address(n.channel, n.address) AS address, n.status, n.reason, n.detail, n.provider,
+       coalesce(n.subject, x.subject) AS subject, coalesce(n.body, x.body) AS body, n.html,
+       t.version AS template_version, n.relation, n.priority::text, n.attempts, n.replays, n.campaign_id,
        tidings.message_id(n.id, n.created_at) AS message_id, n.provider_message_id, e.idempotency_key, e.trace_id,
        n.created_at, n.due_at, n.expires_at, n.sent_at, n.settled_at
 FROM notification n
 LEFT JOIN tidings.event e ON e.id = n.event_id
+LEFT JOIN filed_text x ON x.id = n.text_id
 LEFT JOIN template t ON t.id = n.template_id;
 COMMENT ON VIEW tidings.notification_log IS
     'One row for each recipient and contact of each event: what became of it, why, and the text sent. status: queued, waiting, sent, delivered, digested, discarded or failed.';
@@ -22,22 +24,21 @@ GRANT SELECT ON tidings.notification_log, tidings.event_log TO tidings_reader, t
 
 CREATE OR REPLACE FUNCTION tidings.notifications(
     app text, recipient text DEFAULT NULL, category text DEFAULT NULL, status text DEFAULT NULL, channel text DEFAULT NULL,
-    event_id bigint DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100
+    event_id bigint DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100, type text DEFAULT NULL,
+    trace_id text DEFAULT NULL
 ) RETURNS SETOF tidings.notification_log
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_variable
 BEGIN
-    PERFORM require_app(app);
+    PERFORM require_app(app), require_page_size(max);
     PERFORM require_one_of('status', status, '{queued,waiting,sent,delivered,digested,discarded,failed}') WHERE status IS NOT NULL;
-    IF (max BETWEEN 1 AND 1000) IS NOT TRUE THEN
-        PERFORM refuse('invalid', 'max must be from 1 to 1000');
-    END IF;
     RETURN QUERY
     SELECT l.* FROM tidings.notification_log l
     WHERE l.app = app AND (before IS NULL OR l.id < before)
       AND (recipient IS NULL OR l.recipient = masked_name(recipient))
       AND (category IS NULL OR l.category = category) AND (status IS NULL OR l.status = status)
       AND (channel IS NULL OR l.channel = channel) AND (event_id IS NULL OR l.event_id = event_id)
+      AND (type IS NULL OR l.type = type) AND (trace_id IS NULL OR l.trace_id = trace_id)
     ORDER BY l.id DESC LIMIT max;
 END
 $$;

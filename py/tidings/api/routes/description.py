@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from flask import current_app
+from flask import Response, current_app, render_template
 
-from tidings.api import Endpoint, openapi, public, transaction
+from tidings.api import Endpoint, manual, openapi, public, transaction
+from tidings.version import VERSION
+
+_OPEN = public("It holds no app's data.")
 
 
 def describe() -> dict[str, Any]:
@@ -13,6 +16,14 @@ def describe() -> dict[str, Any]:
         return openapi.document(conn, current_app.extensions["endpoints"])
 
 
+def browse() -> Response:
+    """This API, as a page to read."""
+    page = render_template("manual.html", subjects=manual.subjects(describe()), version=VERSION)
+    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+    return Response(page, headers={"Content-Security-Policy": policy})
+
+
 ENDPOINTS = [
-    Endpoint("GET", "/openapi.json", None, public("It holds no app's data."), view=describe),
+    Endpoint("GET", "/openapi.json", None, _OPEN, view=describe),
+    Endpoint("GET", "/docs", None, _OPEN, view=browse),
 ]
