@@ -16,6 +16,7 @@ from tidings import credentials
 from tidings.providers import adapter_classes
 from tidings.worker.courier import Courier
 from tidings.worker.database import Database
+from tidings.worker.filer import Filer
 from tidings.worker.job import Job
 
 START = datetime(2027, 1, 4, 12, tzinfo=UTC)  # a Monday
@@ -119,6 +120,9 @@ class Hub:
                 while jobs:
                     reports = [await courier.deliver(Job._make(job)) for job in jobs]
                     jobs = self.settle(Jsonb([_fields(report) for report in reports]))
+            filer = Filer(database)
+            while await filer.file_batch():
+                pass
         finally:
             await courier.close()
             await database.close()

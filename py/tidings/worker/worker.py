@@ -10,10 +10,12 @@ import psycopg
 
 from tidings.worker.courier import Courier
 from tidings.worker.database import Database, describe
+from tidings.worker.filer import Filer
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
 from tidings.worker.pacing import Poller
 from tidings.worker.settler import Settler
+from tidings.worker.watcher import watcher
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,8 @@ class Worker:
         self._planner = Poller("plan", self._plan, 0.01, 0.5)
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
         self._ticker = Poller("tick", self._tick, 1.0, 1.0)
+        self._filer = Filer(self._database)
+        self._filing = Poller("file inbox entries", self._file, 0.01, 1.0)
         self._stop = asyncio.Event()
         self._crash: BaseException | None = None
 
@@ -44,6 +48,8 @@ class Worker:
             self._start(self._planner.run_forever()),
             self._start(self._scout.run_forever()),
             self._start(self._ticker.run_forever()),
+            self._start(self._filing.run_forever()),
+            self._start(watcher(self._database).run_forever()),
             self._start(self._database.listen(self._on_notice)),
         ]
         recording = [
@@ -95,8 +101,14 @@ class Worker:
         [(handled,)] = await self._database.call("SELECT tidings.plan()")
         if handled:
             self._scout.wake()  # notices do not reach us through a transaction pooler
+            self._filing.wake()
             self._planner.wake()
         return bool(handled)
+
+    async def _file(self) -> bool:
+        if found := await self._filer.file_batch():
+            self._filing.wake()
+        return found
 
     async def _find_work(self) -> bool:
         rows = await self._database.call("SELECT * FROM tidings.lanes()")
@@ -133,6 +145,8 @@ class Worker:
     def _on_notice(self, about: str) -> None:
         if about == "plan":
             self._planner.wake()
+        elif about == "file":
+            self._filing.wake()
         elif about in self._lanes:
             self._lanes[about].wake()
         else:
