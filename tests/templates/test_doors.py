@@ -108,10 +108,12 @@ def test_a_draft_or_an_old_version_is_previewed_without_saving(templates, client
 def test_a_type_without_a_template_lists_its_data(client):
     path = "/apps/shop/event-types/letter"
     assert client.put(f"{path}/sample", json={"topic": "*tea*"}).status_code == 204
+    api.sql("set_public_url", url="https://hub.example")
     message = client.post(f"{path}/template/preview").json
     assert message["subject"] == "Letter"
     assert message["body"] == (
-        "- topic: *tea*\n\nhttps://example.com/link\n\nUnsubscribe: https://example.com/unsubscribe"
+        "- topic: *tea*\n\nhttps://example.com/link\n\n"
+        "Unsubscribe: https://hub.example/unsubscribe/sample"
     )
 
 

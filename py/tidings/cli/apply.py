@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from tidings import links
 from tidings.apply import apply, read_file
 from tidings.catalogue import connect
 
@@ -18,6 +19,8 @@ def command(files: tuple[Path, ...], dry_run: bool) -> None:
     documents = [document for path in files for document in read_file(path)]
     with connect() as conn:
         report = apply(conn, documents, dry_run)
+        if not dry_run:
+            links.record_public_url(conn)
     for warning in report.warnings:
         click.echo(f"Warning: {warning}", err=True)
     for change in report.changes:

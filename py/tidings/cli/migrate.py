@@ -2,7 +2,7 @@
 
 import click
 
-from tidings import install, settings
+from tidings import catalogue, install, links, settings
 
 
 @click.command("migrate")
@@ -15,6 +15,8 @@ def command(print_only: bool) -> None:
     applied = install.migrate(
         settings.database_url(), on_wait=lambda message: click.echo(message, err=True)
     )
+    with catalogue.connect() as connection:
+        links.record_public_url(connection)
     if applied:
         migrations = sum(name.startswith("migrations/") for name in applied)
         click.echo(f"Applied: migrations {migrations}, definitions {len(applied) - migrations}.")

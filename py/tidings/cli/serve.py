@@ -1,9 +1,12 @@
 """`tidings serve`."""
 
+from contextlib import suppress
+
 import click
+import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from tidings import credentials, settings
+from tidings import credentials, links, settings
 from tidings.api.server import Server
 
 
@@ -33,4 +36,10 @@ def command(port: int, host: str, workers: int, threads: int, connections: int) 
     conninfo_to_dict(settings.database_url())
     settings.public_url()
     credentials.key_id()
+    # The server starts while the database is away, and workers record the URL too.
+    with (
+        suppress(psycopg.Error),
+        psycopg.connect(settings.database_url(), autocommit=True, connect_timeout=2) as connection,
+    ):
+        links.record_public_url(connection)
     Server(host, port, workers, threads, connections).run()

@@ -8,7 +8,7 @@ import click
 import psycopg
 import uvloop
 
-from tidings import credentials, install, settings
+from tidings import credentials, install, links, settings
 from tidings.errors import UserError
 from tidings.worker import Worker
 
@@ -40,6 +40,7 @@ def command(connections: int, grace: float) -> None:
         if install.pending(connection):
             raise UserError("The database is behind this version. Run `tidings migrate`.")
         connection.execute("SELECT tidings.tick_steps()")  # refused without the worker's role
+        links.record_public_url(connection)
     uvloop.run(_work(Worker(url, connections, grace)))
 
 

@@ -15,7 +15,8 @@ BEGIN
     SELECT n.id, l.token, tidings.message_id(n.id, n.created_at), l.provider_id, p.revision,
            coalesce(extract(epoch FROM p.timeout)::float8, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
            l.template_id, n.channel, n.priority::text, n.address,
-           (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id),
+           CASE WHEN n.type = 'tidings.callback' THEN callback_secret(n.app)
+                ELSE (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id) END,
            n.recipient, nullif(l.snapshot, '{}')::text, n.variables::text,
            e.id, n.app, n.type, n.category, rule.urgency, rule.requires,
            CASE WHEN e.payload_bytes <= 8192 AND (e.attachments IS NULL OR n.channel <> 'email') THEN e.data::text END,
@@ -33,7 +34,8 @@ BEGIN
     FROM lease l
     CROSS JOIN LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
     CROSS JOIN LATERAL (SELECT * FROM tidings.event WHERE id = n.event_id OFFSET 0) e
-    CROSS JOIN LATERAL (SELECT x.revision, t.timeout FROM provider x JOIN provider_type t ON t.name = x.type
+    CROSS JOIN LATERAL (SELECT x.revision, coalesce(x.timeout, t.timeout) AS timeout
+                        FROM provider x JOIN provider_type t ON t.name = x.type
                         WHERE x.id = l.provider_id OFFSET 0) p
     LEFT JOIN LATERAL (SELECT coalesce(e.urgency, t.urgency, c.urgency) AS urgency, t.requires FROM event_type t, category c
                        WHERE t.app = n.app AND t.name = n.type AND c.app = n.app AND c.name = n.category OFFSET 0) rule ON true

@@ -6,14 +6,14 @@ $$;
 
 CREATE OR REPLACE FUNCTION is_reachable(recipient_id bigint, channel text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN ch.needs_contact
-                THEN EXISTS (SELECT FROM contact c WHERE c.recipient_id = $1 AND c.channel = $2 AND c.status = 'active')
-                ELSE EXISTS (SELECT FROM provider p WHERE p.channel = $2 AND p.enabled) END
+    SELECT NOT ch.needs_contact
+        OR EXISTS (SELECT FROM contact c WHERE c.recipient_id = $1 AND c.channel = $2 AND c.status = 'active')
     FROM channel ch WHERE ch.name = $2
 $$;
 
 -- The channels on which a category's usual message would come to a recipient's notice, quietest
--- first. For someone whom none reaches yet, those that would.
+-- first. For someone whom none reaches yet, those that would. An app may show no inbox, so that
+-- counts only if the category names it.
 CREATE OR REPLACE FUNCTION noticed_channels(recipient_id bigint, app text, category text) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
@@ -21,7 +21,8 @@ BEGIN
         SELECT coalesce(array_agg(ch.name ORDER BY ch.intensity, ch.name) FILTER (WHERE is_reachable($1, ch.name)),
                         array_agg(ch.name ORDER BY ch.intensity, ch.name))
         FROM category c JOIN urgency u ON u.name = c.urgency, channels_of($2, $3) ch
-        WHERE c.app = $2 AND c.name = $3 AND ch.intensity > 0 AND (c.channels IS NOT NULL OR ch.intensity <= u.ceiling));
+        WHERE c.app = $2 AND c.name = $3 AND ch.intensity > 0
+          AND (c.channels IS NOT NULL OR ch.needs_contact AND ch.intensity <= u.ceiling));
 END
 $$;
 

@@ -42,7 +42,11 @@ BEGIN
     INSERT INTO preference AS p (recipient_id, app, category, class, channel, scope, frequency, source)
     VALUES (recipient_id, app, category, (require_category(app, category)).class, channel, scope, frequency, source)
     ON CONFLICT ON CONSTRAINT one_preference_a_choice DO UPDATE SET frequency = excluded.frequency, source = excluded.source
-        WHERE p.frequency <> excluded.frequency OR p.source = 'import';
+        WHERE p.frequency <> excluded.frequency OR p.source = 'import' AND excluded.source <> 'import';
+    IF FOUND AND frequency = 'off' THEN
+        PERFORM tell_app(app, 'unsubscribe', recipient_id,
+                         jsonb_build_object('category', category, 'channel', channel, 'scope', scope, 'source', source));
+    END IF;
 END
 $$;
 

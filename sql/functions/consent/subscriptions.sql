@@ -41,6 +41,14 @@ $$;
 COMMENT ON FUNCTION tidings.subscribe IS
     'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. It takes back their earlier opt-out, unless the source is import.';
 
+-- For a subscription that ends with no preference to say who ended it.
+CREATE OR REPLACE FUNCTION record_leaving(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT audit('subscription.left', $2, concat_ws('/', r.external_id, $3, $4), jsonb_build_object('source', $5), $1),
+           tell_app($2, 'unsubscribe', $1, jsonb_build_object('category', $3, 'channel', $4, 'scope', NULL, 'source', $5))
+    FROM recipient r WHERE r.id = $1
+$$;
+
 -- Ends the subscriptions and records the no, so that neither the default nor an enrollment brings it back.
 CREATE OR REPLACE FUNCTION leave_category(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -56,6 +64,8 @@ BEGIN
     -- A floor binds those whom the sender chose. Who was in only by their own choice may go.
     IF NOT (has_floor(app, category) AND EXISTS (SELECT FROM relation_refusal(recipient_id, app, category, channel, NULL))) THEN
         PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source);
+    ELSIF FOUND THEN
+        PERFORM record_leaving(recipient_id, app, category, channel, source);
     END IF;
 END
 $$;
@@ -95,7 +105,6 @@ GRANT EXECUTE ON FUNCTION tidings.subscribe, tidings.unsubscribe TO tidings_admi
 -- For a contact that is gone. It records no opt-out, so binding again starts afresh.
 CREATE OR REPLACE FUNCTION end_channel_subscriptions(recipient_id bigint, channel text, source text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    WITH ended AS (DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 RETURNING s.app)
-    SELECT audit('channel.left', e.app, r.external_id || '/' || $2, jsonb_build_object('source', $3), $1)
-    FROM (SELECT DISTINCT app FROM ended) e, recipient r WHERE r.id = $1
+    WITH ended AS (DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 RETURNING s.app, s.category)
+    SELECT record_leaving($1, e.app, e.category, $2, $3) FROM ended e
 $$;

@@ -11,7 +11,7 @@ BEGIN
 
     -- A cached plan made while a table was tiny scans it whole, and would stay until the next ANALYZE.
     SELECT string_agg(floor(ln(pg_relation_size(t) + 1))::text, ',') INTO magnitudes
-    FROM unnest('{tidings.event,notification,recipient,preference}'::regclass[]) t;
+    FROM unnest('{tidings.event,notification,recipient,preference,member,subscription,enrollment}'::regclass[]) t;
     IF magnitudes IS DISTINCT FROM current_setting('tidings.planned_for', true) THEN
         EXECUTE 'DISCARD PLANS';
         PERFORM set_config('tidings.planned_for', magnitudes, false);

@@ -50,7 +50,8 @@ BEGIN
                 'id', 0, 'app', app, 'type', type, 'category', rule.category, 'link', link,
                 'urgency', coalesce(rule.urgency, its_category.urgency),
                 'created_at', to_char(clock() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"+00:00"')),
-            'unsubscribe_url', CASE WHEN its_category.class <> 'transactional' THEN 'https://example.com/unsubscribe' END)
+            'unsubscribe_url', CASE WHEN has_unsubscribe_link(its_category.class, channel)
+                                    THEN tidings.public_url() || '/unsubscribe/sample' END)
         FROM hub h, variant_of(chosen.document, channel, locale) variant, tidings.template_keys(app, type) keys
         LEFT JOIN tidings.email_settings(app) email ON channel = 'email');
 END

@@ -81,7 +81,9 @@ def centre(token: str) -> Response:
     outcome, status = _save() if request.method == "POST" else (None, 200)
     scope = request.args.get("scope")
     shown = call("preference_centre", g.who | {"scope": scope})
-    scopes = sorted({*shown.pop("scopes"), g.linked_scope, scope} - {None})
+    scopes = sorted({*shown["scopes"], g.linked_scope} - {None})
+    if scope is not None and scope not in scopes:
+        scope, shown = None, call("preference_centre", g.who)
     lang = pages.language(shown["locale"])
     for row in shown["categories"]:
         row["title"] = title_of(row["name"], row["title"], lang)
@@ -95,7 +97,6 @@ def centre(token: str) -> Response:
         zones=zones_by_region(lang),
         app=g.who["app"],
         scope=scope,
-        scopes=scopes,
         outcome=outcome,
-        **shown,
+        **shown | {"scopes": scopes},
     )
