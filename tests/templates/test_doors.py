@@ -105,7 +105,7 @@ def test_a_draft_or_an_old_version_is_previewed_without_saving(templates, client
     assert client.get(TEMPLATE).json["version"] == 2
 
 
-def test_a_type_without_a_template_lists_its_data(client):
+def test_a_type_without_a_template_lists_its_data(api, client):
     path = "/apps/shop/event-types/letter"
     assert client.put(f"{path}/sample", json={"topic": "*tea*"}).status_code == 204
     api.sql("set_public_url", url="https://hub.example")
