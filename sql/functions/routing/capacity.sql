@@ -8,7 +8,8 @@ $$;
 -- What an app's campaigns could send on a channel in a span. Null: there is no limit.
 CREATE OR REPLACE FUNCTION campaign_capacity(app text, channel text, starts timestamptz, ends timestamptz) RETURNS bigint
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN bool_or(day.carried IS NULL) THEN NULL ELSE least(coalesce(sum(day.carried), 0), 1e18) END::bigint
+    SELECT CASE WHEN is_filed($2) OR bool_or(day.carried IS NULL) THEN NULL
+                ELSE least(coalesce(sum(day.carried), 0), 1e18) END::bigint
     FROM providers_for(channel, app, 'promotional', NULL) p,
          greatest(starts, clock()) AS first,
          generate_series(0, least(ceil(extract(epoch FROM least(ends, first + '10 years') - first) / 86400)::integer + 1, 3660)) n,
