@@ -6,6 +6,7 @@
 
   const SCRIPT_URL = document.currentScript?.src;
   const PAGE_SIZE = 20;
+  const MOST_SHOWN = 500;
   const LONGEST_PAUSE_SECONDS = 30;
 
   const WORDS = {
@@ -86,6 +87,8 @@
     .subject { display: block; color: inherit; font-weight: 500; text-decoration: none; }
     .unread .subject { font-weight: 700; }
     .subject[href]::after { content: ""; position: absolute; inset: 0; }
+    .subject:focus-visible { outline: 0; }
+    .subject:focus-visible::after { outline: 2px solid var(--accent); outline-offset: -3px; border-radius: 10px; }
     .subject[href]:hover { color: var(--accent); text-decoration: underline; }
     .body { margin: 2px 0 0; color: var(--muted); white-space: pre-line; }
     time { display: block; margin-top: 4px; font-size: 12px; color: var(--muted); }
@@ -299,13 +302,13 @@
     // Reads again all that is shown, since any of it may have been marked elsewhere.
     async #list(extra = 0) {
       const turn = ++this.#listing;
-      const max = Math.min(Math.max(this.#entries.length + extra, PAGE_SIZE), 999);
+      const max = Math.min(Math.max(this.#entries.length + extra, PAGE_SIZE), MOST_SHOWN);
       try {
         const { items } = await this.#request("GET", "", { newest_first: true, unread: this.#onlyUnread, max: max + 1 });
         if (turn !== this.#listing) return;
         this.#entries = items.slice(0, max);
         this.#parts.emptyText.textContent = this.#words.empty;
-        this.#showEntries(items.length > max && max < 999);
+        this.#showEntries(items.length > max && max < MOST_SHOWN);
       } catch {
         this.#showProblem(this.#words.failed);
       }
