@@ -25,9 +25,27 @@ BEGIN
     IF channel = 'email' THEN
         RETURN split_part(trimmed, '@', 1) || '@' || lower(split_part(trimmed, '@', 2));
     END IF;
-    RETURN trimmed;
+    RETURN CASE WHEN channel = 'push' THEN device_token(trimmed) ELSE trimmed END;
 END
 $$;
+
+-- One spelling for each device: APNs tokens are hexadecimal, and a Web Push subscription is JSON.
+CREATE OR REPLACE FUNCTION device_token(token text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN token ~ '^[[:xdigit:]]{64,}$' THEN lower(token)
+                WHEN starts_with(token, '{') THEN (token::jsonb - 'expirationTime')::text
+                ELSE token END;
+EXCEPTION WHEN data_exception THEN
+    PERFORM refuse('invalid', 'the push address is not valid: expected a token, or a Web Push subscription as JSON');
+    RETURN NULL;
+END
+$$;
+
+-- What two spellings of one address have in common. Mail servers ignore case, so we do too.
+CREATE OR REPLACE FUNCTION address_key(channel text, address text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT CASE WHEN channel = 'email' THEN lower(address) ELSE address END $$;
 
 -- The channel of a bare address such as email:ada@example.com; null for any other name.
 CREATE OR REPLACE FUNCTION bare_channel(name text) RETURNS text

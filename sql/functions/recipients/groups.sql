@@ -37,3 +37,57 @@ END
 $$;
 COMMENT ON FUNCTION tidings.remove_member IS 'Takes a recipient out of a group.';
 GRANT EXECUTE ON FUNCTION tidings.remove_member TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.set_members(app text, "group" text, members text[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    wanted bigint[];
+BEGIN
+    IF (cardinality(members) <= 10000) IS NOT TRUE THEN
+        PERFORM refuse('invalid', 'members must be a list of at most 10,000 ids', 'Load more with "tidings import".');
+    END IF;
+    PERFORM require_app(app);
+    INSERT INTO recipient_group (app, name) VALUES (app, "group") ON CONFLICT DO NOTHING;
+    PERFORM FROM recipient_group g WHERE g.app = app AND g.name = "group" FOR NO KEY UPDATE;
+    wanted := ARRAY(SELECT ensure_recipient(app, id) FROM (SELECT DISTINCT unnest(members) ORDER BY 1) named (id));
+    DELETE FROM member m
+    WHERE m.app = app AND m.group_name = "group" AND m.recipient_id NOT IN (SELECT unnest(wanted));
+    INSERT INTO member (recipient_id, app, group_name) SELECT unnest(wanted), app, "group" ON CONFLICT DO NOTHING;
+END
+$$;
+COMMENT ON FUNCTION tidings.set_members IS 'Makes these recipients, and no others, the members of a group. Creates what is new.';
+GRANT EXECUTE ON FUNCTION tidings.set_members TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION require_recipient_group(app text, name text) RETURNS void
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT refuse('not_found', format('app "%s" has no group "%s"', a.name, left($2, 100))) FROM require_app($1) a
+    WHERE NOT EXISTS (SELECT FROM recipient_group g WHERE g.app = a.name AND g.name = $2)
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.delete_group(app text, "group" text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_recipient_group($1, $2);
+    DELETE FROM recipient_group g WHERE g.app = $1 AND g.name = $2;
+$$;
+COMMENT ON FUNCTION tidings.delete_group IS 'Deletes a group. Its members stay in the directory.';
+GRANT EXECUTE ON FUNCTION tidings.delete_group TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.groups(app text, "group" text DEFAULT NULL)
+RETURNS TABLE ("group" text, description text, members bigint)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_app($1);
+    SELECT g.name, g.description, (SELECT count(*) FROM member m WHERE m.app = g.app AND m.group_name = g.name)
+    FROM recipient_group g WHERE g.app = $1 AND ($2 IS NULL OR g.name = $2) ORDER BY g.name;
+$$;
+COMMENT ON FUNCTION tidings.groups IS 'An app''s groups with their sizes, or the one named.';
+
+CREATE OR REPLACE FUNCTION tidings.members(app text, "group" text, after bigint DEFAULT NULL, max integer DEFAULT 100)
+RETURNS TABLE (recipient text, key bigint)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_recipient_group($1, $2);
+    SELECT (SELECT r.external_id FROM recipient r WHERE r.id = m.recipient_id), m.recipient_id FROM member m
+    WHERE m.app = $1 AND m.group_name = $2 AND m.recipient_id > coalesce($3, 0) ORDER BY m.recipient_id LIMIT $4;
+$$;
+COMMENT ON FUNCTION tidings.members IS 'A group''s members. For the next page, give the last key as after.';
+GRANT EXECUTE ON FUNCTION tidings.groups, tidings.members TO tidings_reader, tidings_admin, tidings_api;

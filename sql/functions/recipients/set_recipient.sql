@@ -31,6 +31,15 @@ BEGIN
 END
 $$;
 
+-- PT_br as pt-BR.
+CREATE OR REPLACE FUNCTION locale_tag(locale text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT string_agg(CASE WHEN place > 1 AND length(part) = 2 THEN upper(part)
+                           WHEN place > 1 AND length(part) = 4 THEN initcap(part)
+                           ELSE lower(part) END, '-' ORDER BY place)
+    FROM regexp_split_to_table(locale COLLATE "C", '[-_]') WITH ORDINALITY parts (part, place)
+$$;
+
 CREATE OR REPLACE FUNCTION tidings.set_recipient(
     app text, recipient text, locale text DEFAULT NULL, time_zone text DEFAULT NULL, attributes jsonb DEFAULT NULL
 ) RETURNS void
@@ -40,7 +49,7 @@ DECLARE
     recipient_id bigint := ensure_recipient(app, recipient);
 BEGIN
     UPDATE recipient r
-    SET locale = coalesce(replace(locale, '_', '-'), r.locale),
+    SET locale = coalesce(locale_tag(locale), r.locale),
         time_zone = coalesce(checked_time_zone(time_zone), r.time_zone),
         attributes = coalesce(attributes, r.attributes)
     WHERE r.id = recipient_id;
@@ -48,3 +57,19 @@ END
 $$;
 COMMENT ON FUNCTION tidings.set_recipient IS 'Creates or changes a recipient. What is left out stays as it is.';
 GRANT EXECUTE ON FUNCTION tidings.set_recipient TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.recipients(
+    app text, recipient text DEFAULT NULL, after text DEFAULT NULL, max integer DEFAULT 100
+) RETURNS TABLE (recipient text, locale text, time_zone text, attributes jsonb, groups text[])
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT r.external_id, r.locale, r.time_zone, r.attributes,
+           ARRAY(SELECT m.group_name FROM member m WHERE m.recipient_id = r.id AND m.app = $1 ORDER BY 1)
+    FROM ((SELECT * FROM recipient WHERE external_id = $2 AND directory = (SELECT directory FROM require_app($1)))
+          UNION ALL
+          (SELECT * FROM recipient
+           WHERE $2 IS NULL AND external_id > coalesce($3, '') AND directory = (SELECT directory FROM require_app($1))
+           ORDER BY external_id LIMIT $4)) r
+    ORDER BY r.external_id
+$$;
+COMMENT ON FUNCTION tidings.recipients IS 'The recipients in an app''s directory in the order of their ids, or the one named.';
+GRANT EXECUTE ON FUNCTION tidings.recipients TO tidings_reader, tidings_admin, tidings_api;

@@ -1,0 +1,69 @@
+CREATE OR REPLACE FUNCTION tidings.erase_recipient(app text, recipient text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    recipient_id bigint := require_recipient(app, recipient);
+    named bigint[];
+    theirs bigint[];
+    step text;
+BEGIN
+    PERFORM begin_stage();
+    -- The slow search comes before the lock, which stops the planner from writing about them behind us.
+    SELECT array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) INTO named, theirs
+    FROM events_naming(recipient_id) e;
+    PERFORM pg_advisory_xact_lock(planner_lock());
+    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
+
+    FOREACH step IN ARRAY steps('erase') LOOP
+        EXECUTE format('SELECT %I($1)', step) USING recipient_id;
+    END LOOP;
+    PERFORM erase_notifications(ARRAY(SELECT notifications_of(recipient_id, named, theirs)));
+    PERFORM erase_from_events(recipient_id, named, theirs);
+    DELETE FROM recipient r WHERE r.id = recipient_id;
+    DELETE FROM audit a WHERE a.recipient_id = recipient_id;
+    PERFORM audit('recipient.erased', app, NULL);
+END
+$$;
+COMMENT ON FUNCTION tidings.erase_recipient IS
+    'Deletes a recipient and all that is held about them, for every app of the directory. The audit trail keeps only who erased someone, and when.';
+GRANT EXECUTE ON FUNCTION tidings.erase_recipient TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION erase_notifications(ids bigint[]) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    -- Leases first, as settling takes them; and again, for one that a claim was just committing.
+    DELETE FROM lease l WHERE l.notification_id = ANY ($1);
+    DELETE FROM notification n WHERE n.id = ANY ($1);
+    DELETE FROM lease l WHERE l.notification_id = ANY ($1);
+    DELETE FROM attempt a WHERE a.notification_id = ANY ($1);
+$$;
+
+-- An event that was for them alone goes whole. One that is also for others only loses their name.
+CREATE OR REPLACE FUNCTION erase_from_events(recipient_id bigint, named bigint[], theirs bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    names text[] := names_of(recipient_id);
+BEGIN
+    DELETE FROM event_secret s WHERE s.event_id = ANY (theirs);
+    DELETE FROM attachment a WHERE a.event_id = ANY (theirs);
+    DELETE FROM fanout f WHERE f.event_id = ANY (theirs);
+    DELETE FROM idempotency_key k USING tidings.event e
+    WHERE e.id = ANY (theirs) AND k.key = e.idempotency_key AND k.app = e.app AND k.event_id = e.id;
+    DELETE FROM tidings.event e WHERE e.id = ANY (theirs);
+    UPDATE tidings.event e SET recipients = without_names(e.recipients, names), exclude = without_names(e.exclude, names)
+    WHERE e.id = ANY (named);
+    UPDATE fanout f SET targets = ARRAY(SELECT t FROM unnest(f.targets) t WHERE NOT is_target(t, recipient_id, names))
+    WHERE f.app = ANY (apps_that_know(recipient_id))
+      AND EXISTS (SELECT FROM unnest(f.targets) t WHERE is_target(t, recipient_id, names));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION is_target(target tidings_private.target, recipient_id bigint, names text[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT coalesce($1.recipient_id = $2, tidings_private.comparable_name($1.recipient) = ANY ($3)) $$;
+
+CREATE OR REPLACE FUNCTION erase_80_default_recipients(recipient_id bigint) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE event_type t SET recipients = without_names(t.recipients, names) FROM names_of($1) names
+    WHERE t.app = ANY (apps_that_know($1)) AND t.recipients <> without_names(t.recipients, names)
+$$;

@@ -1,0 +1,1 @@
+SELECT audit_table('contact_setting', '{only_row}');

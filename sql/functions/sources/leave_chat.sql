@@ -1,0 +1,35 @@
+-- The contact becomes invalid and its channel's subscriptions end. Nothing else changes.
+CREATE OR REPLACE FUNCTION lose_chat(recipient_id bigint, contact_id bigint, as_of timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    lost contact;
+BEGIN
+    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
+    UPDATE contact c SET status = 'invalid'
+    WHERE c.recipient_id = recipient_id AND c.id = contact_id AND (c.bound_at > as_of) IS NOT TRUE
+    RETURNING c.* INTO lost;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    -- A pending or former chat has no say over what the active one receives.
+    IF NOT EXISTS (SELECT FROM contact c
+                   WHERE c.recipient_id = recipient_id AND c.channel = lost.channel AND c.status = 'active') THEN
+        PERFORM end_channel_subscriptions(recipient_id, lost.channel, chat_source(lost.channel));
+    END IF;
+    RETURN true;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.leave_chat(provider text, address text) RETURNS bigint
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT count(*) FILTER (WHERE lose_chat(c.recipient_id, c.id, 'infinity'))
+    FROM (SELECT c.recipient_id, c.id FROM provider p, contact c
+          WHERE p.name = $1 AND p.channel IN ('telegram', 'wechat')
+            AND hashtextextended(lower(c.address), 0) = hashtextextended(lower($2), 0)
+            AND c.channel = p.channel AND c.address = $2 AND coalesce(c.provider_id, p.id) = p.id
+          ORDER BY 1, 2) c
+$$;
+COMMENT ON FUNCTION tidings.leave_chat IS
+    'Someone stopped or blocked a Telegram bot, or unfollowed a WeChat account. Returns how many contacts had that address.';
+GRANT EXECUTE ON FUNCTION tidings.leave_chat TO tidings_admin, tidings_api;
