@@ -8,7 +8,6 @@ CREATE TABLE binding (
     provider_id integer REFERENCES provider ON DELETE CASCADE,
     token_hash bytea UNIQUE,  -- null once spent
     wrong_guesses integer NOT NULL DEFAULT 0,
-    public_url text,
     created_at timestamptz NOT NULL,
     expires_at timestamptz NOT NULL,
     PRIMARY KEY (recipient_id, id)

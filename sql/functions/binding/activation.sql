@@ -12,7 +12,7 @@ BEGIN
     SELECT * INTO present FROM contact c
     WHERE c.recipient_id = invitation.recipient_id AND c.channel = invitation.channel AND c.status = 'active'
       AND c.id IS DISTINCT FROM proven.id;
-    IF present.id IS NOT NULL AND invitation.public_url IS NULL THEN
+    IF present.id IS NOT NULL AND tidings.public_url() IS NULL THEN
         RETURN 'expired';  -- it came after the binding started, and there is no link to ask it with
     END IF;
 

@@ -12,7 +12,7 @@ BEGIN
     VALUES (proven.recipient_id, proven.channel, proven.id, invitation.app, token_hash(token), deadline);
     PERFORM send_system_event(
         invitation.app, 'tidings.contact_change', ARRAY[present.channel || ':' || present.address],
-        jsonb_build_object('link', invitation.public_url || '/contact/change/' || token,
+        jsonb_build_object('link', tidings.public_url() || '/contact/change/' || token,
                            'new_address', tidings.mask_address(proven.channel, proven.address),
                            'at', to_char(deadline AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"')),
         '{link}', proven.recipient_id, deadline);

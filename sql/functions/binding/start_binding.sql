@@ -13,7 +13,7 @@ LANGUAGE sql STABLE
 AS $$ SELECT tidings_private.token_hash(recipient_id || ' ' || code) $$;
 
 CREATE OR REPLACE FUNCTION tidings.start_binding(
-    app text, recipient text, channel text, address text DEFAULT NULL, public_url text DEFAULT NULL,
+    app text, recipient text, channel text, address text DEFAULT NULL,
     OUT token text, OUT link text, OUT provider text, OUT expires_at timestamptz
 ) LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -30,21 +30,21 @@ BEGIN
     ELSE
         PERFORM refuse('invalid', format('a %s binding takes no address: it learns it from the chat', channel));
     END IF;
-    public_url := rtrim(public_url, '/');
-    PERFORM check_binding_allowed(recipient_id, channel, public_url);
+    PERFORM check_binding_allowed(recipient_id, channel);
 
     expires_at := clock() + interval '15 minutes';
     UPDATE binding b SET token_hash = NULL WHERE b.recipient_id = recipient_id AND b.channel = channel;
-    INSERT INTO binding (recipient_id, app, channel, address, provider_id, token_hash, public_url, created_at, expires_at)
+    INSERT INTO binding (recipient_id, app, channel, address, provider_id, token_hash, created_at, expires_at)
     VALUES (recipient_id, app, channel, address, account.id,
             CASE WHEN channel = 'sms' THEN code_hash(recipient_id, proof) ELSE token_hash(proof) END,
-            public_url, clock(), expires_at);
+            clock(), expires_at);
     PERFORM audit('binding.started', app, recipient || '/' || channel, '{}', recipient_id);
 
     -- An email's link and a code go to the address alone: a caller that saw them could prove any address.
     IF channel = 'email' THEN
         PERFORM send_system_event(app, 'tidings.verify_email', ARRAY['email:' || address],
-                                  jsonb_build_object('link', public_url || '/contact/verify/' || proof), '{link}', recipient_id);
+                                  jsonb_build_object('link', tidings.public_url() || '/contact/verify/' || proof),
+                                  '{link}', recipient_id);
     ELSIF channel = 'sms' THEN
         PERFORM send_system_event(app, 'tidings.verify_phone', ARRAY['sms:' || address],
                                   jsonb_build_object('code', proof), '{code}', recipient_id);
@@ -56,19 +56,17 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.start_binding IS
-    'Invites a recipient to prove an address within 15 minutes: sends an email link or an SMS code, or returns a Telegram link or a WeChat scene (token). public_url is the value of TIDINGS_PUBLIC_URL.';
+    'Invites a recipient to prove an address within 15 minutes: sends an email link or an SMS code, or returns a Telegram link or a WeChat scene (token).';
 GRANT EXECUTE ON FUNCTION tidings.start_binding TO tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION check_binding_allowed(recipient_id bigint, channel text, public_url text) RETURNS void
+CREATE OR REPLACE FUNCTION check_binding_allowed(recipient_id bigint, channel text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    IF public_url !~ '^https?://[^[:space:]]+$' THEN
-        PERFORM refuse('invalid', 'public_url must be an http or https URL');
-    ELSIF public_url IS NULL AND (channel = 'email' OR EXISTS (
+    IF tidings.public_url() IS NULL AND (channel = 'email' OR EXISTS (
         SELECT FROM contact c WHERE c.recipient_id = recipient_id AND c.channel = channel AND c.status = 'active')) THEN
         PERFORM refuse('conflict', 'this binding has to send a link, and the hub''s public URL is not known',
-                       'Set TIDINGS_PUBLIC_URL for the server. In SQL, pass it as public_url.');
+                       'Start the server with TIDINGS_PUBLIC_URL set.');
     END IF;
     -- Each new code brings new guesses, and costs a message.
     IF (SELECT count(*) FROM binding b

@@ -75,7 +75,7 @@ BEGIN
     recipient_id := ensure_recipient(app, recipient);
     SELECT * INTO known FROM contact_at(recipient_id, channel, address);
     -- An app that writes the same address at every login must not cancel a change that is under way.
-    IF known.status IS DISTINCT FROM 'active' THEN
+    IF known.id IS NULL OR known.status = 'pending' THEN
         DELETE FROM contact c
         WHERE c.recipient_id = recipient_id AND c.channel = channel AND c.status <> 'invalid'
           AND c.id IS DISTINCT FROM known.id;

@@ -21,6 +21,7 @@ DECLARE
 BEGIN
     SELECT * INTO account FROM provider p
     WHERE p.channel = channel AND p.enabled AND hears_back(p) AND (p.type = 'wechat' OR p.settings ? 'bot_username')
+      AND (p.apps IS NULL OR app = ANY (p.apps))
     ORDER BY p.priority, p.created_at, p.id LIMIT 1;
     IF NOT FOUND THEN
         PERFORM refuse('conflict', format('app "%s" has no %s provider that can bind a chat', app, channel),

@@ -28,6 +28,7 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
           WHERE p.name = $1 AND p.channel IN ('telegram', 'wechat')
             AND hashtextextended(lower(c.address), 0) = hashtextextended(lower($2), 0)
             AND c.channel = p.channel AND c.address = $2 AND coalesce(c.provider_id, p.id) = p.id
+            AND (p.apps IS NULL OR p.apps && apps_that_know(c.recipient_id))
           ORDER BY 1, 2) c
 $$;
 COMMENT ON FUNCTION tidings.leave_chat IS

@@ -23,6 +23,7 @@ BEGIN
     FOR contact_id, address, provider_id, provider_revision, claimed_at IN
         SELECT c.id, c.address, p.id, p.revision, clock() FROM contact c, account_that_knows(c.channel, c.provider_id) p
         WHERE c.channel IN ('telegram', 'wechat') AND c.status = 'active' AND c.id > coalesce(round.after_contact, 0)
+          AND (p.apps IS NULL OR p.apps && apps_that_know(c.recipient_id))
         ORDER BY c.id LIMIT max
     LOOP
         last_seen := contact_id;

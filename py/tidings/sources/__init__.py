@@ -1,0 +1,1 @@
+"""What Telegram and WeChat tell the hub: how each call is checked and read."""

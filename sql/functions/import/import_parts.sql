@@ -1,0 +1,80 @@
+CREATE OR REPLACE FUNCTION recipient_named(home text, name text) RETURNS SETOF tidings_private.recipient
+LANGUAGE sql STABLE ROWS 1
+AS $$ SELECT * FROM tidings_private.recipient r WHERE r.external_id = $2 AND r.directory = $1 OFFSET 0 $$;
+
+-- A locale or a time zone may be the recipient's own choice, so it is only filled in. The upsert
+-- also locks each recipient, changed or not, so that a binding cannot slip in before their contacts.
+CREATE OR REPLACE FUNCTION import_profiles(home text, given import_row[]) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    INSERT INTO recipient AS r (directory, external_id, locale, time_zone, attributes)
+    SELECT home, g.recipient, g.locale, g.time_zone, g.attributes FROM unnest(given) g
+    ON CONFLICT (external_id, directory) DO UPDATE
+        SET locale = coalesce(r.locale, excluded.locale), time_zone = coalesce(r.time_zone, excluded.time_zone),
+            attributes = r.attributes || excluded.attributes
+        WHERE r.attributes <> r.attributes || excluded.attributes
+           OR r.locale IS NULL AND excluded.locale IS NOT NULL OR r.time_zone IS NULL AND excluded.time_zone IS NOT NULL
+$$;
+
+CREATE OR REPLACE FUNCTION import_memberships(app text, home text, given import_row[]) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    INSERT INTO recipient_group (app, name)
+    SELECT DISTINCT $1, name FROM unnest(given) g, unnest(g.groups) name ORDER BY 2 ON CONFLICT DO NOTHING;
+    INSERT INTO member (recipient_id, app, group_name)
+    SELECT r.id, $1, name FROM unnest(given) g, recipient_named(home, g.recipient) r, unnest(g.groups) name
+    ON CONFLICT DO NOTHING;
+$$;
+
+CREATE OR REPLACE FUNCTION imported_addresses(home text, given import_row[])
+RETURNS TABLE ("row" bigint, recipient_id bigint, channel text, address text, platform text)
+LANGUAGE sql STABLE AS $$
+    SELECT g.row, r.id, c.key, tidings_private.checked_address(c.key, c.value), CASE WHEN c.key = 'push' THEN g.platform END
+    FROM unnest($2) g, tidings_private.recipient_named($1, g.recipient) r, jsonb_each_text(g.contacts) c OFFSET 0
+$$;
+
+-- Passes over an address that the recipient has already, whatever its status; a channel on which they
+-- have proved one themselves; and a device that is someone else's.
+CREATE OR REPLACE FUNCTION import_contacts(home text, given import_row[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    wanted record;
+BEGIN
+    SELECT array_agg(a.recipient_id) AS recipients, array_agg(a.channel) AS channels, array_agg(a.address) AS addresses,
+           array_agg(a.platform) AS platforms
+    INTO wanted
+    FROM imported_addresses(home, given) a
+    WHERE NOT EXISTS (
+        SELECT FROM contact c WHERE c.recipient_id = a.recipient_id AND c.channel = a.channel
+           AND (c.bound_at IS NOT NULL OR address_key(a.channel, c.address) = address_key(a.channel, a.address)) OFFSET 0);
+
+    DELETE FROM contact c USING unnest(wanted.recipients, wanted.channels) w (recipient_id, channel)
+    WHERE c.recipient_id = w.recipient_id AND c.channel = w.channel AND c.status = 'active' AND c.channel <> 'push';
+    INSERT INTO contact (recipient_id, channel, address, platform)
+    SELECT w.* FROM unnest(wanted.recipients, wanted.channels, wanted.addresses, wanted.platforms) w (id, channel, address, platform)
+    -- The earliest contact is the one that `fixed` chooses, so the least intrusive comes first.
+    ORDER BY w.id, (SELECT ch.intensity FROM channel ch WHERE ch.name = w.channel), w.channel
+    ON CONFLICT DO NOTHING;
+END
+$$;
+
+-- What the rows asked for and did not get.
+CREATE OR REPLACE FUNCTION import_kept(home text, given import_row[]) RETURNS SETOF import_note
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT a.row, 'kept', a.channel || CASE
+        WHEN c.status = 'invalid' THEN ': this address bounced or said stop, and stays invalid'
+        WHEN a.channel = 'push' THEN ': the device is another recipient''s'
+        ELSE ': the recipient has confirmed an address themselves' END
+    FROM imported_addresses(home, given) a
+    LEFT JOIN LATERAL (SELECT x.status FROM contact_at(a.recipient_id, a.channel, a.address) x LIMIT 1) c ON true
+    WHERE c.status IS DISTINCT FROM 'active'
+    UNION ALL
+    SELECT g.row, 'kept', format('%s: it stays %s', setting.name, setting.present)
+    FROM unnest(given) g, recipient_named(home, g.recipient) r,
+         LATERAL (VALUES ('locale', r.locale, g.locale), ('time_zone', r.time_zone, g.time_zone)) setting (name, present, asked)
+    WHERE setting.present <> setting.asked
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.contact_channels() RETURNS SETOF text
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
+AS $$ SELECT c.name FROM channel c WHERE c.needs_contact ORDER BY c.intensity, c.name $$;
+COMMENT ON FUNCTION tidings.contact_channels IS 'The channels on which a recipient has an address.';
+GRANT EXECUTE ON FUNCTION tidings.contact_channels TO tidings_reader, tidings_admin, tidings_api;
