@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from tests.support.contacts import bind_chat, held, last_secret, subscribed
-from tests.support.smtp_server import LocalSmtpServer
+from tests.support.smtp_server import SmtpServer
 
 OLD, NEW = "alice@example.com", "new@example.com"
 BINDINGS = "/apps/shop/recipients/carol/bindings"
@@ -26,15 +26,15 @@ def prove_new_email(hub, address=NEW):
 
 def test_an_email_link_binds_on_post_alone_and_once(chats, api):
     chats.set_recipient("shop", "carol", locale="es-MX")
-    with LocalSmtpServer() as smtp:
-        chats.add_provider("mail", "smtp", smtp.config())
+    with SmtpServer() as smtp:
+        chats.add_provider("mail", "smtp", smtp.config)
         body = {"channel": "email", "address": "Carol <carol@EXAMPLE.com>"}
         reply = api.as_app("shop", "trigger").post(BINDINGS, json=body)
         assert (reply.status_code, reply.json["token"], reply.json["link"]) == (201, None, None)
         chats.deliver()
-    [mail] = smtp.messages
-    text = mail.message.get_body(["plain"]).get_content()
-    [path] = set(re.findall(r"https://hub.example(/contact/verify/\w+)", text))
+    [mail] = smtp.mails
+
+    [path] = set(re.findall(r"https://hub.example(/contact/verify/\w+)", mail.text))
     assert mail.message["Subject"] == "Confirma tu dirección de correo"
     assert path[-32:] not in str(chats.log())
 
@@ -53,7 +53,9 @@ def test_a_token_lasts_fifteen_minutes_and_gives_way_to_a_newer_one(chats):
     [bobs] = chats.start_binding("shop", "bob", "telegram")
     chats.advance(minutes=14, seconds=59)
     assert chats.bind_chat("bot", first.token, "1") == "expired"
-    assert chats.bind_chat("wx", second.token, "1") == chats.confirm_email(second.token) == "expired"
+    assert (
+        chats.bind_chat("wx", second.token, "1") == chats.confirm_email(second.token) == "expired"
+    )
     assert chats.bind_chat("bot", second.token, "1") == "active"
     chats.advance(seconds=1)
     assert chats.bind_chat("bot", bobs.token, "2") == "expired"
@@ -149,7 +151,9 @@ def test_a_confirmation_is_for_the_address_that_it_named(chats):
 
 def test_racing_answers_settle_a_change_once(chats, race):
     token = prove_new_email(chats)
-    answers = race(*[f"SELECT tidings.answer_contact_change('{token}', {n % 2 == 0})" for n in range(4)])
+    answers = race(
+        *[f"SELECT tidings.answer_contact_change('{token}', {n % 2 == 0})" for n in range(4)]
+    )
     assert answers.count("expired") == 3
     assert held(chats, "alice", "email") == {NEW if "active" in answers else OLD: "active"}
 

@@ -98,7 +98,9 @@ def test_a_device_needs_a_token_and_a_platform(shop, token, platform, cause):
 
 
 def test_racing_owners_leave_a_device_with_one(shop, race):
-    race(*[f"SELECT tidings.set_contact('shop', 'u{n}', 'push', 't', NULL, 'web')" for n in range(6)])
+    race(
+        *[f"SELECT tidings.set_contact('shop', 'u{n}', 'push', 't', NULL, 'web')" for n in range(6)]
+    )
     assert sum(len(held(shop, f"u{n}", "push")) for n in range(6)) == 1
 
 

@@ -39,7 +39,12 @@ def run(hub, login, tmp_path):
 
 def loaded(hub):
     return [
-        (r.recipient, r.attributes, r.groups, *(held(hub, r.recipient, c) for c in ("email", "sms")))
+        (
+            r.recipient,
+            r.attributes,
+            r.groups,
+            *(held(hub, r.recipient, c) for c in ("email", "sms")),
+        )
         for r in hub.recipients("shop")
     ]
 

@@ -188,12 +188,14 @@ def test_only_a_definite_answer_invalidates(chats, login):
     bind_chat(chats, "gone", "wechat", "follower")
     bind_chat(chats, "here", "wechat", "stranger")
     chats.bot_server.script(
-        telegram.error(400, "Bad Request: chat not found"), telegram.error(500, "Oops"), Fault.GARBAGE
+        telegram.error(400, "Bad Request: chat not found"),
+        telegram.error(500, "Oops"),
+        Fault.GARBAGE,
     )
     chats.set_contact_settings(reconcile_contacts=True)
     reconcile(login("tidings_worker"))
     left = {name: set(subscribed(chats, name)) for name in ("gone", "busy", "cut", "here")}
-    assert left == {"gone": {"wechat"}} | dict.fromkeys(["busy", "cut", "here"], {"telegram"})
+    assert left == {"gone": {"wechat"}} | {name: {"telegram"} for name in ("busy", "cut", "here")}
     assert held(chats, "gone", "telegram") == {"1": "invalid"}
 
 

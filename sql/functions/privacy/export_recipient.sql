@@ -5,7 +5,7 @@ DECLARE
     recipient_id bigint := require_recipient(app, recipient);
     step text;
     part jsonb;
-    whole jsonb := '{}';
+    whole jsonb := '{}'::jsonb;
 BEGIN
     FOREACH step IN ARRAY steps('export') LOOP
         EXECUTE format('SELECT %I($1)', step) INTO part USING recipient_id;

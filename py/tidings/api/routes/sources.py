@@ -50,7 +50,9 @@ def telegram_update(provider: str) -> Response:
     text = WORDS[pages.language(update.locale)].get(_act_on(provider, update))
     if update.kind == "acknowledge":
         return jsonify(method="answerCallbackQuery", callback_query_id=update.reply_to, text=text)
-    return jsonify({"method": "sendMessage", "chat_id": update.reply_to, "text": text} if text else {})
+    return jsonify(
+        {"method": "sendMessage", "chat_id": update.reply_to, "text": text} if text else {}
+    )
 
 
 def _act_on(provider: str, update: telegram.Update) -> str:
