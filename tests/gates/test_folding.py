@@ -8,7 +8,9 @@ def folds(ops):
 
 
 def summaries(hub):
-    return [n for (n,) in hub.rows("SELECT repeats FROM tidings.event WHERE repeats > 0 ORDER BY id")]
+    return [
+        n for (n,) in hub.rows("SELECT repeats FROM tidings.event WHERE repeats > 0 ORDER BY id")
+    ]
 
 
 def storm(hub, count):
@@ -113,3 +115,10 @@ def test_expired_keys_are_cleared_away(folds):
     folds.advance(minutes=10)
     folds.plan_all()
     assert folds.rows(counts) == [(0, 0, 0)]
+
+
+def test_switching_folding_off_sends_the_summary_at_once(folds):
+    storm(folds, 3)
+    folds.pretend()
+    folds.set_folding("shop", "alerts", None)
+    assert (len(folds.pretend()), summaries(folds)) == (1, [3])

@@ -8,7 +8,9 @@ def order(hub):
     return hub.alert(type="order_shipped", data={"order_id": 1})
 
 
-@pytest.mark.parametrize(("scope", "orders_sent"), [((), 0), (("shop",), 0), (("shop", "alert"), 1)])
+@pytest.mark.parametrize(
+    ("scope", "orders_sent"), [((), 0), (("shop",), 0), (("shop", "alert"), 1)]
+)
 def test_a_mute_holds_new_and_queued_messages_until_it_is_lifted(ops, scope, orders_sent):
     ops.alert()
     ops.mute(*scope)

@@ -4,15 +4,8 @@ from typing import Any
 
 import click
 
-from tidings import catalogue, exact_json, preview
-from tidings.errors import UserError
-
-
-def _json(_: click.Context, __: click.Parameter, text: str | None) -> Any:
-    try:
-        return None if text is None else exact_json.parse(text)
-    except UserError as error:
-        raise click.BadParameter(str(error)) from None
+from tidings import catalogue, preview
+from tidings.cli._options import parse_json
 
 
 @click.command("preview")
@@ -21,8 +14,8 @@ def _json(_: click.Context, __: click.Parameter, text: str | None) -> Any:
 @click.option("--channel", default="email", show_default=True, help="The channel to render for.")
 @click.option("--locale", help="The recipient's locale, such as pt-BR.")
 @click.option("--time-zone", help="The recipient's time zone. By default, the app's.")
-@click.option("--data", metavar="JSON", callback=_json, help="Replaces keys of the sample data.")
-@click.option("--attributes", metavar="JSON", callback=_json, help="The recipient's attributes.")
+@click.option("--data", metavar="JSON", callback=parse_json, help="Replaces keys of the sample data.")
+@click.option("--attributes", metavar="JSON", callback=parse_json, help="The recipient's attributes.")
 @click.option("--link", help="The event's deep link.")
 @click.option("--version", type=int, help="An earlier version of the template.")
 @click.option("--html", is_flag=True, help="Print the email's HTML instead of its text.")

@@ -14,6 +14,8 @@ BEGIN
     SELECT * INTO job FROM recheck r WHERE r.due_at <= at ORDER BY r.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN false;
+    ELSIF job.reason = 'folded' THEN
+        PERFORM end_needless_folds(job.app, at);
     END IF;
     events := ARRAY(
         SELECT e.id FROM tidings.event e

@@ -19,6 +19,16 @@ BEGIN
 END
 $$;
 
+-- Ends the windows of categories that no longer fold.
+CREATE OR REPLACE FUNCTION end_needless_folds(app text, at timestamptz) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE open_fold o SET closes_at = $2
+    WHERE o.event_id IN (
+        SELECT x.event_id FROM open_fold x JOIN tidings.event e ON e.id = x.event_id
+        WHERE x.closes_at > $2 AND e.app = $1
+          AND NOT EXISTS (SELECT FROM folding f WHERE f.app = e.app AND f.category = e.category))
+$$;
+
 -- The latest repeat again, with the count. It is news of an alarm, so it raises no second one.
 CREATE OR REPLACE FUNCTION send_summary(first_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -45,12 +55,13 @@ $$;
 CREATE OR REPLACE FUNCTION tidings.set_folding(app text, category text, fold interval DEFAULT NULL) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_category($1, $2);
-    DELETE FROM folding f WHERE $3 IS NULL AND f.app = $1 AND f.category = $2;
+    WITH ended AS (DELETE FROM folding f WHERE $3 IS NULL AND f.app = $1 AND f.category = $2 RETURNING f.app)
+    SELECT look_again('folded', ended.app, NULL) FROM ended;
     INSERT INTO folding (app, category, period) SELECT $1, $2, $3 WHERE $3 IS NOT NULL
     ON CONFLICT ON CONSTRAINT folding_pkey DO UPDATE SET period = excluded.period;
 $$;
 COMMENT ON FUNCTION tidings.set_folding IS
-    'Sets the window in which a category sends the same content to the same recipients once, and then a summary with the count. Null: no folding.';
+    'Sets the window in which a category sends the same content to the same recipients once, and then a summary with the count. Null: no folding, and open windows end now.';
 GRANT EXECUTE ON FUNCTION tidings.set_folding TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.foldings(app text) RETURNS TABLE (category text, fold interval)
