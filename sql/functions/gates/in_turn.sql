@@ -1,10 +1,10 @@
 -- What is on record about each event's keys. Events with one key share a slot, a small number.
 CREATE OR REPLACE FUNCTION events_in_turn(event_ids bigint[], at timestamptz)
-RETURNS TABLE (id bigint, class text, state text, reason text, expires_at timestamptz, rank smallint, limits integer[],
-               has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer, known_state text,
+RETURNS TABLE (id bigint, kind text, class text, state text, reason text, expires_at timestamptz, rank smallint,
+               limits integer[], has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer, known_state text,
                told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean)
 LANGUAGE sql STABLE AS $$
-    SELECT e.id, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog, e.has_filters,
+    SELECT e.id, e.app || ' ' || e.type, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog, e.has_filters,
            CASE WHEN e.key IS NOT NULL THEN dense_rank() OVER (ORDER BY e.key)::integer END,
            CASE WHEN e.state IS NOT NULL THEN dense_rank() OVER (ORDER BY e.state_key)::integer END,
            known.state, told.event_id, told.rank,
@@ -38,6 +38,7 @@ DECLARE
     is_held boolean[];
     tellers bigint[];
     ranks smallint[];
+    backlogged text[] := ARRAY[]::text[];
     allowances integer[];
     rooms bigint[];
     limit_id integer;
@@ -74,7 +75,7 @@ BEGIN
                     used_up := used_up || limit_id;
                 END IF;
             END LOOP;
-            IF used_up <> '{}' OR e.has_backlog AND e.reason IS DISTINCT FROM 'rate_limited' THEN
+            IF used_up <> '{}' OR (e.has_backlog OR e.kind = ANY (backlogged)) AND e.reason IS DISTINCT FROM 'rate_limited' THEN
                 verdict := over_limit(e.id, e.class, e.expires_at, used_up, at);
             END IF;
         END IF;
@@ -83,8 +84,11 @@ BEGIN
         END IF;
 
         IF verdict.id IS NOT NULL THEN
-            IF e.state IS NOT NULL AND verdict.reason = 'rate_limited' AND verdict.status = 'waiting' THEN
-                is_held[e.state_slot] := true;
+            IF verdict.reason = 'rate_limited' AND verdict.status = 'waiting' THEN
+                backlogged := array_remove(backlogged, e.kind) || e.kind;
+                IF e.state IS NOT NULL THEN
+                    is_held[e.state_slot] := true;
+                END IF;
             END IF;
             RETURN NEXT verdict;
             CONTINUE;

@@ -17,11 +17,11 @@ AS $$ SELECT ARRAY(SELECT DISTINCT tidings_private.without_user_prefix(name) COL
 
 -- Each event with the key that its repeats share: what it says, and to whom. No key if it is never a repeat.
 CREATE OR REPLACE FUNCTION keyed_events(event_ids bigint[])
-RETURNS TABLE (id bigint, app text, class text, dedup_key text, state text, reason text, created_at timestamptz,
+RETURNS TABLE (id bigint, app text, type text, class text, dedup_key text, state text, reason text, created_at timestamptz,
                expires_at timestamptz, rank smallint, state_key bytea, key bytea, fold interval,
                limits integer[], has_backlog boolean, has_filters boolean)
 LANGUAGE sql STABLE AS $$
-    SELECT e.id, e.app, e.class, e.dedup_key, e.state, e.reason, e.created_at, e.expires_at,
+    SELECT e.id, e.app, e.type, e.class, e.dedup_key, e.state, e.reason, e.created_at, e.expires_at,
            tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)),
            CASE WHEN e.state IS NOT NULL THEN tidings_private.state_key(e.app, e.dedup_key) END,
            CASE WHEN (e.state IS NOT NULL OR kind.fold IS NOT NULL AND e.campaign_id IS NULL)
