@@ -10,7 +10,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION awaits_digest(notification_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
-AS $$ SELECT EXISTS (SELECT FROM tidings_private.digest_item i WHERE i.notification_id = $1 AND i.digest_id IS NULL) $$;
+AS $$ SELECT EXISTS (SELECT FROM tidings_private.digest_item i WHERE i.notification_id = $1 AND i.position IS NULL) $$;
 
 CREATE OR REPLACE FUNCTION forget_digest_items() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$

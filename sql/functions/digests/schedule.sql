@@ -23,29 +23,36 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION has_digests(app text, category text) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (SELECT r.period IS NOT NULL FROM digest_rule(app, category) r) OR has_frequencies(app, category);
+END
+$$;
+
 -- {event: what its digests depend on}, for those that can be digested. Null if there are none.
 CREATE OR REPLACE FUNCTION digestible_events(event_ids bigint[]) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF NOT EXISTS (SELECT FROM (SELECT DISTINCT e.app, e.category FROM tidings.event e
+                                WHERE e.id = ANY (event_ids) AND e.class <> 'transactional' OFFSET 0) kind
+                   WHERE has_digests(kind.app, kind.category)) THEN
+        RETURN NULL;
+    END IF;
     RETURN (
         SELECT jsonb_object_agg(e.id, jsonb_build_object(
                    'scope', e.scope, 'has_attachments', jsonb_array_length(e.attachments) > 0, 'time_of_day', rule.time_of_day,
                    'period', rule.period, 'zone', coalesce(a.time_zone, (SELECT h.time_zone FROM hub h))))
-        FROM (SELECT x.app, x.category, array_agg(x.id) AS ids FROM tidings.event x
-              WHERE x.id = ANY (event_ids) AND x.class <> 'transactional' GROUP BY 1, 2 OFFSET 0) kind
-        CROSS JOIN LATERAL (SELECT * FROM digest_rule(kind.app, kind.category) r
-                            WHERE r.period IS NOT NULL OR has_frequencies(kind.app, kind.category) OFFSET 0) rule
-        CROSS JOIN LATERAL (SELECT x.id, x.scope, x.attachments FROM tidings.event x
-                            WHERE x.id = ANY (kind.ids) AND rule.time_of_day IS NOT NULL
-                              AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = x.id) <> 'critical' OFFSET 0) e
-        JOIN app a ON a.name = kind.app);
+        FROM tidings.event e JOIN app a ON a.name = e.app, digest_rule(e.app, e.category) rule
+        WHERE e.id = ANY (event_ids) AND e.class <> 'transactional'
+          AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id) <> 'critical');
 END
 $$;
 
 -- The inbox and feeds are lists already, and a bare address has no choices, so only contacts get digests.
 CREATE OR REPLACE FUNCTION recipient_gate_50_digest(event_ids bigint[], candidates candidate[], at timestamptz)
 RETURNS SETOF candidate_ruling
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     digestible jsonb := digestible_events(event_ids);
     any_are_quiet boolean;

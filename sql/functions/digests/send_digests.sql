@@ -25,12 +25,14 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION category_title(app text, category text, locale text) RETURNS text
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT coalesce(
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce(
         (SELECT CASE WHEN jsonb_typeof(c.title) = 'string' THEN c.title #>> '{}'
                      ELSE coalesce(c.title ->> $3, c.title ->> split_part($3, '-', 1), c.title ->> 'en') END
-         FROM category_choices c WHERE c.app = $1 AND c.category = $2),
-        upper(left($2, 1)) || translate(substr($2, 2), '_', ' '))
+         FROM tidings_private.category_choices c WHERE c.app = $1 AND c.category = $2),
+        upper(left($2, 1)) || translate(substr($2, 2), '_', ' '));
+END
 $$;
 
 -- One digest for each recipient and channel among the items, and for each push device.

@@ -21,7 +21,7 @@ $$;
 
 -- In the name of each notification's recipient. One that is in no chain is passed over.
 CREATE OR REPLACE FUNCTION acknowledge_notifications(ids bigint[], via text) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     PERFORM acknowledge_chain(answering.event_id, answering.recipient, answering.recipient_id, via)
     FROM (SELECT n.event_id, n.recipient, n.recipient_id FROM chain_message m JOIN notification n ON n.id = m.notification_id

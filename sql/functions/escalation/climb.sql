@@ -18,8 +18,10 @@ BEGIN
 END
 $$;
 
+-- Each chain is a few index lookups, which would cost less than planning them anew.
 CREATE OR REPLACE FUNCTION tick_15_climb_chains(at timestamptz) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     wanted bigint[] := ARRAY(
         (SELECT c.event_id FROM chain c WHERE c.status = 'open' AND c.due_at <= at ORDER BY c.due_at LIMIT 100)
@@ -107,7 +109,7 @@ BEGIN
         PERFORM FROM notification n WHERE n.id = ANY (due) ORDER BY n.id FOR NO KEY UPDATE;
         UPDATE chain_message m SET is_released = true WHERE m.notification_id = ANY (due);
         UPDATE notification n SET status = 'queued', reason = NULL, detail = NULL, due_at = least(at, n.expires_at)
-        WHERE n.id = ANY (due) AND n.status = 'waiting';
+        WHERE n.id = ANY (due) AND n.status || '' = 'waiting';  -- not through the index of all that wait
     END IF;
 END
 $$;

@@ -4,7 +4,7 @@ CREATE OR REPLACE FUNCTION end_chain(event_id bigint, ending text, at timestampt
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    UPDATE chain c SET status = ending, ended_at = at WHERE c.event_id = event_id AND c.status = 'open';
+    UPDATE chain c SET status = ending, ended_at = at WHERE c.event_id = event_id AND c.ended_at IS NULL;
     PERFORM withdraw(ARRAY(
         SELECT m.notification_id
         FROM (SELECT p.*, bool_or(p.sent_at IS NOT NULL AND p.step > 0) OVER (PARTITION BY p.recipient) AS was_reached
@@ -16,7 +16,7 @@ $$;
 
 -- A later state of the same thing ends a chain. One that is not a recovery must itself be sent to do so.
 CREATE OR REPLACE FUNCTION end_chains_before(event_ids bigint[], are_sent boolean) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     INSERT INTO chain_nudge (event_id, ends_as)
     SELECT c.event_id, CASE WHEN is_recovery(e.state, c.recovery_states) THEN 'recovered' ELSE 'superseded' END

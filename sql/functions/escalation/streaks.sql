@@ -1,7 +1,7 @@
 -- Takes the events that no streak has counted yet, in order, and gives each streak as it stands after each.
 CREATE OR REPLACE FUNCTION walk_streaks(event_ids bigint[])
 RETURNS TABLE (event_id bigint, app text, type text, louder text[], is_switch boolean, failed_at timestamptz[], is_loud boolean)
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     next record;
 BEGIN

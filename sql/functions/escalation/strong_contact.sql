@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION has_critical_consent(recipient_id bigint, app text) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM critical_consent c WHERE c.recipient_id = $1 AND c.app = $2);
 END
