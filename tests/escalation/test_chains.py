@@ -73,7 +73,9 @@ def test_further_recipients_are_told_at_once_if_nobody_named_can_be(pager):
 def test_a_throttled_repeat_does_not_page_further_recipients(pager, shop):
     shop.set_throttle("shop", "alerts", "1h")
     pager.chain("telegram", {"channel": "sms", "recipients": "bob"})
-    shop.acknowledge("shop", [pager.alert(), pager.sent()][0])
+    event = pager.alert()
+    pager.sent()
+    shop.acknowledge("shop", event)
     pager.alert()
     assert (pager.sent(), pager.sent(minutes=15), pager.statuses()) == ([], [], ["acknowledged"])
 
@@ -105,6 +107,29 @@ def test_quiet_hours_put_off_the_whole_chain(pager, shop):
     assert [pager.sent(), pager.sent(minutes=15), pager.sent(minutes=60)] == [["ann email"], [], []]
     assert [pager.sent(minutes=45), pager.sent(minutes=1)] == [["ann telegram"], []]
     assert pager.sent(minutes=14) == ["ann sms"]
+
+
+def test_a_mute_holds_the_chain_where_it_is(pager, shop):
+    pager.category(["email", "telegram", "sms"])
+    pager.alert()
+    pager.sent()
+    shop.mute("shop")
+    assert [pager.sent(minutes=20) for _ in range(4)] == [[]] * 4
+    shop.unmute("shop")
+    assert [pager.sent(), pager.sent(minutes=15)] == [["ann telegram"], ["ann sms"]]
+
+
+def test_a_large_audience_shares_one_chain_and_adds_further_recipients_once(pager, shop):
+    shop.rows(
+        "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS integer"
+        " LANGUAGE sql IMMUTABLE AS 'SELECT 1'"
+    )
+    pager.responder("sam", "telegram")
+    pager.responder("boss", "sms")
+    pager.chain("telegram", {"channel": "sms", "recipients": "boss"})
+    pager.alert("ann", "bob", "sam")
+    assert pager.sent() == ["ann telegram", "bob email", "sam telegram"]
+    assert (pager.sent(minutes=15), pager.statuses()) == (["ann sms", "boss sms"], ["open"])
 
 
 @pytest.mark.parametrize("in_one_batch", [False, True])

@@ -47,7 +47,8 @@ BEGIN
 END
 $$;
 
--- An item faces those checks before sending that only read. Only its event's own expiry counts.
+-- An item faces those checks before sending that only read, except of the address, which is the digest's
+-- affair. Only its event's own expiry counts.
 CREATE OR REPLACE FUNCTION item_rulings(ids bigint[], at timestamptz) RETURNS ruling[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
@@ -55,7 +56,9 @@ DECLARE
     rulings ruling[];
     more ruling[];
 BEGIN
-    FOR step IN SELECT s FROM unnest(steps('send_check')) s JOIN pg_proc p ON p.oid = s::regproc WHERE p.provolatile = 's' LOOP
+    FOR step IN SELECT s FROM unnest(steps('send_check')) s JOIN pg_proc p ON p.oid = s::regproc
+                WHERE p.provolatile = 's' AND s NOT LIKE '%address'
+    LOOP
         EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r', step) INTO more USING ids, at;
         rulings := rulings || more;
     END LOOP;

@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION may_arrive(status text, reason text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT $1 IN ('queued', 'sent', 'delivered')
-        OR $1 = 'waiting' AND $2 IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'key_order')
+        OR $1 = 'waiting' AND $2 IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'key_order', 'provider_rate')
 $$;
 
 CREATE OR REPLACE FUNCTION nudge_troubled_chains() RETURNS trigger
@@ -62,7 +62,7 @@ DECLARE
 BEGIN
     IF held.due_at <= at THEN
         -- The time to answer runs from when the step went out, and not while it is held.
-        SELECT CASE WHEN bool_and(m.status = 'waiting') THEN at ELSE min(m.sent_at) END + held.waits[held.step]
+        SELECT CASE WHEN bool_and((m.reason IN ('quiet_hours', 'muted')) IS TRUE) THEN at ELSE min(m.sent_at) END + held.waits[held.step]
         INTO answer_by FROM live_in_step(held.event_id, held.step) m;
         IF answer_by > at THEN
             UPDATE chain c SET due_at = answer_by WHERE c.event_id = held.event_id RETURNING c.* INTO held;
@@ -86,9 +86,9 @@ END
 $$;
 
 -- A step's own messages and those of the people whom it brings in, as far as they may still arrive.
-CREATE OR REPLACE FUNCTION live_in_step(event_id bigint, step integer) RETURNS TABLE (status text, sent_at timestamptz)
+CREATE OR REPLACE FUNCTION live_in_step(event_id bigint, step integer) RETURNS TABLE (reason text, sent_at timestamptz)
 LANGUAGE sql STABLE AS $$
-    SELECT m.status, m.sent_at FROM tidings_private.chain_progress m
+    SELECT m.reason, m.sent_at FROM tidings_private.chain_progress m
     WHERE m.event_id = $1 AND $2 IN (m.step, nullif(m.joins, 1)) AND m.step > 0 AND m.is_released
       AND tidings_private.may_arrive(m.status, m.reason)
 $$;
