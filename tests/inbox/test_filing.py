@@ -60,6 +60,15 @@ def test_a_text_is_rendered_once_for_each_locale_and_stored_once(inboxes):
     assert sorted(len(row.ids) for row in inboxes.claim_texts()) == [1, 5]
 
 
+def test_an_escalating_event_shares_its_text_too(inboxes):
+    inboxes.set_category("shop", "activity", "operational", ["inbox", "sms"], "urgent")
+    inboxes.set_contact("shop", "alice", "sms", "+447700900123")
+    inboxes.send("shop", "note", ["group:staff"], {"title": "Disk full"})
+    inboxes.plan_all()
+    [claimed] = inboxes.claim_texts()
+    assert len(claimed.ids) == 2 and "token" not in str(claimed.job)
+
+
 def test_a_personal_text_is_rendered_for_each_recipient(inboxes, monkeypatch):
     monkeypatch.setattr("tidings.worker.filer.MOST_UNFILED_CHARACTERS", 1)
     template = {"subject": "{{ recipient.id }} {{ recipient.plan }}", "body": "x"}

@@ -1,8 +1,12 @@
 """How entries lie in PostgreSQL: partitions, retention, erasure and what a scan reads."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
+from psycopg.types.json import Jsonb
 
+from tests.support.hub import eventually
 from tests.support.inbox import post
 
 PARTITIONS = """
@@ -81,7 +85,7 @@ def test_a_text_stays_until_both_the_log_and_the_inboxes_are_done_with_it(inboxe
     inboxes.advance(days=30)
     inboxes.plan_all()
     assert subjects(inboxes) == ["logged", "forgotten"]
-    inboxes.advance(days=1)
+    inboxes.advance(days=2)
     inboxes.plan_all()
     assert texts(inboxes) == ["logged"]
     assert inboxes.rows("TABLE tidings_private.inbox_group_mark") == []
@@ -96,6 +100,20 @@ def test_export_holds_the_inbox_and_erasure_takes_it_with_the_texts_that_were_on
     inboxes.erase_recipient("shop", "alice")
     assert texts(inboxes) == subjects(inboxes, "bob") == ["both"]
     assert inboxes.value("SELECT count(*) FROM tidings_private.inbox_entry") == 1
+
+
+def test_erasure_takes_an_entry_that_is_being_filed(inboxes):
+    inboxes.send("shop", "note", ["alice"], {"title": "x"})
+    inboxes.plan_all()
+    [claimed] = inboxes.claim_texts()
+    with inboxes.connect(autocommit=True) as eraser, ThreadPoolExecutor() as pool:
+        with inboxes.connect() as filer:
+            text = {"ids": claimed.ids, "subject": "Private", "body": ""}
+            filer.execute("SELECT tidings.file_texts(%s)", [Jsonb([text])])
+            erasure = pool.submit(eraser.execute, "SELECT tidings.erase_recipient('shop', 'alice')")
+            eventually(lambda: inboxes.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        erasure.result()
+    assert texts(inboxes) == inboxes.rows("TABLE tidings_private.inbox_entry") == []
 
 
 def test_a_range_scan_reads_only_the_entries_that_it_returns(hub):

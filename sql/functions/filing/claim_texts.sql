@@ -41,7 +41,8 @@ BEGIN
           FROM notification n
           LEFT JOIN LATERAL (SELECT r.locale, r.time_zone FROM recipient r WHERE r.id = n.recipient_id OFFSET 0) who ON true
           WHERE n.id = ANY (notification_ids) AND n.status = 'queued'
-          GROUP BY n.event_id, n.channel, n.app, n.type, n.template_id, n.variables, who.locale, who.time_zone) alike
+          GROUP BY n.event_id, n.channel, n.app, n.type, n.template_id, text_variables(n.variables), who.locale,
+                   who.time_zone) alike
     CROSS JOIN LATERAL (
         SELECT x.id, x.is_personal FROM template x
         WHERE x.id = coalesce(alike.template_id, (SELECT c.id FROM current_template(alike.app, alike.type) c)) OFFSET 0) t
@@ -54,6 +55,11 @@ BEGIN
 END
 $$;
 
+-- An escalation's token is one recipient's own, and a filed text is shared and shown in the log.
+CREATE OR REPLACE FUNCTION text_variables(variables jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT variables - '{acknowledge_token,chain_place}'::text[] $$;
+
 -- The fields of tidings.job that rendering needs. Secrets are not among them, so their masks are what is filed.
 CREATE OR REPLACE FUNCTION job_to_render(notification_id bigint, template_id integer, snapshot jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
@@ -62,7 +68,7 @@ BEGIN
     RETURN (
         SELECT jsonb_build_object(
             'template_id', template_id, 'snapshot', snapshot::text, 'channel', n.channel, 'recipient', n.recipient,
-            'variables', n.variables::text, 'event_id', e.id, 'app', n.app, 'type', n.type, 'category', n.category,
+            'variables', text_variables(n.variables)::text, 'event_id', e.id, 'app', n.app, 'type', n.type, 'category', n.category,
             'urgency', (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id), 'created_at', e.created_at,
             'data', CASE WHEN e.payload_bytes <= 8192 THEN e.data::text END,
             'options', json_build_object('link', e.link, 'trace_id', e.trace_id, 'state', e.state)::text)

@@ -23,6 +23,7 @@ $$;
 CREATE OR REPLACE TRIGGER t70_release_filed_texts AFTER DELETE ON tidings.event REFERENCING OLD TABLE AS old_rows
     FOR EACH STATEMENT EXECUTE FUNCTION release_filed_texts();
 
+-- A day late, since an entry written at midnight can be dated a day after its text.
 CREATE OR REPLACE FUNCTION tick_82_forget_filed_texts(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
@@ -31,7 +32,7 @@ BEGIN
     WITH gone AS (
         DELETE FROM filed_text t
         WHERE t.id = ANY (ARRAY(SELECT x.id FROM filed_text x
-                                WHERE x.outlived_event AND x.filed_on < (SELECT inbox_kept_from(at)::date)
+                                WHERE x.outlived_event AND x.filed_on < (SELECT inbox_kept_from(at)::date - 1)
                                 LIMIT 2000 FOR UPDATE SKIP LOCKED))
         RETURNING t.event_id)
     SELECT array_agg(event_id) INTO event_ids FROM gone;
