@@ -24,7 +24,7 @@ CREATE TABLE repeat_key (
     until timestamptz,
     rank smallint NOT NULL,
     key bytea PRIMARY KEY,
-    state_key bytea REFERENCES key_state ON DELETE CASCADE
+    state_key bytea  -- no foreign key, which would cost every folding event a trigger call
 );
 CREATE INDEX repeat_key_by_end ON repeat_key (until) WHERE until IS NOT NULL;
 CREATE INDEX repeat_key_by_state ON repeat_key (state_key) WHERE state_key IS NOT NULL;

@@ -63,6 +63,9 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'the notification has a lease, but is not queued', n.event_id, l.notification_id
     FROM lease l JOIN notification n ON n.id = l.notification_id WHERE n.status <> 'queued'
     UNION ALL
+    SELECT 'the notification is digested, but belongs to no digest', n.event_id, n.id FROM notification n
+    WHERE n.status = 'digested' AND NOT EXISTS (SELECT FROM digest_item i WHERE i.notification_id = n.id)
+    UNION ALL
     SELECT 'the notification has ended, but holds up later states', m.event_id, m.notification_id FROM state_message m
     WHERE NOT EXISTS (SELECT FROM notification n WHERE n.id = m.notification_id AND n.settled_at IS NULL)
 $$;

@@ -25,7 +25,10 @@ $$;
 CREATE OR REPLACE FUNCTION forget_states() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    DELETE FROM key_state s WHERE s.latest_event_id = ANY (ARRAY(SELECT e.id FROM old_rows e WHERE e.state IS NOT NULL));
+    WITH forgotten AS (
+        DELETE FROM key_state s WHERE s.latest_event_id = ANY (ARRAY(SELECT e.id FROM old_rows e WHERE e.state IS NOT NULL))
+        RETURNING s.key)
+    DELETE FROM repeat_key k WHERE k.state_key = ANY (ARRAY(SELECT f.key FROM forgotten f));
     RETURN NULL;
 END
 $$;

@@ -10,7 +10,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION tick_15_release_rate_limited(at timestamptz) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     most constant integer := 2000;
     head record;

@@ -5,7 +5,7 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp
 AS $$ INSERT INTO recheck (reason, app, type, due_at) VALUES ($1, $2, $3, clock()) $$;
 
 CREATE OR REPLACE FUNCTION tick_06_recheck_held(at timestamptz) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     job recheck;
     events bigint[];

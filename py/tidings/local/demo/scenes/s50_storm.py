@@ -36,7 +36,7 @@ def play(stage: Stage) -> None:
         FROM tidings.event e WHERE e.type = 'import_failed'
     """
     stage.stack.wait_until(
-        lambda: any(f"\N{MULTIPLICATION SIGN}" in str(arrival) for arrival in stage.arrivals),
+        lambda: any("\N{MULTIPLICATION SIGN}" in str(arrival) for arrival in stage.arrivals),
         "the summary",
     )
     stage.expect(
