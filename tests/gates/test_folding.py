@@ -15,8 +15,8 @@ def summaries(hub):
 
 def storm(hub, count):
     hub.rows(
-        "INSERT INTO tidings.event (app, type, recipients, data)"
-        " SELECT 'shop', 'alert', '{alice}', '{\"host\": \"db1\"}' FROM generate_series(1, %s::int)",
+        "INSERT INTO tidings.event (app, type, recipients)"
+        " SELECT 'shop', 'alert', '{alice}' FROM generate_series(1, %s::int)",
         count,
     )
 

@@ -93,7 +93,7 @@ def random_event(random):
 def recorded(hub, event):
     """What planning made of an event. One that waits has no notifications yet."""
     [(status, reason)] = hub.rows("SELECT status, reason FROM tidings.event WHERE id = %s", event)
-    due = "CASE WHEN status NOT IN ('discarded', 'failed') AND reason <> 'no_provider' THEN due_at END"
+    due = "CASE WHEN status IN ('waiting', 'digested') AND reason <> 'no_provider' THEN due_at END"
     rows = hub.log("recipient", "channel", "status", "reason", due, event_id=event)
     return reason if status == "waiting" else Counter(map(tuple, rows))
 

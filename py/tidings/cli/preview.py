@@ -14,8 +14,12 @@ from tidings.cli._options import parse_json
 @click.option("--channel", default="email", show_default=True, help="The channel to render for.")
 @click.option("--locale", help="The recipient's locale, such as pt-BR.")
 @click.option("--time-zone", help="The recipient's time zone. By default, the app's.")
-@click.option("--data", metavar="JSON", callback=parse_json, help="Replaces keys of the sample data.")
-@click.option("--attributes", metavar="JSON", callback=parse_json, help="The recipient's attributes.")
+@click.option(
+    "--data", metavar="JSON", callback=parse_json, help="Replaces keys of the sample data."
+)
+@click.option(
+    "--attributes", metavar="JSON", callback=parse_json, help="The recipient's attributes."
+)
 @click.option("--link", help="The event's deep link.")
 @click.option("--version", type=int, help="An earlier version of the template.")
 @click.option("--html", is_flag=True, help="Print the email's HTML instead of its text.")
