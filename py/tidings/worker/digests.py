@@ -31,7 +31,8 @@ async def digest_data(
     recipient = {**(pinned["item_attributes"] or {}), **recipient}
     threads: dict[str | int, dict[str, Any]] = {}
     for template_id, data, *fields in rows:
-        event = dict(zip(_EVENT_FIELDS, fields, strict=True), app=job.app, category=job.category)
+        event = dict(zip(_EVENT_FIELDS, fields, strict=True))
+        event.update(app=job.app, category=job.category)
         template, _ = await templates.variant(template_id, job.channel, recipient["locale"])
         text = _as_text(template, exact_json.loads(data), recipient, event)
         key = event["thread_key"]

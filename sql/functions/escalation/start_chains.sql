@@ -8,7 +8,7 @@ BEGIN
     END IF;
     INSERT INTO chain (event_id, app, dedup_key, state, recovery_states, waits, step, started_at, due_at)
     SELECT e.id, e.app, e.dedup_key, e.state, rule.recovery_states, rule.waits, planned.step, at,
-           coalesce(planned.start + rule.waits[planned.step], at)
+           coalesce(planned.start + rule.waits[planned.step], CASE WHEN is_in_parts(e.id) THEN at + rule.waits[1] ELSE at END)
     FROM (SELECT c.event_id, (steps_taken(array_agg(c)))[1] AS step, min(c.due_at) FILTER (WHERE c.step IS NOT NULL) AS start
           FROM unnest(candidates) c GROUP BY c.event_id
           HAVING bool_or(c.step IS NOT NULL)
