@@ -8,6 +8,7 @@ from time import monotonic
 from typing import Any
 
 from tidings.accounts import make_adapter
+from tidings.addresses import normalised
 from tidings.errors import UserError
 from tidings.providers.base import Adapter, Message, Outcome, Verdict
 from tidings.rendering.values import storable
@@ -29,6 +30,8 @@ def send_test(
     event_type: str | None = None,
     data: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
+    if isinstance(address, str) and (listed := call("providers", {"provider": provider})):
+        address = normalised(listed[0]["channel"], address)
     plan = call("begin_test_send", {"provider": provider, "address": address, "type": event_type})
     if "reason" in plan:
         return {"result": "discarded", "reason": plan["reason"]}

@@ -63,6 +63,7 @@ def test_a_provider_from_creation_to_deletion_never_shows_its_credential(shop, o
     [
         ({"type": "smtp", "settings": {"host": "mail.example"}}, '"from"'),
         ({"type": "smpt"}, "did you mean 'smtp'"),
+        ({"type": "slack", "settings": {"base_url": "https://u:pw@relay.example"}}, "a login"),
         ({}, "type is required"),
         ({"type": "smtp", "settings": MAIL | {"username": "shop"}}, "password"),
         ({"type": "smtp", "settings": MAIL | {"password": "env:HOME"}}, "TIDINGS_CREDENTIAL_"),

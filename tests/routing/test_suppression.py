@@ -95,3 +95,24 @@ def test_the_allow_list_covers_every_kind_of_address(hub, channel, address, allo
 def test_an_entry_that_could_never_match_is_refused(hub, entry):
     with pytest.raises(psycopg.Error, match=r"allow-list|not valid"):
         hub.set_allow_list([entry])
+
+
+def test_an_operator_reports_and_lifts_an_address_as_a_bounce_spells_it(shop, api):
+    operator = api.as_operator("manage")
+    shop.set_contact("shop", "alice", "email", "alice@bücher.example")
+    typed = {"channel": "email", "address": "Alice <ALICE@xn--bcher-kva.example>"}
+    assert operator.post("/suppressions", json=typed | {"cause": "bounced"}).status_code == 204
+    assert contact_status(shop, "alice@bücher.example") == "invalid"
+    assert operator.get("/suppressions").json["items"][0]["address"] == "A***@bücher.example"
+    assert [operator.post("/suppressions/lift", json=typed).status_code for _ in "12"] == [204, 404]
+    assert contact_status(shop, "alice@bücher.example") == "active"
+
+
+def test_a_stop_outlives_erasure_but_its_mask_does_not(shop):
+    shop.suppress_address("email", "alice@example.com", "stopped", "asked by phone")
+    assert shop.export_recipient("shop", "alice")["suppressions"][0]["cause"] == "stopped"
+    shop.erase_recipient("shop", "alice")
+    order(shop, recipient="email:alice@example.com")
+    shop.pretend()
+    assert shop.log("reason") == ["suppressed"]
+    assert [(row.address, row.detail) for row in shop.suppressions()] == [("***", None)]

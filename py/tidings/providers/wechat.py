@@ -72,7 +72,9 @@ class WeChat(HttpAdapter):
             "client_msg_id": message.id,
             "data": {name: {"value": _field(name, value)} for name, value in variables.items()},
         }
-        if url := message.acknowledge_url or message.link:  # a message opens only one page
+        if (
+            url := message.acknowledge_url or message.link or _secret_link(message)
+        ):  # a message opens only one page
             fields["url"] = url
         reply = await self._call(_SEND, deadline, fields)
         answer = reply.json()
@@ -159,3 +161,8 @@ def _field(name: str, value: str) -> str:
     """Only free text is shortened: half an order number or an amount would mislead."""
     text = defuse(value)
     return shorten(one_line(text), _THING_CHARACTERS) if name.startswith("thing") else text
+
+
+def _secret_link(message: Message) -> str | None:
+    """The hub's own messages carry their link as a secret data key."""
+    return message.data.get("link") if message.type.startswith("tidings.") else None

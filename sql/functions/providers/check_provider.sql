@@ -28,6 +28,8 @@ BEGIN
         ELSIF jsonb_typeof(given) <> setting.kind THEN
             PERFORM refuse('invalid', format('setting "%s" of provider "%s" must be a JSON %s', setting.name, NEW.name, setting.kind),
                            setting.help);
+        ELSIF setting.name LIKE '%\_url' AND given #>> '{}' ~ '://[^/?#]*@' THEN
+            PERFORM refuse('invalid', format('setting "%s" is stored in the clear, so it cannot hold a login', setting.name));
         ELSIF setting.choices <> '{}' THEN
             PERFORM require_one_of(setting.name, given #>> '{}', setting.choices);
         END IF;
