@@ -71,3 +71,13 @@ def test_a_refused_qr_code_raises_with_the_reason():
     with pytest.raises(CallFailedError) as raised:
         call(error(48001), lambda account: account.scene_qr_url("link_1", 600))
     assert "48001" in raised.value.outcome.detail
+
+
+@pytest.mark.parametrize(
+    ("event_type", "url"), [("tidings.contact_change", "https://hub.example/c"), ("order", None)]
+)
+def test_only_the_hubs_own_messages_open_a_link_from_their_data(event_type, url):
+    with LocalServer(serve) as server:
+        data = CASE.message["data"] | {"link": "https://hub.example/c"}
+        CASE.send(server.url, type=event_type, data=data)
+    assert server.requests[-1].json().get("url") == url
