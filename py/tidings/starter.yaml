@@ -35,7 +35,7 @@ categories:
       es: Algo requiere tu atención ahora.
       zh: 需要您立即处理的问题。
 
-  # These two go at once, to the recipient's first contact.
+  # These two go at once, to the recipient's first contact that is no louder than the inbox.
   billing:
     mode: fixed
     title: {en: Billing, es: Facturación, zh: 账单}

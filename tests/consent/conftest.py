@@ -4,7 +4,11 @@ import pytest
 @pytest.fixture
 def club(shop):
     """`shop`, with categories of every kind. Alice has email, Telegram and SMS; Bob only email."""
-    for category, choices in {"tips": {}, "beta": {"opt_in": True}, "alerts": {"floor": True}}.items():
+    for category, choices in {
+        "tips": {},
+        "beta": {"opt_in": True},
+        "alerts": {"floor": True},
+    }.items():
         shop.set_category("shop", category, "operational", ["email", "telegram", "sms"])
         shop.set_category_choices("shop", category, **choices)
         shop.set_event_type("shop", category, category)
@@ -48,7 +52,8 @@ def refusal(club):
     def ask(category, channel):
         rows = club.rows(
             "SELECT reason FROM tidings_private.recipient r,"
-            " tidings_private.refusal(r.id, 'shop', %s, %s, NULL, NULL) WHERE external_id = 'alice'",
+            " tidings_private.refusal(r.id, 'shop', %s, %s, NULL, NULL)"
+            " WHERE external_id = 'alice'",
             category,
             channel,
         )

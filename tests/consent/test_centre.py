@@ -89,6 +89,19 @@ def test_a_group_gets_its_own_tab_only_once_the_app_or_the_recipient_named_it(cl
     expect(page.get_by_label("Tips: SMS")).to_have_value("realtime")
 
 
+def test_the_inbox_and_rss_are_on_or_off_and_the_feed_has_an_address(club, api, page, link):
+    club.set_category("shop", "tips", "operational", ["email", "inbox", "rss"])
+    club.set_category_choices("shop", "tips", frequency="weekly")
+    page.goto(link())
+    expect(page.get_by_label("Tips: Email").locator("option")).to_have_text(["Weekly", "Off"])
+    expect(page.get_by_label("Tips: Inbox").locator("option")).to_have_text(["Right away", "Off"])
+    choose(page, "Tips: RSS", "realtime")
+    assert [s.channel for s in club.subscriptions("shop")] == ["rss"]
+    page.get_by_role("button", name="Show its address").click()
+    address = page.get_by_text("/feeds/").inner_text()
+    assert api.anonymous.get(address).status_code == 200
+
+
 def test_it_works_without_scripts(club, new_page, link):
     page = new_page(java_script_enabled=False)
     page.goto(link())

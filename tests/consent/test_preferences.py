@@ -73,8 +73,10 @@ def test_a_scoped_preference_applies_to_events_with_that_scope(club, reached):
 
 def test_the_table_checks_membership_and_keeps_unscoped_rows_unique(club):
     insert = (
-        "INSERT INTO tidings_private.preference (recipient_id, app, category, class, scope, frequency)"
-        " SELECT id, 'shop', %s, %s, %s, 'off' FROM tidings_private.recipient WHERE external_id = 'bob'"
+        "INSERT INTO tidings_private.preference"
+        " (recipient_id, app, category, class, scope, frequency)"
+        " SELECT id, 'shop', %s, %s, %s, 'off'"
+        " FROM tidings_private.recipient WHERE external_id = 'bob'"
     )
     with pytest.raises(psycopg.Error, match='not in group "north"'):
         club.rows(insert, "tips", "operational", "north")

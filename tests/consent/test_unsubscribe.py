@@ -54,13 +54,12 @@ def test_get_and_head_change_nothing_and_the_post_can_be_repeated(club, api, mai
 
 
 def test_the_link_is_the_same_on_a_retry_and_outlives_the_log(club, api, mail, smtp_server):
+    link = link_in(mail("update"))
     smtp_server.script("DATA", "451 4.3.0 try again")
     assert mail("update") is None
-    [first_try] = club.log("body")
     club.advance(hours=1)
     club.deliver()
-    link = link_in(smtp_server.mails[0])
-    assert link in first_try
+    assert [link_in(sent) for sent in smtp_server.mails] == [link, link]
 
     club.advance(days=3650)
     club.rows("DELETE FROM tidings_private.notification; DELETE FROM tidings.event")
@@ -68,9 +67,17 @@ def test_the_link_is_the_same_on_a_retry_and_outlives_the_log(club, api, mail, s
     assert mail("update") is None
 
 
+def test_whoever_reads_the_log_cannot_unsubscribe_someone(club, mail):
+    token = link_in(mail("update")).rpartition("/")[2]
+    [(body, html)] = club.log("body", "html")
+    assert f"{PUBLIC}/unsubscribe/***" in body and token not in body + html
+
+
 def test_one_click_leaves_promotion_on_every_channel(club, api, refusal):
     club.subscribe("shop", "alice", "offers", "telegram")
-    holder = club.value("SELECT id::text FROM tidings_private.recipient WHERE external_id = 'alice'")
+    holder = club.value(
+        "SELECT id::text FROM tidings_private.recipient WHERE external_id = 'alice'"
+    )
     reply = api.anonymous.post(links.unsubscribe_url(PUBLIC, "shop", "offers", holder))
     assert "in any other way" in reply.text
     assert refusal("offers", "telegram") == refusal("offers", "email") == "opted_out"

@@ -9,6 +9,7 @@ import orjson
 from tidings import credentials, exact_json, links, rendering, settings
 from tidings.providers.base import Attachment, Message
 from tidings.rendering import Rendered, TemplateError
+from tidings.rendering.repeats import counted
 from tidings.rendering.values import MASK
 from tidings.worker.database import Database
 from tidings.worker.digests import DIGEST_TYPE, digest_data
@@ -32,6 +33,8 @@ class Composer:
         extras = exact_json.loads(job.variables) if job.variables else _NOTHING
         data_text, attachments = (job.data, []) if job.data else await self._payload(job)
         data = exact_json.loads(data_text)
+        if repeats := options.get("repeats"):
+            data["repeat_count"] = repeats
         locale, time_zone = snapshot.get("locale"), snapshot.get("time_zone", "UTC")
         template, sender = await self._templates.variant(job.template_id, job.channel, locale)
 
@@ -90,9 +93,11 @@ class Composer:
             except TemplateError:
                 raise TemplateError(masked_error) from None  # the real one may quote a secret
         else:
-            sent = kept = render(data)
+            sent = kept = counted(render(data), repeats) if repeats else render(data)
         if acknowledge_token:  # or whoever may read the log could answer for the recipient
             kept = _masked(kept, acknowledge_token)
+        if unsubscribe_url:
+            kept = _masked(kept, unsubscribe_url.rpartition("/")[2])
 
         message = Message(
             id=job.message_id,

@@ -46,11 +46,13 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
         SELECT f FROM unnest('{realtime,daily,weekly,off}'::text[]) f
         WHERE f = now.frequency OR c.class <> 'transactional' AND (stranger.reason IS NULL OR $3 IS NULL) AND CASE
             WHEN f = 'off' THEN NOT (has_floor(c.app, c.name) AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])
-            ELSE slower(f, x.frequency) = f AND (ch.name <> 'rss' OR f = slower(NULL, x.frequency)) END))), '{}')
+            WHEN ch.needs_contact THEN slower(f, x.frequency) = f
+            ELSE f = 'realtime' END))), '{}')
     FROM offered_channels(who, c) ch
     LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
     LEFT JOIN LATERAL relation_refusal(who.id, c.app, c.name, ch.name, NULL) stranger ON true
-    CROSS JOIN LATERAL (SELECT CASE WHEN stranger.reason IS NULL THEN e.frequency ELSE 'off' END AS frequency
+    CROSS JOIN LATERAL (SELECT CASE WHEN stranger.reason IS NOT NULL OR e.frequency = 'off' THEN 'off'
+                                    WHEN ch.needs_contact THEN e.frequency ELSE 'realtime' END AS frequency
                         FROM effective_frequency(who.id, c.app, c.name, ch.name, $3) e) now
 $$;
 
@@ -59,7 +61,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     SELECT require_recipient($1, $2);
     WITH grid AS MATERIALIZED (
         SELECT c.name, c.class, coalesce(x.floor, false) AS floor, coalesce(x.opt_in, false) AS opt_in, x.title, x.description,
-               grid_cells(r, c, $3) AS cells
+               c.mode = 'fixed' AS uses_one_channel, grid_cells(r, c, $3) AS cells
         FROM recipient r, category c LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
         WHERE r.id = (SELECT require_recipient($1, $2)) AND c.app = $1 AND NOT c.is_system)
     SELECT jsonb_build_object(

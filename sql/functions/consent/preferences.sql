@@ -68,8 +68,11 @@ BEGIN
     PERFORM require_optional(app, category) WHERE frequency <> 'realtime';
     -- A no is kept even for a channel that the category does not use yet.
     PERFORM require_channel(channel) WHERE channel IS NOT NULL;
-    PERFORM require_channel_of(app, category, channel), require_frequency_allowed(app, category, frequency)
-    WHERE frequency <> 'off';
+    IF frequency <> 'off' THEN
+        PERFORM require_channel_of(app, category, channel);
+        -- The inbox and RSS are never digested.
+        PERFORM require_frequency_allowed(app, category, frequency) WHERE is_filed(channel) IS NOT TRUE;
+    END IF;
     recipient_id := ensure_recipient(app, recipient);
     IF source = 'import' AND EXISTS (
         SELECT FROM preference p

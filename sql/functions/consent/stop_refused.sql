@@ -11,7 +11,7 @@ BEGIN
         SELECT n.id, n.status, r.reason
         FROM (SELECT x.* FROM notification x
               WHERE x.recipient = name AND x.app = app AND x.category = category
-                AND x.settled_at IS NULL
+                AND CASE WHEN x.status = 'digested' THEN awaits_digest(x.id) ELSE x.settled_at IS NULL END
               FOR NO KEY UPDATE SKIP LOCKED) n,
              refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation) r
     LOOP

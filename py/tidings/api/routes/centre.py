@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from flask import Blueprint, Response, g, request
 
-from tidings import links, pages
+from tidings import links, pages, settings
 from tidings.api import Guard, Problem, call, transaction
 from tidings.errors import UserError
 from tidings.pages.failures import error_page, failure_page
@@ -53,6 +53,8 @@ _FORMS: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
     "quiet_hours": ("set_quiet_hours", _quiet_hours),
     "critical": ("record_critical_consent", dict),
     "voice": ("set_voice_consent", lambda: {"given": "on" in request.form}),
+    "feed": ("feed_token", dict),
+    "new_feed": ("reset_feed_token", dict),
 }
 
 
@@ -65,7 +67,7 @@ def _save() -> tuple[str, int]:
     arguments = g.who | read()
     try:
         with transaction():
-            call(function, arguments)
+            g.feed_token = call(function, arguments)  # the others return nothing
             if "saw_critical" in request.form:
                 call("record_critical_consent", g.who)
     except (psycopg.Error, UserError) as error:
@@ -73,6 +75,12 @@ def _save() -> tuple[str, int]:
         known = {("cell", 409): "must_stay_on", ("quiet_hours", 422): "bad_hours"}
         return known.get((form, status), "refused"), status
     return "saved", 200
+
+
+def _feed_url() -> str | None:
+    """Shown only when asked for, because asking issues the token and a GET changes nothing."""
+    token = g.get("feed_token")
+    return f"{settings.public_url() or call('public_url')}/feeds/{token}.xml" if token else None
 
 
 @blueprint.route("/preferences/<token>", methods=["GET", "POST"])
@@ -98,5 +106,6 @@ def centre(token: str) -> Response:
         app=g.who["app"],
         scope=scope,
         outcome=outcome,
+        feed_url=_feed_url(),
         **shown | {"scopes": scopes},
     )

@@ -19,6 +19,7 @@ grid:
   transactional: Needed for your account, so it cannot be turned off.
   floor_badge: Important
   floor: You can narrow or delay these, but one channel stays on.
+  one_channel: Sent on one channel. The others stand in for it.
   opt_in_badge: Optional
   general: General
   scopes: Applies to
@@ -33,11 +34,12 @@ channels:
 platforms: {ios: iOS, android: Android, web: Browser}
 contacts:
   heading: Where we reach you
-  lead: Addresses are partly hidden, in case someone else opens this link.
+  lead: Addresses are partly hidden for your privacy.
   empty: We have no address for you.
   active: Active
   pending: Not confirmed
   invalid: Not working
+feed: {heading: Your private RSS feed, show: Show its address, reset: Replace the address with a new one}
 time:
   heading: Your time
   zone: Time zone

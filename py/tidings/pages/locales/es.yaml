@@ -19,6 +19,7 @@ grid:
   transactional: Es necesario para tu cuenta y no se puede desactivar.
   floor_badge: Importante
   floor: Puedes limitarlos o aplazarlos, pero un canal seguirá activo.
+  one_channel: Se envía por un solo canal. Los demás son de reserva.
   opt_in_badge: Opcional
   general: General
   scopes: Se aplica a
@@ -33,11 +34,12 @@ channels:
 platforms: {ios: iOS, android: Android, web: Navegador}
 contacts:
   heading: Dónde te contactamos
-  lead: Ocultamos parte de cada dirección por si otra persona abre este enlace.
+  lead: Por privacidad, ocultamos parte de cada dirección.
   empty: No tenemos ninguna dirección tuya.
   active: Activo
   pending: Sin confirmar
   invalid: No funciona
+feed: {heading: Tu canal RSS privado, show: Mostrar su dirección, reset: Cambiar la dirección por una nueva}
 time:
   heading: Tu horario
   zone: Zona horaria

@@ -19,6 +19,7 @@ grid:
   transactional: 账户必需的通知，无法关闭。
   floor_badge: 重要
   floor: 可以减少渠道或改为汇总，但须保留一个渠道。
+  one_channel: 只通过一个渠道发送，其余渠道作为备用。
   opt_in_badge: 可选
   general: 通用
   scopes: 适用范围
@@ -33,11 +34,12 @@ channels:
 platforms: {ios: iOS, android: Android, web: 浏览器}
 contacts:
   heading: 联系方式
-  lead: 为防止他人打开此链接，地址已部分隐藏。
+  lead: 为保护您的隐私，地址已部分隐藏。
   empty: 我们没有您的联系方式。
   active: 正常
   pending: 待确认
   invalid: 已失效
+feed: {heading: 您的专属 RSS 订阅源, show: 显示地址, reset: 更换为新地址}
 time:
   heading: 时间
   zone: 时区
