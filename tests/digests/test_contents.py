@@ -96,6 +96,16 @@ def test_a_scoped_digest_reaches_someone_who_turned_the_rest_off(daily, smtp_ser
     assert "About rota" in smtp_server.mails[0].text
 
 
+def test_a_summary_of_repeats_keeps_its_count(daily, smtp_server):
+    daily.set_folding("shop", "news", "1 minute")
+    for _ in range(3):
+        post(daily, "tea")
+    daily.plan_all()
+    daily.advance(minutes=1)
+    next_morning(daily)
+    assert "About tea (\N{MULTIPLICATION SIGN}3)" in smtp_server.mails[0].text
+
+
 def test_a_mute_holds_the_items(daily, smtp_server):
     post(daily, "tea")
     daily.plan_all()

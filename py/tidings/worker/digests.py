@@ -7,6 +7,7 @@ from typing import Any
 from tidings import exact_json, rendering
 from tidings.providers.text import shorten
 from tidings.rendering import Rendered, TemplateError
+from tidings.rendering.repeats import counted
 from tidings.worker.database import Database
 from tidings.worker.job import Job
 from tidings.worker.templates import Templates
@@ -30,11 +31,13 @@ async def digest_data(
     rows = await database.call("SELECT * FROM tidings.digest_contents(%s)", job.id)
     recipient = {**(pinned["item_attributes"] or {}), **recipient}
     threads: dict[str | int, dict[str, Any]] = {}
-    for template_id, data, *fields in rows:
+    for template_id, data, repeats, *fields in rows:
         event = dict(zip(_EVENT_FIELDS, fields, strict=True))
-        event.update(app=job.app, category=job.category)
+        event.update(app=job.app, category=job.category, repeats=repeats)
         template, _ = await templates.variant(template_id, job.channel, recipient["locale"])
         text = _as_text(template, exact_json.loads(data), recipient, event)
+        if repeats:
+            text = counted(text, repeats)
         key = event["thread_key"]
         thread = threads.setdefault(key or event["id"], {"key": key, "items": []})
         thread["items"].append(
