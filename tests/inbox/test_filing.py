@@ -125,6 +125,13 @@ def test_a_batch_that_two_workers_file_makes_one_entry(inboxes):
     assert inboxes.rows("TABLE pgmq.q_tidings_file_standard") == []
 
 
+def test_what_waits_to_be_filed_is_on_a_queue(inboxes):
+    inboxes.send("shop", "note", ["group:staff"], {"title": "x"})
+    inboxes.plan_all()
+    queued = "SELECT array_agg(id ORDER BY id) FROM tidings_private.ids_queued_for_filing() id"
+    assert inboxes.value(queued) == inboxes.log("id", status="queued") != []
+
+
 def test_an_express_message_is_filed_before_a_backlog(inboxes):
     inboxes.send("shop", "note", ["alice"], {"title": "first"})
     inboxes.plan_all()

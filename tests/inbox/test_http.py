@@ -109,6 +109,7 @@ def test_waiting_pages_hold_no_connection_and_no_working_thread(inboxes, login):
     names = [f"u{n}" for n in range(12)]
     for name in names:
         inboxes.add_member("shop", "crowd", name)
+    inboxes.plan_all()  # the first tick starts retention, which changes every version
     tokens = [inboxes.create_inbox_token("shop", name)[0].token for name in names]
     serve = ["-m", "tidings", "serve", "--port=0", "--workers=1", "--threads=1", "--connections=1"]
     environment = os.environ | {"TIDINGS_DATABASE_URL": login("tidings_api")}

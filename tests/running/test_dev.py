@@ -1,12 +1,15 @@
 """`tidings dev`, used as its welcome text says."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 from tidings.local.binaries import postgres_bin
 
@@ -40,6 +43,15 @@ def shell(commands):
     return subprocess.check_output(["sh", "-ec", commands], env=path, text=True)
 
 
+def assert_the_page_opens_an_inbox(welcome):
+    page, api = (re.search(rf"{name} +(http://[\d.:]+)", welcome)[1] for name in ("Inbox", "API"))
+    with urlopen(page) as html, urlopen(f"{page}/inbox-token") as reply:
+        assert f'<script src="{api}/inbox.js">' in html.read().decode()
+        headers = {"Origin": page, "Authorization": f"Bearer {json.load(reply)['token']}"}
+    with urlopen(Request(f"{api}/api/v1/apps/shop/inbox/count", headers=headers)) as reply:
+        assert reply.headers["Access-Control-Allow-Origin"] == page
+
+
 def test_dev_delivers_its_own_example_and_keeps_data_and_key():
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
         with dev(directory) as output:
@@ -52,7 +64,7 @@ def test_dev_delivers_its_own_example_and_keeps_data_and_key():
         assert not Path(directory, "data/postmaster.pid").exists()
 
         with dev(directory) as output:
-            read_through(output, "\nSQL\n")
+            assert_the_page_opens_an_inbox(read_through(output, "\nSQL\n"))
             kept = shell(f"""
                 . {directory}/env
                 echo $TIDINGS_SECRET_KEY

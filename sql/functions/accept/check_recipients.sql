@@ -24,9 +24,11 @@ DECLARE
     names text[] := CASE WHEN event.recipients IS NULL THEN configured ELSE checked_names(event.recipients) END;
 BEGIN
     -- Nor is it published: only an event that leaves out recipients, and is meant for no group, is for everyone.
-    IF names = '{}' AND NOT (event.recipients IS NULL AND event.scope IS NULL AND has_public_feed(event.app, event.category)) THEN
+    IF names = '{}' AND NOT (event.recipients IS NULL AND event.scope IS NULL
+                             AND has_public_feed(event.app, event.category)) THEN
         PERFORM refuse('invalid', 'the event names no recipients',
-                       format('Name some. Or leave recipients out, and give event type "%s" default ones or its category a public_feed.',
+                       format('Name some. Or leave recipients out, and give event type "%s" default ones '
+                              'or its category a public_feed.',
                               event.type));
     END IF;
     PERFORM refuse('invalid', format('event type "%s" cannot be sent to a bare %s address', event.type, bare_channel(name)),

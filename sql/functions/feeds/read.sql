@@ -27,17 +27,20 @@ BEGIN
         PERFORM refuse('not_found', 'there is no such feed');
     END IF;
     items := feed_items(ARRAY(
-        SELECT n.id FROM (SELECT t.id, t.event_id FROM filed_text t WHERE t.is_public AND t.app = app AND t.category = category
+        SELECT n.id FROM (SELECT t.id, t.event_id FROM filed_text t
+                          WHERE t.is_public AND t.app = app AND t.category = category
                           ORDER BY t.id DESC LIMIT feed_length()) newest
         JOIN notification n ON n.event_id = newest.event_id AND n.text_id = newest.id));
     shown := sha256(convert_to(items::text, 'UTF8'));
     SELECT * INTO state FROM public_feed_state s WHERE s.app = app AND s.category = category AND s.digest = shown;
     IF NOT FOUND THEN
         INSERT INTO public_feed_state AS s VALUES (app, category, shown, next_feed_change(NULL))
-        ON CONFLICT ON CONSTRAINT public_feed_state_pkey DO UPDATE SET digest = shown, changed_at = next_feed_change(s.changed_at)
+        ON CONFLICT ON CONSTRAINT public_feed_state_pkey DO UPDATE
+            SET digest = shown, changed_at = next_feed_change(s.changed_at)
         RETURNING * INTO state;
     END IF;
-    RETURN (app || ': ' || category, format('What %s publishes in %s.', app, category), state.changed_at, items)::tidings.feed;
+    RETURN (app || ': ' || category, format('What %s publishes in %s.', app, category),
+            state.changed_at, items)::tidings.feed;
 END
 $$;
 COMMENT ON FUNCTION tidings.public_feed IS 'The 50 newest events that were published in a category with no recipient.';
@@ -60,7 +63,8 @@ BEGIN
               WHERE x.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = feed.recipient_id)
                 AND x.recipient_id = feed.recipient_id AND x.app = feed.app AND x.channel = 'rss' AND x.text_id IS NOT NULL
               ORDER BY x.sent_at DESC, x.id DESC OFFSET 0) n
-        WHERE NOT EXISTS (SELECT FROM refusal(feed.recipient_id, feed.app, n.category, 'rss', n.event_id, 'subscription') OFFSET 0)
+        WHERE NOT EXISTS (
+            SELECT FROM refusal(feed.recipient_id, feed.app, n.category, 'rss', n.event_id, 'subscription') OFFSET 0)
         LIMIT feed_length()));
     shown := sha256(convert_to(items::text, 'UTF8'));
     IF shown IS DISTINCT FROM feed.digest THEN

@@ -18,5 +18,6 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     ON CONFLICT ON CONSTRAINT private_feed_pkey DO UPDATE SET token = excluded.token
     RETURNING token;
 $$;
-COMMENT ON FUNCTION tidings.reset_feed_token IS 'Gives a recipient''s private RSS feed a new token. The old one stops working at once.';
+COMMENT ON FUNCTION tidings.reset_feed_token IS
+    'Gives a recipient''s private RSS feed a new token. The old one stops working at once.';
 GRANT EXECUTE ON FUNCTION tidings.feed_token, tidings.reset_feed_token TO tidings_admin, tidings_api;

@@ -68,7 +68,8 @@ BEGIN
     RETURN (
         SELECT jsonb_build_object(
             'template_id', template_id, 'snapshot', snapshot::text, 'channel', n.channel, 'recipient', n.recipient,
-            'variables', text_variables(n.variables)::text, 'event_id', e.id, 'app', n.app, 'type', n.type, 'category', n.category,
+            'variables', text_variables(n.variables)::text,
+            'event_id', e.id, 'app', n.app, 'type', n.type, 'category', n.category,
             'urgency', (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id), 'created_at', e.created_at,
             'data', CASE WHEN e.payload_bytes <= 8192 THEN e.data::text END,
             'options', json_build_object('link', e.link, 'trace_id', e.trace_id, 'state', e.state)::text)

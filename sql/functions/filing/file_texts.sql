@@ -58,7 +58,8 @@ BEGIN
         WITH sent AS (
             UPDATE notification n
             SET status = 'sent', reason = NULL, detail = NULL, provider = n.channel, text_id = text_ids[f.place],
-                template_id = template_ids[f.place], sent_at = greatest(at, n.created_at), settled_at = greatest(at, n.created_at)
+                template_id = template_ids[f.place],
+                sent_at = greatest(at, n.created_at), settled_at = greatest(at, n.created_at)
             FROM unnest(filings) f WHERE n.id = f.id
             RETURNING n.app, n.channel, (n.recipient_id, n.id, n.text_id)::inbox_item AS item, n.recipient_id)
         SELECT s.app, array_agg(s.item) AS items FROM sent s

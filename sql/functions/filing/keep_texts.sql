@@ -7,8 +7,10 @@ DECLARE
     outgrown bigint[];
     shared bigint[];
 BEGIN
-    INSERT INTO filed_text (event_id, digest, recipient_id, filed_on, is_public, app, type, category, link, data, subject, body)
-    SELECT e.id, w.digest, w.recipient_id, at::date, e.recipients = '{}' AND e.campaign_id IS NULL, e.app, e.type, e.category, e.link,
+    INSERT INTO filed_text (event_id, digest, recipient_id, filed_on, is_public,
+                            app, type, category, link, data, subject, body)
+    SELECT e.id, w.digest, w.recipient_id, at::date, e.recipients = '{}' AND e.campaign_id IS NULL,
+           e.app, e.type, e.category, e.link,
            (SELECT coalesce(jsonb_object_agg(key, e.data -> key), '{}') FROM event_type t, unnest(t.requires) key
             WHERE t.app = e.app AND t.name = e.type AND key <> ALL (t.secrets)),
            w.subject, w.body
@@ -17,16 +19,19 @@ BEGIN
     ON CONFLICT (event_id, digest) DO NOTHING;
 
     SELECT array_agg(t.id ORDER BY w.ordinality),
-           array_agg(t.id) FILTER (WHERE t.is_shared_now OR t.filed_on < at::date), array_agg(t.id) FILTER (WHERE t.is_shared_now)
+           array_agg(t.id) FILTER (WHERE t.is_shared_now OR t.filed_on < at::date),
+           array_agg(t.id) FILTER (WHERE t.is_shared_now)
     INTO text_ids, outgrown, shared
     FROM unnest(texts) WITH ORDINALITY w
     LEFT JOIN LATERAL (
-        SELECT x.id, x.filed_on, x.recipient_id IS NOT NULL AND x.recipient_id IS DISTINCT FROM w.recipient_id AS is_shared_now
+        SELECT x.id, x.filed_on,
+               x.recipient_id IS NOT NULL AND x.recipient_id IS DISTINCT FROM w.recipient_id AS is_shared_now
         FROM filed_text x WHERE x.event_id = w.event_id AND x.digest = w.digest OFFSET 0) t ON true;
 
     IF outgrown IS NOT NULL THEN
         UPDATE filed_text t
-        SET filed_on = greatest(t.filed_on, at::date), recipient_id = CASE WHEN t.id = ANY (shared) THEN NULL ELSE t.recipient_id END
+        SET filed_on = greatest(t.filed_on, at::date),
+            recipient_id = CASE WHEN t.id = ANY (shared) THEN NULL ELSE t.recipient_id END
         WHERE t.id = ANY (outgrown);
     END IF;
     RETURN text_ids;

@@ -12,3 +12,10 @@ BEGIN
     PERFORM wake_workers('file');
 END
 $$;
+
+CREATE OR REPLACE FUNCTION ids_queued_for_filing() RETURNS SETOF bigint
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_array_elements_text(batch.message)::bigint
+    FROM (TABLE pgmq.q_tidings_file_express UNION ALL TABLE pgmq.q_tidings_file_standard
+          UNION ALL TABLE pgmq.q_tidings_file_bulk) batch
+$$;

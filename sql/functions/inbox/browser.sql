@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION tidings.create_inbox_token(
 ) LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
 #variable_conflict use_variable
 DECLARE
-    owner_id bigint := coalesce(inbox_owner_to_change(app, recipient), ensure_recipient(app, recipient));
+    owner_id bigint := coalesce(inbox_owner(app, recipient, to_change => true), ensure_recipient(app, recipient));
 BEGIN
     IF (lifetime BETWEEN '1 second' AND '24 hours') IS NOT TRUE THEN
         PERFORM refuse('invalid', 'lifetime must be from 1 second to 24 hours');
@@ -31,7 +31,8 @@ BEGIN
     RETURN holder;
 END
 $$;
-COMMENT ON FUNCTION tidings.inbox_token_holder IS 'The recipient whose inbox a token opens. Refuses one that is unknown or has expired.';
+COMMENT ON FUNCTION tidings.inbox_token_holder IS
+    'The recipient whose inbox a token opens. Refuses one that is unknown or has expired.';
 
 CREATE OR REPLACE FUNCTION tidings.is_inbox_origin(app text, origin text) RETURNS boolean
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp

@@ -12,9 +12,11 @@ $$;
 CREATE OR REPLACE FUNCTION tidings.inbox_versions(apps text[], recipients text[])
 RETURNS TABLE (app text, recipient text, version text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
-    SELECT w.app, w.recipient, inbox_version(inbox_owner(w.app, w.recipient), w.app) FROM unnest(apps, recipients) w (app, recipient)
+    SELECT w.app, w.recipient, inbox_version(inbox_owner(w.app, w.recipient), w.app)
+    FROM unnest(apps, recipients) w (app, recipient)
 $$;
-COMMENT ON FUNCTION tidings.inbox_versions IS 'The versions of many inboxes, with which one query watches for all the pages that a server has open.';
+COMMENT ON FUNCTION tidings.inbox_versions IS
+    'The versions of many inboxes, with which one query watches for all the pages that a server has open.';
 GRANT EXECUTE ON FUNCTION tidings.inbox_versions TO tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.inbox_changes(

@@ -30,14 +30,17 @@ $$;
 -- What has the mark already keeps its time.
 CREATE OR REPLACE FUNCTION add_marks(recipient_id bigint, app text, kind text, seqs int8multirange) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    INSERT INTO inbox_mark (recipient_id, app, kind, seqs, at) SELECT $1, $2, $3, unnest($4 - marked_seqs($1, $2, $3)), clock()
+    INSERT INTO inbox_mark (recipient_id, app, kind, seqs, at)
+    SELECT $1, $2, $3, unnest($4 - marked_seqs($1, $2, $3)), clock()
 $$;
 
 CREATE OR REPLACE FUNCTION remove_marks(recipient_id bigint, app text, kind text, seqs int8multirange) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH cut AS (
-        DELETE FROM inbox_mark m WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3 AND m.seqs && $4 RETURNING m.seqs, m.at)
-    INSERT INTO inbox_mark (recipient_id, app, kind, seqs, at) SELECT $1, $2, $3, unnest(multirange(cut.seqs) - $4), cut.at FROM cut
+        DELETE FROM inbox_mark m WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3 AND m.seqs && $4
+        RETURNING m.seqs, m.at)
+    INSERT INTO inbox_mark (recipient_id, app, kind, seqs, at)
+    SELECT $1, $2, $3, unnest(multirange(cut.seqs) - $4), cut.at FROM cut
 $$;
 
 CREATE OR REPLACE FUNCTION acknowledge_by_reading(recipient_id bigint, app text, seqs int8multirange) RETURNS void
@@ -57,7 +60,7 @@ $$;
 CREATE OR REPLACE FUNCTION change_one_mark(app text, recipient text, seq bigint, kind text, is_set boolean) RETURNS bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    owner_id bigint := inbox_owner_to_change(app, recipient);
+    owner_id bigint := inbox_owner(app, recipient, to_change => true);
 BEGIN
     IF (seq BETWEEN 1 AND inbox_watermark(owner_id, app)) IS NOT TRUE THEN
         PERFORM refuse('not_found', format('the inbox of "%s" has no entry with seq %s', left(recipient, 200), seq));
@@ -89,7 +92,7 @@ COMMENT ON FUNCTION tidings.unarchive IS 'Puts an archived entry back in the lis
 CREATE OR REPLACE FUNCTION tidings.mark_all_read(app text, recipient text, up_to bigint DEFAULT NULL) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT change_marks(owner_id, app, 'read', int8range(NULL, least(up_to, inbox_watermark(owner_id, app)), '(]'), true)
-    FROM inbox_owner_to_change(app, recipient) owner_id
+    FROM inbox_owner(app, recipient, to_change => true) owner_id
 $$;
 COMMENT ON FUNCTION tidings.mark_all_read IS
     'Marks every entry up to a seq as read. Give the last seq that was shown, so that a newer one stays unread. Returns the unread count.';

@@ -17,6 +17,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION export_80_inbox(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT jsonb_build_object('inbox', coalesce(jsonb_agg(to_jsonb(e) || jsonb_build_object('app', a.name) ORDER BY a.name, e.seq), '[]'))
+    SELECT jsonb_build_object('inbox', coalesce(
+        jsonb_agg(to_jsonb(e) || jsonb_build_object('app', a.name) ORDER BY a.name, e.seq), '[]'))
     FROM app a, whole_inbox($1, a.name) e
 $$;

@@ -9,14 +9,16 @@ BEGIN
     IF watermark = 0 THEN
         RETURN 'empty'::int8range;
     END IF;
-    RETURN int8range(coalesce((SELECT e.seq FROM inbox_scan(recipient_id, app, 1, watermark, 1) e), watermark + 1), watermark + 1);
+    RETURN int8range(coalesce((SELECT e.seq FROM inbox_scan(recipient_id, app, 1, watermark, 1) e), watermark + 1),
+                     watermark + 1);
 END
 $$;
 
 CREATE OR REPLACE FUNCTION marked_seqs(recipient_id bigint, app text, kind text) RETURNS int8multirange
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN coalesce((SELECT range_agg(m.seqs) FROM inbox_mark m WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3), '{}');
+    RETURN coalesce((SELECT range_agg(m.seqs) FROM inbox_mark m
+                     WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3), '{}');
 END
 $$;
 
@@ -35,7 +37,8 @@ CREATE OR REPLACE FUNCTION read_seqs(recipient_id bigint, app text) RETURNS int8
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN marked_seqs(recipient_id, app, 'read') + coalesce((
-        SELECT range_agg(int8range(s.seq, s.seq, '[]')) FROM shared_entries(recipient_id, app) s WHERE s.read_at IS NOT NULL), '{}');
+        SELECT range_agg(int8range(s.seq, s.seq, '[]')) FROM shared_entries(recipient_id, app) s
+        WHERE s.read_at IS NOT NULL), '{}');
 END
 $$;
 

@@ -47,7 +47,8 @@ $$;
 CREATE OR REPLACE FUNCTION forget_shares(event_ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH ended (ids) AS (
-        SELECT array_agg(given) FROM unnest(event_ids) given WHERE NOT EXISTS (SELECT FROM filed_text t WHERE t.event_id = given)),
+        SELECT array_agg(given) FROM unnest(event_ids) given
+        WHERE NOT EXISTS (SELECT FROM filed_text t WHERE t.event_id = given)),
     shares AS (DELETE FROM inbox_share s USING ended WHERE s.event_id = ANY (ended.ids))
     DELETE FROM inbox_group_mark g USING ended WHERE g.event_id = ANY (ended.ids)
 $$;

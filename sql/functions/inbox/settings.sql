@@ -40,7 +40,8 @@ BEGIN
     INSERT INTO inbox_origin (app, origin) SELECT app, unnest(origins) ON CONFLICT DO NOTHING;
 END
 $$;
-COMMENT ON FUNCTION tidings.set_inbox_origins IS 'Replaces the list of web origins whose pages may call an app''s inbox endpoints.';
+COMMENT ON FUNCTION tidings.set_inbox_origins IS
+    'Replaces the list of web origins whose pages may call an app''s inbox endpoints.';
 
 GRANT EXECUTE ON FUNCTION tidings.set_inbox_rule, tidings.set_inbox_retention, tidings.set_inbox_origins
     TO tidings_admin, tidings_api;

@@ -18,7 +18,8 @@ BEGIN
             SELECT m.group_name FROM member m
             WHERE m.recipient_id = p.recipient_id AND m.app = app
               AND (m.group_name = e.scope OR 'group:' || m.group_name = ANY (e.recipients))
-            ORDER BY m.group_name IS DISTINCT FROM e.scope, array_position(e.recipients, 'group:' || m.group_name) LIMIT 1) own;
+            ORDER BY m.group_name IS DISTINCT FROM e.scope, array_position(e.recipients, 'group:' || m.group_name)
+            LIMIT 1) own;
     END IF;
 END
 $$;

@@ -38,7 +38,8 @@ BEGIN
         FROM (SELECT DISTINCT ON (u.recipient_id, u.key) u.* FROM unnest(items) u ORDER BY u.recipient_id, u.key DESC) i),
     head AS (
         INSERT INTO inbox_head AS h (recipient_id, app_id, last_seq, watermark, last_at, keys)
-        SELECT i.recipient_id, app_number, count(*), count(*) * complete::integer, at, int8range(min(i.key), max(i.key), '[]')
+        SELECT i.recipient_id, app_number, count(*), count(*) * complete::integer, at,
+               int8range(min(i.key), max(i.key), '[]')
         FROM item i GROUP BY 1 ORDER BY 1
         ON CONFLICT (recipient_id, app_id) DO UPDATE
             SET last_seq = h.last_seq + excluded.last_seq,
