@@ -34,6 +34,8 @@ CREATE TABLE campaign (
     status text NOT NULL DEFAULT 'draft' CONSTRAINT campaign_status_is_known
         CHECK (status IN ('draft', 'previewed', 'confirmed', 'running', 'paused', 'finished', 'cancelled')),
     detail text,
+    revision integer NOT NULL DEFAULT 1,
+    tests_sent integer NOT NULL DEFAULT 0,
     template_id integer REFERENCES template,
     estimate integer,
     preview jsonb,     -- counts only: {matched, sampled, falls_out: {reason: n}, messages: {channel: n}}
@@ -80,7 +82,7 @@ CREATE TYPE tally AS (status text, reason text, recipients integer);
 -- The audience as it was written down. Each part becomes one event.
 CREATE TABLE campaign_part (
     campaign_id bigint NOT NULL REFERENCES campaign,
-    id bigint GENERATED ALWAYS AS IDENTITY,
+    id bigint NOT NULL,  -- its last recipient's
     recipient_ids bigint[] NOT NULL,
     size integer NOT NULL,
     event_id bigint UNIQUE,

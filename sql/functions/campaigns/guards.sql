@@ -1,0 +1,50 @@
+-- Nothing carries a campaign's id but what that campaign, once confirmed, sends.
+
+CREATE OR REPLACE FUNCTION guard_campaign_event() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM campaign_part p JOIN campaign k ON k.id = p.campaign_id
+                   WHERE p.event_id = NEW.id AND k.id = NEW.campaign_id AND k.confirmed_at IS NOT NULL
+                     AND (k.app, k.type, k.template_id, k.variables) = (NEW.app, NEW.type, NEW.template_id, NEW.data)) THEN
+        PERFORM refuse('invalid', format('this event is no part of a confirmed campaign %s', NEW.campaign_id));
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION guard_campaign_notifications() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM refuse('invalid', format('this notification is no part of a confirmed campaign %s', kind.campaign_id))
+    FROM (SELECT n.campaign_id, n.event_id, n.app, n.type, n.category, bool_or(n.settled_at IS NULL) AS is_pending
+          FROM new_rows n WHERE n.campaign_id IS NOT NULL GROUP BY 1, 2, 3, 4, 5) kind
+    WHERE NOT EXISTS (
+        SELECT FROM campaign_part p JOIN campaign k ON k.id = p.campaign_id
+        WHERE p.event_id = kind.event_id AND k.confirmed_at IS NOT NULL AND NOT (kind.is_pending AND k.status = 'finished')
+          AND (k.id, k.app, k.type, k.category) = (kind.campaign_id, kind.app, kind.type, kind.category) OFFSET 0);
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION refuse_change_of_campaign() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM refuse('conflict', format('notification %s cannot change its campaign or category', OLD.id));
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION send_check_45_campaign(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    stopped jsonb := (SELECT jsonb_object_agg(k.id, k.status) FROM campaign k WHERE k.status IN ('paused', 'cancelled'));
+BEGIN
+    IF stopped IS NOT NULL THEN
+        RETURN QUERY
+        SELECT n.id, CASE WHEN s.is_paused THEN 'waiting' ELSE 'discarded' END,
+               CASE WHEN s.is_paused THEN 'campaign_paused' ELSE 'cancelled' END, NULL, n.expires_at
+        FROM notification n, LATERAL (SELECT stopped ->> n.campaign_id::text = 'paused' AS is_paused) s
+        WHERE n.id = ANY (ids) AND stopped ? n.campaign_id::text;
+    END IF;
+END
+$$;

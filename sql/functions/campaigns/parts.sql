@@ -1,0 +1,68 @@
+-- Brings the parts that are due up to date. One that only waits is left alone until something of it
+-- is due, or five minutes have passed. True if more are due.
+CREATE OR REPLACE FUNCTION look_at_campaign_parts(k campaign, at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    part campaign_part;
+    seen record;
+    budget integer := 20000;
+    has_rested boolean := false;
+BEGIN
+    FOR part.id, part.event_id, part.size IN
+        SELECT p.id, p.event_id, p.size FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at <= at ORDER BY p.look_at, p.id
+    LOOP
+        IF budget <= 0 THEN
+            RETURN has_rested;
+        END IF;
+        budget := budget - greatest(part.size, 50);
+        IF k.status = 'cancelled' THEN
+            PERFORM withdraw_campaign_event(part.event_id);
+        END IF;
+        -- One statement, since a planner may commit between two.
+        SELECT count(*) FILTER (WHERE n.status = 'queued')
+               + part.size * (SELECT count(*) FROM tidings.event e WHERE e.id = part.event_id AND e.status = 'pending') AS backlog,
+               least(min(n.due_at), (SELECT e.due_at FROM tidings.event e WHERE e.id = part.event_id AND e.status = 'waiting')) AS due_at,
+               array_agg(n.id) FILTER (WHERE n.reason = 'campaign_paused' AND k.status = 'running') AS held,
+               tallies_of(part.event_id, part.size) AS tallies
+        INTO seen FROM notification n WHERE n.event_id = part.event_id AND n.settled_at IS NULL;
+        IF seen.held IS NOT NULL THEN
+            UPDATE notification n SET status = 'queued', reason = NULL, due_at = at WHERE n.id = ANY (seen.held) AND n.status = 'waiting';
+            seen.backlog := seen.backlog + cardinality(seen.held);
+        END IF;
+        UPDATE campaign_part p
+        SET backlog = seen.backlog, tallies = seen.tallies,
+            look_at = CASE WHEN seen.backlog > 0 THEN at
+                           WHEN seen.due_at IS NOT NULL THEN least(seen.due_at, at + interval '5 minutes') END
+        WHERE p.campaign_id = k.id AND p.id = part.id;
+        has_rested := has_rested OR seen.backlog = 0 AND (seen.due_at <= at) IS NOT TRUE;
+    END LOOP;
+    RETURN false;
+END
+$$;
+
+-- A recipient with several messages counts once, by the one that ranks first.
+CREATE OR REPLACE FUNCTION outcome_rank(status text) RETURNS integer
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN status IN ('sent', 'delivered') THEN 1 WHEN status = 'digested' THEN 2
+                WHEN status IN ('queued', 'waiting') THEN 3 WHEN status = 'failed' THEN 4 ELSE 5 END
+$$;
+
+CREATE OR REPLACE FUNCTION tallies_of(event_id bigint, size integer) RETURNS tally[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM tidings.event e WHERE e.id = $1 AND e.status IN ('pending', 'waiting')) THEN
+        RETURN ARRAY[('pending', NULL, size)::tally];
+    END IF;
+    RETURN ARRAY(
+        WITH counted AS (
+            SELECT ('{sent,digested,pending,failed,discarded}'::text[])[best.rank] AS status,
+                   CASE WHEN best.rank > 3 THEN best.reason END AS reason, count(*) AS recipients
+            FROM (SELECT DISTINCT ON (n.recipient_id, n.recipient) outcome_rank(n.status) AS rank, n.reason FROM notification n
+                  WHERE n.event_id = $1 ORDER BY n.recipient_id, n.recipient, outcome_rank(n.status), n.id) best
+            GROUP BY 1, 2)
+        SELECT (c.status, c.reason, c.recipients)::tally FROM counted c
+        UNION ALL
+        SELECT ('discarded', 'erased', size - coalesce(sum(c.recipients), 0))::tally FROM counted c
+        HAVING size > coalesce(sum(c.recipients), 0));
+END
+$$;

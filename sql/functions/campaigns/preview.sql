@@ -1,0 +1,92 @@
+-- What the planner would decide for each of some recipients. A null reason: they would be reached.
+CREATE OR REPLACE FUNCTION decide_for(event_id bigint, targets target[], at timestamptz)
+RETURNS TABLE (recipient_id bigint, recipient text, reason text, channels text[])
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT c.recipient_id, c.recipient,
+           CASE WHEN bool_and(c.status = 'discarded') THEN (array_agg(c.reason ORDER BY c.id))[1] END,
+           array_agg(c.channel ORDER BY c.id) FILTER (WHERE c.status <> 'discarded')
+    FROM unnest(decide(ARRAY[($1, $2)::audience], at)) c GROUP BY 1, 2
+$$;
+
+-- Puts the segment through the planner's own gates. Of more than 100,000, it takes an even sample.
+-- It writes an event to do so, which the caller rolls back.
+CREATE OR REPLACE FUNCTION rehearse_campaign(k campaign) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET work_mem = '32MB' AS $$
+DECLARE
+    chosen text := segment_sql(k, clock());
+    rehearsal bigint;
+    matched bigint;
+    one_in integer;
+    result jsonb;
+BEGIN
+    PERFORM load_audiences(k);
+    INSERT INTO tidings.event AS e (app, type, recipients, data, campaign_id)
+    VALUES (k.app, k.type, '{rehearsal}', k.variables, k.id) RETURNING e.id INTO rehearsal;
+    EXECUTE 'SELECT count(*) FROM recipient r WHERE ' || chosen INTO matched;
+    one_in := greatest(1, ceil(matched / 100000.0));
+    EXECUTE format($query$
+        WITH decided AS MATERIALIZED (
+            SELECT d.*
+            FROM (SELECT array_agg(('user', s.external_id, s.id)::target) AS targets
+                  FROM (SELECT r.id, r.external_id, (row_number() OVER (ORDER BY r.id) - 1) / 2000 AS batch
+                        FROM (SELECT * FROM recipient WHERE hashint8(id) %% $3 = 0 OFFSET 0) r WHERE %s) s
+                  GROUP BY s.batch) b,
+                 decide_for($1, b.targets, $2) d),
+        scale AS (SELECT CASE WHEN $3 = 1 THEN 1 ELSE $4::numeric / nullif(count(*), 0) END AS factor FROM decided),
+        lost AS (SELECT d.reason, floor(count(*) * (TABLE scale)) AS recipients, (array_agg(d.recipient ORDER BY d.recipient_id))[:5] AS examples
+                 FROM decided d WHERE d.reason IS NOT NULL GROUP BY 1)
+        SELECT jsonb_build_object(
+            'matched', CASE WHEN $3 = 1 THEN (SELECT count(*) FROM decided) ELSE $4 END, 'sampled', $3 > 1,
+            'falls_out', (SELECT coalesce(jsonb_object_agg(l.reason, l.recipients), '{}') FROM lost l),
+            'examples', (SELECT coalesce(jsonb_object_agg(l.reason, l.examples), '{}') FROM lost l),
+            'messages', (SELECT coalesce(jsonb_object_agg(m.channel, m.messages), '{}')
+                         FROM (SELECT channel, round(count(*) * (TABLE scale)) AS messages
+                               FROM decided d, unnest(d.channels) channel GROUP BY 1) m),
+            'samples', (SELECT coalesce(jsonb_agg(campaign_sample($5, s.recipient_id, s.channels[1 + (s.n - 1) %% cardinality(s.channels)])), '[]')
+                        FROM (SELECT d.*, row_number() OVER () AS n FROM decided d WHERE d.reason IS NULL LIMIT 3) s))
+        $query$, chosen)
+    INTO result USING rehearsal, campaign_start(k), one_in, matched, k;
+    RETURN result;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION campaign_sample(k campaign, recipient_id bigint, channel text) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT jsonb_set(tidings.preview_template(k.app, k.type, channel, r.locale, r.time_zone, k.variables, r.attributes, k.link),
+                     '{recipient,id}', to_jsonb(r.external_id))
+    FROM recipient r WHERE r.id = $2
+$$;
+
+-- Null if a channel has no provider.
+CREATE OR REPLACE FUNCTION campaign_days_needed(k campaign) RETURNS integer
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT CASE WHEN bool_or(daily = 0) THEN NULL ELSE greatest(1, max(ceil(m.value::numeric / nullif(daily, 0)))) END::integer
+    FROM jsonb_each_text(k.preview -> 'messages') m, campaign_daily_capacity(k.app, m.key) daily
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.preview_campaign(id bigint) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
+DECLARE
+    k campaign := lock_campaign(id, '{draft,previewed}', 'previewed');
+    shown_template integer := (SELECT t.id FROM current_template(k.app, k.type) t);
+    rehearsed jsonb;
+BEGIN
+    PERFORM check_campaign(k);
+    BEGIN
+        rehearsed := rehearse_campaign(k);
+        RAISE SQLSTATE 'TDUND';
+    EXCEPTION WHEN SQLSTATE 'TDUND' THEN
+        NULL;
+    END;
+    UPDATE campaign c
+    SET status = 'previewed', template_id = shown_template, preview = rehearsed - '{examples,samples}'::text[],
+        estimate = (rehearsed ->> 'matched')::integer
+                   - (SELECT coalesce(sum(f.value::integer), 0) FROM jsonb_each_text(rehearsed -> 'falls_out') f)
+    WHERE c.id = k.id RETURNING c.* INTO k;
+    RETURN rehearsed || jsonb_build_object('estimate', k.estimate, 'revision', k.revision, 'days_needed', campaign_days_needed(k),
+                                           'obstacles', ARRAY(SELECT campaign_obstacles(k)));
+END
+$$;
+COMMENT ON FUNCTION tidings.preview_campaign IS
+    'Estimates whom a campaign would reach: {matched, estimate, falls_out, examples, messages, days_needed, obstacles, samples, sampled, revision}. SQL returns each sample''s source and variables; HTTP and the command line render them.';
+GRANT EXECUTE ON FUNCTION tidings.preview_campaign TO tidings_admin, tidings_api;

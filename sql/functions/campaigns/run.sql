@@ -1,0 +1,136 @@
+-- A campaign that raises is paused with the error, and holds up no other.
+CREATE OR REPLACE FUNCTION tick_60_run_campaigns(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    k campaign;
+    has_more boolean := false;
+BEGIN
+    IF NOT EXISTS (SELECT FROM campaign_run) THEN
+        RETURN false;
+    END IF;
+    FOR k IN SELECT c.* FROM campaign c
+             WHERE c.id = ANY (ARRAY(SELECT r.campaign_id FROM campaign_run r)) AND (c.send_at > at AND c.status <> 'cancelled') IS NOT TRUE
+             ORDER BY c.id FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        BEGIN
+            has_more := advance_campaign(k, at) OR has_more;
+        EXCEPTION WHEN OTHERS THEN
+            IF is_passing_error(SQLSTATE) THEN
+                RAISE;
+            END IF;
+            UPDATE campaign c SET status = CASE WHEN c.status IN ('confirmed', 'running') THEN 'paused' ELSE c.status END,
+                                  detail = SQLERRM
+            WHERE c.id = k.id;
+        END;
+    END LOOP;
+    RETURN has_more;
+END
+$$;
+
+-- One bounded step. True if the next is due at once.
+CREATE OR REPLACE FUNCTION advance_campaign(k campaign, at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    is_live boolean := k.expires_at > at AND k.status <> 'cancelled';
+    has_more boolean;
+BEGIN
+    IF is_live AND k.status = 'confirmed' THEN
+        UPDATE campaign c SET status = 'running' WHERE c.id = k.id;
+        RETURN true;
+    ELSIF is_live AND k.audience IS NULL THEN
+        -- A pause by hand does not stop the writing; a pause for an error does.
+        IF k.started_at IS NOT NULL AND k.detail IS NULL THEN
+            PERFORM write_down_campaign(k);
+            RETURN true;
+        END IF;
+        RETURN false;
+    END IF;
+    has_more := look_at_campaign_parts(k, at);
+    IF is_live AND k.status = 'running' THEN
+        has_more := feed_campaign(k, at) OR has_more;
+    END IF;
+    IF NOT campaign_has_work(k) THEN
+        PERFORM close_campaign(k);
+    END IF;
+    RETURN has_more;
+END
+$$;
+
+-- Writes down the next stretch of the directory. Whoever joins after the start is left out.
+CREATE OR REPLACE FUNCTION write_down_campaign(k campaign) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    -- With a rate, a part is a second's worth.
+    size integer := least(1000, greatest(1, coalesce(k.rate_per_minute / 60, 1000)));
+    run campaign_run := (SELECT r FROM campaign_run r WHERE r.campaign_id = k.id);
+    stretch_end bigint;
+BEGIN
+    IF run.scan_until IS NULL THEN
+        run.scan_until := (SELECT coalesce(max(r.id), 0) FROM recipient r);
+        PERFORM load_audiences(k);
+    END IF;
+    stretch_end := least(run.scan_until, (SELECT r.id FROM recipient r WHERE r.id > run.scanned_to ORDER BY r.id OFFSET 19999 LIMIT 1));
+    EXECUTE format('INSERT INTO campaign_part (campaign_id, id, recipient_ids, size)
+                    SELECT $1, max(id), array_agg(id ORDER BY id), count(*)
+                    FROM (SELECT r.id, (row_number() OVER (ORDER BY r.id) - 1) / $2 AS part
+                          FROM (SELECT * FROM recipient WHERE id > $3 AND id <= $4 OFFSET 0) r WHERE %s) chosen
+                    GROUP BY part', segment_sql(k, k.started_at))
+    USING k.id, size, run.scanned_to, stretch_end;
+    UPDATE campaign_run r SET scanned_to = stretch_end, scan_until = run.scan_until WHERE r.campaign_id = k.id;
+    IF stretch_end = run.scan_until THEN
+        DELETE FROM audience_member m WHERE m.campaign_id = k.id;
+        UPDATE campaign c SET audience = (SELECT coalesce(sum(p.size), 0) FROM campaign_part p WHERE p.campaign_id = k.id)
+        WHERE c.id = k.id;
+    END IF;
+END
+$$;
+
+-- Turns parts into events, as far as the rate and the backlog allow, so that a pause has little to
+-- chase. Time in which nothing was fed is not made up for. True if it fed any.
+CREATE OR REPLACE FUNCTION feed_campaign(k campaign, at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    room bigint := 5000 - (SELECT coalesce(sum(p.backlog), 0) FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL);
+    next_at timestamptz := (SELECT r.feed_at FROM campaign_run r WHERE r.campaign_id = k.id);
+    part campaign_part;
+    has_fed boolean := false;
+BEGIN
+    IF next_at < at - interval '2 seconds' THEN
+        next_at := at;
+    END IF;
+    FOR part IN SELECT * FROM campaign_part p WHERE p.campaign_id = k.id AND p.event_id IS NULL ORDER BY p.id LIMIT 100 LOOP
+        EXIT WHEN room <= 0 OR next_at > at;
+        PERFORM check_campaign(k) WHERE NOT has_fed;
+        UPDATE campaign_part p SET event_id = campaign_event(k, part.recipient_ids), look_at = at, backlog = p.size
+        WHERE p.campaign_id = k.id AND p.id = part.id;
+        room := room - part.size;
+        next_at := next_at + make_interval(secs => coalesce(part.size * 60.0 / k.rate_per_minute, 0));
+        has_fed := true;
+    END LOOP;
+    UPDATE campaign_run r SET feed_at = next_at WHERE r.campaign_id = k.id AND has_fed;
+    RETURN has_fed;
+END
+$$;
+
+-- If all of them have been erased, the id stands for an event that there never was.
+CREATE OR REPLACE FUNCTION campaign_event(k campaign, recipient_ids bigint[]) RETURNS bigint
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    names text[] := ARRAY(SELECT 'user:' || r.external_id FROM recipient r WHERE r.id = ANY (recipient_ids) ORDER BY r.id);
+    event_id bigint;
+BEGIN
+    INSERT INTO tidings.event AS e (app, type, recipients, data, link, expires_at, campaign_id, template_id)
+    SELECT k.app, k.type, names, k.variables, k.link, k.expires_at, k.id, k.template_id WHERE names <> '{}'
+    RETURNING e.id INTO event_id;
+    RETURN coalesce(event_id, nextval(pg_get_serial_sequence('tidings.event', 'id')));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION close_campaign(k campaign) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE campaign c SET status = 'finished', detail = CASE WHEN c.expires_at <= clock() THEN 'it expired' END
+    WHERE c.id = k.id AND c.status NOT IN ('finished', 'cancelled');
+    SELECT give_back_unused_place(k.id) WHERE k.status = 'cancelled';
+    DELETE FROM audience_member m WHERE m.campaign_id = k.id;
+    DELETE FROM campaign_run r WHERE r.campaign_id = k.id;
+$$;

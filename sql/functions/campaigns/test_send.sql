@@ -1,0 +1,40 @@
+-- No campaign is confirmed yet, so a test is one of the hub's own messages. It still takes no for
+-- an answer, and is rationed, so that tests cannot stand in for a second person.
+CREATE OR REPLACE FUNCTION tidings.test_campaign(id bigint, recipient text) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    k campaign := lock_campaign(id, '{draft,previewed,confirmed,running,paused}', 'tested');
+    tester bigint := (SELECT t.recipient_id FROM target_named(k.app, 'user:' || recipient) t);
+    test tidings.event;
+BEGIN
+    IF tester IS NULL THEN
+        PERFORM refuse('not_found', format('app "%s" has no recipient "%s"', k.app, left(recipient, 100)));
+    ELSIF k.tests_sent >= 20 THEN
+        PERFORM refuse('conflict', format('campaign %s has had its 20 test sends', id));
+    END IF;
+    PERFORM check_campaign(k), ensure_system_event_type(k.app, 'tidings.campaign_test');
+    INSERT INTO tidings.event AS e (app, type, recipients, data, link, template_id)
+    VALUES (k.app, 'tidings.campaign_test', ARRAY['user:' || recipient], k.variables, k.link,
+            coalesce(k.template_id, (SELECT t.id FROM current_template(k.app, k.type) t)))
+    RETURNING e.* INTO test;
+    UPDATE tidings.event e SET status = 'planned' WHERE e.id = test.id;
+
+    INSERT INTO notification (event_id, app, type, category, class, priority, template_id, recipient, recipient_id,
+                              contact_id, channel, address, relation, status, created_at, due_at, expires_at)
+    SELECT test.id, test.app, test.type, test.category, test.class, test.priority, test.template_id, recipient, tester,
+           c.id, ch.name, c.address, 'default', 'queued', clock(), clock(), clock() + interval '1 hour'
+    FROM channel ch LEFT JOIN contact c ON c.recipient_id = tester AND c.channel = ch.name AND c.status = 'active'
+    WHERE ch.name = ANY (campaign_channels(k)) AND (c.id IS NOT NULL OR NOT ch.needs_contact AND ch.in_all_channels)
+      AND NOT EXISTS (SELECT FROM refusal(tester, k.app, k.category, ch.name, NULL, NULL));
+    IF NOT FOUND THEN
+        PERFORM refuse('conflict', format('"%s" has no contact on which they accept category "%s"', recipient, k.category));
+    END IF;
+    UPDATE campaign c SET tests_sent = c.tests_sent + 1 WHERE c.id = id;
+    PERFORM audit('campaign.tested', k.app, id::text, '{}', tester);
+    RETURN test.id;
+END
+$$;
+COMMENT ON FUNCTION tidings.test_campaign IS
+    'Sends a campaign''s message to one recipient now, in or out of its segment, and returns the event''s id. At most 20 times a campaign.';
+GRANT EXECUTE ON FUNCTION tidings.test_campaign TO tidings_admin, tidings_api;
