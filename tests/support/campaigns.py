@@ -46,3 +46,8 @@ def admin(login):
     yield connect
     for hub in hubs:
         hub.close()
+
+
+def progress(hub, campaign):
+    [row] = hub.rows("SELECT * FROM tidings.campaign_progress WHERE id = %s", campaign)
+    return row
