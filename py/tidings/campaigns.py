@@ -19,7 +19,9 @@ REPORT_COLUMNS = (
 )
 _REPORT_PAGE = 5000
 # Where a spreadsheet may start a cell, whichever separator it splits by, if a formula follows.
-_BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)")
+_BEFORE_FORMULA = re.compile(
+    r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)"
+)
 
 
 def with_compiled_segment(arguments: dict[str, Any]) -> dict[str, Any]:

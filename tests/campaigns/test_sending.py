@@ -48,7 +48,9 @@ def test_it_uses_only_its_channels_and_push_only_for_subscribers(offers):
     for name in ("alice", "bob"):
         offers.set_contact("shop", name, "push", f"token-{name}", platform="ios")
     offers.subscribe("shop", "alice", "offers", "push")
-    preview = offers.preview_campaign(offers.create_campaign("shop", "A", "sale", channels=["push"]))
+    preview = offers.preview_campaign(
+        offers.create_campaign("shop", "A", "sale", channels=["push"])
+    )
     assert (preview["messages"], preview["falls_out"]) == ({"push": 1}, {"needs_subscription": 1})
     assert preview["obstacles"] == ["no provider can carry its push messages"]
     send_campaign(offers, channels=["email"])
@@ -142,6 +144,7 @@ def test_one_that_expired_while_workers_were_away_is_not_sent(offers, had_starte
         offers.plan_all()
     offers.advance(hours=1)
     assert reached(offers) == []
+    offers.plan_all()
     done = progress(offers, campaign)
     assert (done.status, done.real_count, done.gap) == ("finished", 0, {"expired": 2})
 

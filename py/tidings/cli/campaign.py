@@ -131,7 +131,8 @@ def preview(id: int, as_json: bool) -> None:
     if result["obstacles"]:
         _say(f"\nIt cannot be confirmed yet: {'; '.join(result['obstacles'])}.")
     else:
-        _say(f"\nAnother person can now run: tidings campaign confirm {id} --revision {result['revision']}")
+        confirming = f"tidings campaign confirm {id} --revision {result['revision']}"
+        _say(f"\nAnother person can now run: {confirming}")
 
 
 @command.command()

@@ -37,14 +37,14 @@ $$;
 CREATE OR REPLACE FUNCTION guard_changed_campaign() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
 DECLARE
-    content constant text[] := '{type,channels,segment,variables,link}';
+    content constant text[] := '{type,channels,segment,variables,link}'::text[];
     editable constant text[] := content || '{name,send_at,expires_at,rate_per_minute,revision}';
     is_open boolean := OLD.status IN ('draft', 'previewed');
     changed text[] := ARRAY(SELECT n.key FROM jsonb_each(to_jsonb(NEW)) n JOIN jsonb_each(to_jsonb(OLD)) o USING (key)
                             WHERE n.value::text <> o.value::text);
     free text[] := '{status,detail,tests_sent}'::text[] || CASE
         WHEN is_open AND NEW.status IN ('draft', 'previewed') THEN editable || '{template_id,estimate,preview}'
-        WHEN NOT is_open AND OLD.audience IS NULL THEN '{audience}' END;
+        WHEN NOT is_open AND OLD.audience IS NULL THEN '{audience}'::text[] END;
 BEGIN
     IF NEW.status <> OLD.status AND NEW.status <> ALL (campaign_may_become(OLD.status)) THEN
         PERFORM refuse('conflict', format('campaign %s is %s, so it cannot become %s', OLD.id, OLD.status, NEW.status),

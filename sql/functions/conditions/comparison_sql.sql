@@ -10,7 +10,7 @@ $$;
 CREATE OR REPLACE FUNCTION comparison_sql(clause jsonb, scope jsonb, path text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    signs constant jsonb := '{"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "since": ">=", "not_since": "<"}';
+    signs constant jsonb := '{"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "since": ">=", "not_since": "<"}'::jsonb;
     field jsonb := scope -> 'fields' -> (clause ->> 'attribute');
     field_type text := field ->> 'type';
     test record;

@@ -29,7 +29,7 @@ BEGIN
            AND value ->> 'ago' !~* 'ago') IS NOT TRUE THEN
         RAISE data_exception;
     END IF;
-    ago := value ->> 'ago';
+    ago := (value ->> 'ago')::interval;
     IF ago NOT BETWEEN '-1000 years' AND '1000 years' THEN
         RAISE data_exception;
     END IF;
