@@ -29,6 +29,7 @@ CREATE TABLE campaign (
     link text,
     send_at timestamptz,
     expires_at timestamptz,
+    has_default_expiry boolean NOT NULL DEFAULT false,
     rate_per_minute integer CONSTRAINT rate_per_minute_is_positive CHECK (rate_per_minute > 0),
 
     status text NOT NULL DEFAULT 'draft' CONSTRAINT campaign_status_is_known

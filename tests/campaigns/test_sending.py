@@ -149,6 +149,15 @@ def test_one_that_expired_while_workers_were_away_is_not_sent(offers, had_starte
     assert (done.status, done.real_count, done.gap) == ("finished", 0, {"expired": 2})
 
 
+def test_the_default_expiry_also_ends_what_was_queued_late(offers):
+    campaign = send_campaign(offers)
+    offers.advance(hours=71)
+    offers.plan_all()
+    offers.advance(hours=1)
+    assert reached(offers) == []
+    assert offers.log("reason", campaign_id=campaign) == ["expired"] * 2
+
+
 @pytest.mark.parametrize("route", ["retry_campaign", "replay_failed"])
 def test_failed_recipients_are_retried_alone(offers, route):
     campaign = send_campaign(offers)

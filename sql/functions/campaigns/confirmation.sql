@@ -63,6 +63,7 @@ BEGIN
     PERFORM refuse('conflict', format('campaign %s cannot be confirmed: %s', k.id, string_agg(obstacle, '; ')))
     FROM campaign_obstacles(k) obstacle HAVING count(*) > 0;
     k.channels := coalesce(k.channels, (require_event_type(k.app, k.type)).channels, (require_category(k.app, k.category)).channels);
+    k.has_default_expiry := k.expires_at IS NULL;
     k.expires_at := campaign_expiry(k);
     k.confirmed_by := actor();
     k.confirmed_at := clock();

@@ -37,14 +37,20 @@ $$;
 CREATE OR REPLACE FUNCTION send_check_45_campaign(ids bigint[], at timestamptz) RETURNS SETOF ruling
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    stopped jsonb := (SELECT jsonb_object_agg(k.id, k.status) FROM campaign k WHERE k.status IN ('paused', 'cancelled'));
+    stopped jsonb := (
+        SELECT jsonb_object_agg(k.id, CASE WHEN k.status = 'cancelled' THEN 'cancelled'
+                                           WHEN k.expires_at <= at THEN 'expired' ELSE 'campaign_paused' END)
+        FROM campaign k
+        WHERE k.status = 'paused' OR k.status = 'running' AND k.expires_at <= at
+           OR k.status = 'cancelled' AND k.started_at IS NOT NULL);
 BEGIN
     IF stopped IS NOT NULL THEN
         RETURN QUERY
-        SELECT n.id, CASE WHEN s.is_paused THEN 'waiting' ELSE 'discarded' END,
-               CASE WHEN s.is_paused THEN 'campaign_paused' ELSE 'cancelled' END, NULL, n.expires_at
-        FROM notification n, LATERAL (SELECT stopped ->> n.campaign_id::text = 'paused' AS is_paused) s
-        WHERE n.id = ANY (ids) AND stopped ? n.campaign_id::text;
+        SELECT n.id, CASE s.reason WHEN 'cancelled' THEN 'discarded' WHEN 'expired' THEN 'failed' ELSE 'waiting' END, s.reason,
+               CASE s.reason WHEN 'expired' THEN 'the campaign expired before it could be sent' END,
+               (SELECT k.expires_at FROM campaign k WHERE k.id = n.campaign_id)
+        FROM notification n, LATERAL (SELECT stopped ->> n.campaign_id::text AS reason) s
+        WHERE n.id = ANY (ids) AND s.reason IS NOT NULL AND (n.status, s.reason) <> ('digested', 'expired');
     END IF;
 END
 $$;

@@ -120,7 +120,9 @@ DECLARE
     event_id bigint;
 BEGIN
     INSERT INTO tidings.event AS e (app, type, recipients, data, link, expires_at, campaign_id, template_id)
-    SELECT k.app, k.type, names, k.variables, k.link, k.expires_at, k.id, k.template_id WHERE names <> '{}'
+    -- An event's expiry also ends its digest items, and the default would come before a weekly digest.
+    SELECT k.app, k.type, names, k.variables, k.link, CASE WHEN NOT k.has_default_expiry THEN k.expires_at END, k.id, k.template_id
+    WHERE names <> '{}'
     RETURNING e.id INTO event_id;
     RETURN coalesce(event_id, nextval(pg_get_serial_sequence('tidings.event', 'id')));
 END
