@@ -183,3 +183,11 @@ def test_apply_sets_the_callback_repeatably(shop, apply_yaml):
     file = f"app: shop\ncallback: {{url: 'https://shop.example.com/hub', secret: '{SECRET}'}}"
     assert apply_yaml(file).changes and not apply_yaml(file).changes
     assert shop.callback("shop") == "https://shop.example.com/hub"
+
+
+def test_the_built_in_provider_delivers_to_a_public_address(shop, webhook_receiver, monkeypatch):
+    monkeypatch.setattr("tidings.providers.guard.is_public", lambda address: address.is_loopback)
+    shop.set_callback("shop", webhook_receiver.url, credentials.seal(SECRET))
+    shop.send("shop", "update", ["nobody"])
+    shop.deliver()
+    assert [p["type"] for p in webhook_receiver.payloads(secret=SECRET)] == ["delivery_result"]

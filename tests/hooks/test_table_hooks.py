@@ -36,7 +36,8 @@ def events(hub):
 
 def test_a_writer_with_no_rights_on_the_hub_sends_by_committing(shop, attach, login):
     attach(data_columns=["order_id", "The note", "status", "total"])
-    insert = """INSERT INTO orders (order_id, customer, total, "The note") VALUES (7, 'alice', 19.90, 'x')"""
+    insert = """INSERT INTO orders (order_id, customer, total, "The note")
+                VALUES (7, 'alice', 19.90, 'x')"""
     with psycopg.connect(login()) as writer:
         writer.execute(insert)
         writer.rollback()

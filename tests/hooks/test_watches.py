@@ -122,3 +122,14 @@ def test_a_refused_row_holds_up_no_other_and_starts_no_cooldown(shop, dba, watch
     shop.request_scan("shop", "w")
     scan()
     assert [(state.sent, state.error) for state in shop.watches("shop")] == [(1, None)]
+
+
+def test_more_rows_than_one_scan_sends_go_in_the_next_at_once(shop, watch, scan):
+    shop.rows(
+        "CREATE OR REPLACE FUNCTION tidings_private.most_alerts_a_scan() RETURNS int RETURN 2"
+    )
+    watch("SELECT n::text AS recipient FROM generate_series(1, 3) n", ", every => '1 hour'")
+    scan()
+    scan()
+    shop.plan_all()
+    assert sorted(shop.log("recipient")) == ["1", "2", "3"]

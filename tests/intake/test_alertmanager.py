@@ -45,7 +45,8 @@ def alertmanager(shop, api, live_server, tmp_path):
         try:
             log = ""
             while not (listening := re.search(r'"Listening on" address=(\S+)', log)):
-                assert (line := process.stderr.readline()), log
+                line = process.stderr.readline()
+                assert line, log
                 log += line
             yield partial(post, listening[1])
         finally:

@@ -9,6 +9,7 @@ BEGIN
     BEGIN
         SELECT * INTO h FROM hook WHERE hook.id = TG_ARGV[0]::integer;
         IF NOT FOUND THEN
+            RAISE WARNING 'trigger % sent nothing: its hook is gone, or newer than this transaction', TG_NAME;
             RETURN NULL;
         END IF;
         SELECT * INTO query FROM hook_query(h, TG_RELID);

@@ -2,8 +2,15 @@ CREATE OR REPLACE FUNCTION cooldown_key(key jsonb) RETURNS bytea
 LANGUAGE sql STABLE
 AS $$ SELECT sha256(convert_to(coalesce(key #>> '{}', ''), 'UTF8')) $$;
 
+-- So that a first scan that finds very many rows makes progress within its timeout.
+CREATE OR REPLACE FUNCTION most_alerts_a_scan() RETURNS integer
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT 5000 $$;
+
 -- Sends the first row of each key whose cooldown is over. A row that is refused starts none.
-CREATE OR REPLACE FUNCTION send_alerts_of(w watch, found_rows jsonb[], at timestamptz, OUT sent integer, OUT error text)
+CREATE OR REPLACE FUNCTION send_watched_rows(
+    w watch, found_rows jsonb[], at timestamptz, OUT sent integer, OUT error text, OUT has_more boolean
+)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     fresh jsonb[];
@@ -19,6 +26,9 @@ BEGIN
     started AS (
         INSERT INTO watch_cooldown AS c (key, app, type, until)
         SELECT a.hash, w.app, w.type, at + w.cooldown FROM alert a
+        WHERE NOT EXISTS (SELECT FROM watch_cooldown x
+                          WHERE x.key = a.hash AND x.app = w.app AND x.type = w.type AND x.until > at OFFSET 0)
+        LIMIT most_alerts_a_scan()
         ON CONFLICT (key, app, type) DO UPDATE SET until = excluded.until WHERE c.until <= at
         RETURNING c.key)
     SELECT array_agg(a.event) FILTER (WHERE s.key IS NOT NULL) INTO fresh FROM alert a FULL JOIN started s ON s.key = a.hash;
@@ -27,6 +37,7 @@ BEGIN
     FROM send_rows(w.app, w.type, fresh) f;
     DELETE FROM watch_cooldown c WHERE c.key = ANY (refused) AND c.app = w.app AND c.type = w.type;
     sent := coalesce(cardinality(fresh), 0) - coalesce(cardinality(refused), 0);
+    has_more := sent > 0 AND cardinality(fresh) = most_alerts_a_scan();
 END
 $$;
 

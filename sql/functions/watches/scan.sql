@@ -25,6 +25,7 @@ DECLARE
     found_rows jsonb[];
     sent integer := 0;
     error text;
+    has_more boolean;
 BEGIN
     IF w.id IS NULL THEN
         RETURN;
@@ -37,12 +38,14 @@ BEGIN
         IF cardinality(found_rows) > most THEN
             PERFORM refuse('too_large', format('the view has more than %s rows', most));
         END IF;
-        SELECT a.sent, a.error INTO sent, error FROM send_alerts_of(w, found_rows, clock()) a;
+        SELECT * INTO sent, error, has_more FROM send_watched_rows(w, found_rows, clock());
     EXCEPTION
         WHEN query_canceled THEN error := format('the scan was stopped; its timeout is %s', w.timeout);
         WHEN OTHERS THEN error := SQLERRM;
     END;
-    UPDATE watch_state s SET scanned_at = clock(), found = cardinality(found_rows), sent = sent, error = error
+    UPDATE watch_state s
+    SET scanned_at = clock(), found = cardinality(found_rows), sent = sent, error = error,
+        due_at = CASE WHEN has_more THEN clock() ELSE s.due_at END
     WHERE s.watch_id = id;
 END
 $$;
