@@ -64,23 +64,23 @@ $$;
 
 -- A candidate's ruling, with what can be foreseen of the checks before sending.
 CREATE OR REPLACE FUNCTION expected_ruling(c candidate, class text, expires_at timestamptz, held ruling, checked ruling)
-RETURNS ruling
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    bar record;
-BEGIN
-    SELECT * INTO bar FROM address_bar(c.channel, c.address, class, (SELECT a.entries FROM allow_list a)) WHERE c.address IS NOT NULL;
-    RETURN CASE
-        WHEN c.status NOT IN ('queued', 'waiting') THEN (c.id, c.status, c.reason, c.detail, c.due_at)::ruling
-        WHEN c.due_at >= expires_at THEN (c.id, 'failed', 'expired', expiry_detail(c.reason, NULL), NULL)::ruling
-        WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::ruling
-        WHEN c.status = 'waiting' THEN (c.id, c.status, c.reason, c.detail, c.due_at)::ruling
+RETURNS SETOF ruling
+LANGUAGE sql STABLE AS $$
+    SELECT (expected.ruling).* FROM (SELECT CASE
+        WHEN c.status NOT IN ('queued', 'waiting') THEN planned.ruling
+        WHEN c.due_at >= expires_at
+            THEN (c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL), NULL)::tidings_private.ruling
+        WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::tidings_private.ruling
+        WHEN c.status = 'waiting' THEN planned.ruling
         WHEN checked.id IS NOT NULL THEN checked
-        WHEN NOT EXISTS (SELECT FROM provider p WHERE p.channel = c.channel AND p.enabled)
-            THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::ruling
-        WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::ruling
-        ELSE (c.id, c.status, c.reason, c.detail, c.due_at)::ruling END;
-END
+        WHEN c.channel NOT IN (SELECT p.channel FROM tidings_private.provider p WHERE p.enabled)
+            THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::tidings_private.ruling
+        WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::tidings_private.ruling
+        ELSE planned.ruling END AS ruling
+    FROM (SELECT (c.id, c.status, c.reason, c.detail, c.due_at)::tidings_private.ruling AS ruling,
+                 (SELECT a.entries FROM tidings_private.allow_list a) AS allowed) planned
+    LEFT JOIN tidings_private.address_bar(c.channel, c.address, class, planned.allowed) bar ON c.address IS NOT NULL
+    OFFSET 0) expected
 $$;
 
 CREATE OR REPLACE FUNCTION meaning_of(reason text) RETURNS text

@@ -23,6 +23,7 @@ BEGIN
         RAISE 'it %', objection;
     END IF;
     PERFORM set_config('transaction_read_only', 'on', true), set_config('lock_timeout', '10ms', true),
+            set_config('enable_seqscan', 'on', true), set_config('plan_cache_mode', 'auto', true),
             set_config('search_path', format('%I, public, pg_temp', (parse_ident(function))[1]), true);
     EXECUTE pg_catalog.format('SELECT pg_catalog.left(%s($1), 500)', function) INTO answer USING event;
     has_answered := true;

@@ -27,7 +27,7 @@ $$;
 -- Folding and state, then rate limits, then filters. They are one step, taken one event at a time,
 -- because only an event that passes them all may use up a key, a state or room under a limit.
 CREATE OR REPLACE FUNCTION event_gate_40_in_turn(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     e record;
     verdict ruling;

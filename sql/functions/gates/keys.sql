@@ -1,3 +1,6 @@
+-- The tables of keys go from empty to large within seconds, and a plan cached while one was empty
+-- would scan it whole. So the steps that read them turn enable_seqscan off.
+
 CREATE OR REPLACE FUNCTION hashed(parts text[]) RETURNS bytea
 LANGUAGE sql STABLE
 AS $$ SELECT sha256(textsend(parts::text)) $$;

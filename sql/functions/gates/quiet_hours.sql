@@ -21,40 +21,37 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION can_wait_for_morning(event_id bigint) RETURNS boolean
-LANGUAGE plpgsql STABLE COST 10000 SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN NOT EXISTS (SELECT FROM event_rule r
-                       WHERE r.event_id = $1 AND (r.class = 'transactional' OR r.urgency = 'critical'));
-END
+CREATE OR REPLACE FUNCTION passing_quiet_hours(event_ids bigint[]) RETURNS SETOF bigint
+LANGUAGE sql STABLE AS $$
+    SELECT r.event_id FROM tidings_private.event_rule r
+    WHERE r.event_id = ANY ($1) AND (r.class = 'transactional' OR r.urgency = 'critical')
 $$;
 
 CREATE OR REPLACE FUNCTION recipient_gate_60_quiet_hours(event_ids bigint[], candidates candidate[], at timestamptz)
 RETURNS SETOF candidate_ruling
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF has_quiet_hours() THEN
         RETURN QUERY
         SELECT c.id, 'waiting', 'quiet_hours', NULL, quiet.until, NULL, NULL
-        FROM unnest(candidates) c, LATERAL (
-            SELECT q.until FROM quiet_until(c.app, c.recipient_id, at) q
-            WHERE CASE WHEN q.until > at THEN can_wait_for_morning(c.event_id) END OFFSET 0) quiet
-        WHERE c.status = 'queued';
+        FROM unnest(candidates) c, quiet_until(c.app, c.recipient_id, at) quiet
+        WHERE c.status = 'queued'
+          -- By day the events need not be read at all.
+          AND CASE WHEN quiet.until > at THEN c.event_id NOT IN (SELECT * FROM passing_quiet_hours(event_ids)) END;
     END IF;
 END
 $$;
 
 -- A retry, a digest or a backlog can run into quiet hours after planning.
 CREATE OR REPLACE FUNCTION send_check_42_quiet_hours(ids bigint[], at timestamptz) RETURNS SETOF ruling
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF has_quiet_hours() THEN
         RETURN QUERY
         SELECT n.id, 'waiting', 'quiet_hours', NULL, quiet.until
-        FROM notification n, LATERAL (
-            SELECT q.until FROM quiet_until(n.app, n.recipient_id, at) q
-            WHERE CASE WHEN q.until > at THEN can_wait_for_morning(n.event_id) END OFFSET 0) quiet
-        WHERE n.id = ANY (ids) AND n.class <> 'transactional';
+        FROM notification n, quiet_until(n.app, n.recipient_id, at) quiet
+        WHERE n.id = ANY (ids) AND n.class <> 'transactional'
+          AND CASE WHEN quiet.until > at THEN NOT EXISTS (SELECT FROM passing_quiet_hours(ARRAY[n.event_id])) END;
     END IF;
 END
 $$;

@@ -46,7 +46,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION event_record_60_rate_usage(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF EXISTS (SELECT FROM rate_limit) THEN
         INSERT INTO rate_usage (limit_id, is_transactional, at, total_before, total)

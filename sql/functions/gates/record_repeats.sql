@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION event_record_40_states(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     seen bigint[] := ARRAY(SELECT unnest(passed) UNION ALL
                            SELECT r.id FROM unnest(stopped) r WHERE r.reason = 'state_unchanged' ORDER BY 1);
@@ -35,7 +35,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION event_record_41_folds(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     repeated bigint[];
 BEGIN

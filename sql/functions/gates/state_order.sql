@@ -2,7 +2,7 @@
 -- state that is no longer true, and would keep the line waiting, gives way.
 
 CREATE OR REPLACE FUNCTION join_state_lines() RETURNS trigger
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     stateful bigint[];
 BEGIN
@@ -47,7 +47,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION send_check_50_state_order(ids bigint[], at timestamptz) RETURNS SETOF ruling
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM state_message) THEN
         RETURN;
@@ -69,7 +69,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION advance_state_lines() RETURNS trigger
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     lines bytea[];
     next_up bigint[];
