@@ -122,3 +122,12 @@ def test_check_books_finds_what_was_lost(ops, damage, problem):
     assert ops.check_books() == []
     ops.rows(damage)
     assert any(problem in row.problem for row in ops.check_books())
+
+
+def test_the_books_balance_after_a_recipient_is_erased(ops):
+    ops.set_throttle("shop", "alerts", "once")
+    ops.alert(["alice", "bob"])
+    ops.alert(["user:alice", "bob"], dedup_key="db1", state="down")
+    ops.erase_recipient("shop", "alice")
+    assert ops.check_books() == []
+    assert ops.value("SELECT count(*) FROM tidings_private.throttle_key") == 1

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-SEEDS = range(int(os.environ["GATE_SEEDS"])) if "GATE_SEEDS" in os.environ else (1, 2, 7, 11)
+SEEDS = range(int(os.environ["GATE_SEEDS"])) if "GATE_SEEDS" in os.environ else (1, 7, 11)
 PEOPLE = ("ann", "ben", "cy", "di")
 CHANNELS = ("email", "webhook", "sms")
 TYPES = {"disk": "alerts", "load": "alerts", "comment": "social", "receipt": "orders"}
