@@ -46,7 +46,9 @@ def command(file: Path, app: str, region: str | None, dry_run: bool) -> None:
 def _load(job: Import, file: Path) -> None:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        with progress.open(file, encoding="utf-8-sig", newline="", description="Reading") as text:
+        with progress.open(
+            file, "r", encoding="utf-8-sig", newline="", description="Reading"
+        ) as text:
             try:
                 job.stage(records(text))
             except UserError as error:

@@ -14,6 +14,7 @@ from tidings.worker.filer import Filer
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
 from tidings.worker.pacing import Poller
+from tidings.worker.reconciler import Reconciler
 from tidings.worker.settler import Settler
 from tidings.worker.watcher import watcher
 
@@ -29,6 +30,7 @@ class Worker:
         self._database = Database(url, connections)
         self._courier = Courier(self._database)
         self._settler = Settler(self._database, self._fail_over, self._resume_lanes)
+        self._reconciler = Reconciler(self._database)
         self._lanes: dict[str, Lane] = {}
         self._claimers: list[asyncio.Task[None]] = []
         self._planner = Poller("plan", self._plan, 0.01, 0.5)
@@ -50,6 +52,7 @@ class Worker:
             self._start(self._ticker.run_forever()),
             self._start(self._filing.run_forever()),
             self._start(watcher(self._database).run_forever()),
+            self._start(Poller("probe contacts", self._reconciler.turn, 1.0, 60.0).run_forever()),
             self._start(self._database.listen(self._on_notice)),
         ]
         recording = [
@@ -63,8 +66,8 @@ class Worker:
         tasks = [*intake, *recording, *self._claimers]
         for task in tasks:
             task.cancel()
-        closing = asyncio.create_task(self._courier.close())
-        await asyncio.wait([*tasks, closing], timeout=CLOSING_SECONDS / 8)
+        closing = [asyncio.create_task(part.close()) for part in (self._courier, self._reconciler)]
+        await asyncio.wait([*tasks, *closing], timeout=CLOSING_SECONDS / 8)
         await self._database.close()
         if self._crash:
             raise self._crash

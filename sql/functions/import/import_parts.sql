@@ -46,8 +46,8 @@ BEGIN
         SELECT FROM contact c WHERE c.recipient_id = a.recipient_id AND c.channel = a.channel
            AND (c.bound_at IS NOT NULL OR address_key(a.channel, c.address) = address_key(a.channel, a.address)) OFFSET 0);
 
-    DELETE FROM contact c USING unnest(wanted.recipients, wanted.channels) w (recipient_id, channel)
-    WHERE c.recipient_id = w.recipient_id AND c.channel = w.channel AND c.status = 'active' AND c.channel <> 'push';
+    DELETE FROM contact c WHERE c.recipient_id = ANY (wanted.recipients) AND c.status || '' = 'active' AND c.channel <> 'push'
+       AND (c.recipient_id, c.channel) IN (SELECT * FROM unnest(wanted.recipients, wanted.channels)) IS TRUE;  -- hashed
     INSERT INTO contact (recipient_id, channel, address, platform)
     SELECT w.* FROM unnest(wanted.recipients, wanted.channels, wanted.addresses, wanted.platforms) w (id, channel, address, platform)
     -- The earliest contact is the one that `fixed` chooses, so the least intrusive comes first.

@@ -15,6 +15,7 @@ BEGIN
     ELSIF jsonb_array_length(rows) > 20000 THEN
         PERFORM refuse('too_large', 'one call takes at most 20,000 rows');
     END IF;
+    EXECUTE 'DISCARD PLANS';  -- a foreign key's check may have been planned for a tiny table
     SELECT array_agg(judged.r) FILTER (WHERE judged.problem IS NULL),
            array_agg(((judged.r).row, 'rejected', judged.problem)::import_note) FILTER (WHERE judged.problem IS NOT NULL)
     INTO sound, rejected

@@ -5,19 +5,23 @@ DECLARE
     recipient_id bigint := require_recipient(app, recipient);
     named bigint[];
     theirs bigint[];
+    messages bigint[];
     step text;
 BEGIN
     PERFORM begin_stage();
-    -- The slow search comes before the lock, which stops the planner from writing about them behind us.
     SELECT array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) INTO named, theirs
     FROM events_naming(recipient_id) e;
-    PERFORM pg_advisory_xact_lock(planner_lock());
     PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
+    -- Only now, after all that can be slow, is the planner stopped from writing about them behind us.
+    PERFORM pg_advisory_xact_lock(planner_lock());
+    messages := ARRAY(SELECT notifications_of(recipient_id, named, theirs));
+    PERFORM take_from_workers(messages);
 
     FOREACH step IN ARRAY steps('erase') LOOP
         EXECUTE format('SELECT %I($1)', step) USING recipient_id;
     END LOOP;
-    PERFORM erase_notifications(ARRAY(SELECT notifications_of(recipient_id, named, theirs)));
+    DELETE FROM notification n WHERE n.id = ANY (messages);
+    DELETE FROM attempt a WHERE a.notification_id = ANY (messages);
     PERFORM erase_from_events(recipient_id, named, theirs);
     DELETE FROM recipient r WHERE r.id = recipient_id;
     DELETE FROM audit a WHERE a.recipient_id = recipient_id;
@@ -28,13 +32,13 @@ COMMENT ON FUNCTION tidings.erase_recipient IS
     'Deletes a recipient and all that is held about them, for every app of the directory. The audit trail keeps only who erased someone, and when.';
 GRANT EXECUTE ON FUNCTION tidings.erase_recipient TO tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION erase_notifications(ids bigint[]) RETURNS void
+-- After this no worker can claim, file or settle these.
+CREATE OR REPLACE FUNCTION take_from_workers(ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     -- Leases first, as settling takes them; and again, for one that a claim was just committing.
     DELETE FROM lease l WHERE l.notification_id = ANY ($1);
-    DELETE FROM notification n WHERE n.id = ANY ($1);
+    SELECT FROM notification n WHERE n.id = ANY ($1) ORDER BY n.id FOR UPDATE;
     DELETE FROM lease l WHERE l.notification_id = ANY ($1);
-    DELETE FROM attempt a WHERE a.notification_id = ANY ($1);
 $$;
 
 -- An event that was for them alone goes whole. One that is also for others only loses their name.

@@ -3,11 +3,11 @@
 import asyncio
 from typing import Any
 
+from tidings.accounts import make_adapter
 from tidings.api import Endpoint, Problem, call
 from tidings.api.routes.recipients import REGION, with_normal_address
 from tidings.providers.http import CallFailedError
 from tidings.providers.wechat import WeChat
-from tidings.worker.accounts import make_adapter
 
 _BINDINGS = "/apps/<app>/recipients/<recipient>/bindings"
 _QR_SECONDS = 15 * 60
