@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.campaigns import send_campaign
 from tests.support.inbox import file_all
 
 
@@ -141,6 +142,16 @@ def test_a_digest_that_fails_keeps_its_items_for_a_replay(daily, smtp_server):
     daily.replay("shop", item.digest_id)
     daily.deliver()
     assert smtp_server.mails[0].text.startswith("About tea!")
+
+
+def test_promotional_items_keep_their_campaigns(daily, smtp_server):
+    daily.set_category("shop", "offers", "promotional", ["email"])
+    daily.set_event_type("shop", "sale", "offers")
+    daily.set_category_choices("shop", "offers", frequency="daily")
+    campaigns = [send_campaign(daily, "sale") for _ in range(2)]
+    next_morning(daily)
+    assert [mail.message["Subject"] for mail in smtp_server.mails] == ["Offers: 2 updates"] * 2
+    assert sorted(item.campaign_id for item in daily.digest_items("shop", "bob")) == campaigns
 
 
 def test_a_webhook_gets_the_items_as_data(daily, webhook_receiver):
