@@ -52,6 +52,8 @@ def test_apply_sets_every_gate_and_a_removed_key_resets(configured, apply_yaml, 
     apply_yaml("app: shop\ncategories: [alerts]\nevent_types: {alert: {category: alerts}}")
     assert listed("throttles") == listed("folding") == []
     assert (len(listed("rate-limits")), len(listed("filters"))) == (1, 1)
+    apply_yaml("app: shop\nrate_limit: {max: null}\nquiet_hours: {starts: null}")
+    assert listed("rate-limits") == configured.quiet_hours("shop") == []
 
 
 def test_http_mutes_explains_and_tells_why(ops, api):

@@ -65,8 +65,8 @@ BEGIN
             WHEN is_change AND e.is_overtaken THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::ruling
             WHEN (e.follows_held OR is_held[e.state_slot]) AND e.rank < urgency_rank('critical')
                 THEN hold_event(e.id, 'rate_limited', 'an earlier state of its key is held', NULL, e.expires_at, at)
-            WHEN teller IS NOT NULL THEN
-                (e.id, 'discarded', CASE WHEN e.state IS NULL THEN 'folded' ELSE 'state_unchanged' END, repeat_of(teller), NULL)::ruling
+            WHEN teller IS NOT NULL AND e.state IS NULL THEN (e.id, 'discarded', 'folded', repeat_of(teller), NULL)::ruling
+            WHEN teller IS NOT NULL THEN (e.id, 'discarded', 'state_unchanged', repeat_of(teller), NULL)::ruling
         END;
         IF verdict.id IS NULL AND e.limits <> '{}' THEN
             used_up := '{}';

@@ -1,5 +1,5 @@
--- Has the gates judge again what a changed setting held. The second round finds what a planner or
--- a worker was just then holding by the old setting.
+-- Has the gates judge again what a changed setting held. The tick does it in two rounds: the second
+-- finds what a planner or a worker was just then holding by the old setting.
 CREATE OR REPLACE FUNCTION look_again(reason text, app text, type text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp
 AS $$ INSERT INTO recheck (reason, app, type, due_at) VALUES ($1, $2, $3, clock()) $$;
