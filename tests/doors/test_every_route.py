@@ -58,8 +58,14 @@ def test_an_app_reaches_nothing_of_anothers_by_using_its_names_and_ids(api, shop
     event = {"type": "order_shipped", "recipients": ["alice"], "data": {"order_id": 7}}
     api.sql("set_contact", app="shop", recipient="alice", channel="email", address="a@example.com")
     api.sql("set_replay_schedule", app="shop", schedule="nightly", every="1d")
-    api.sql("send", app="shop", **event)
+    api.sql("set_callback", app="shop")
+    api.sql("add_member", app="shop", group="staff", recipient="alice")
+    api.sql("set_category", app="shop", category="sales", **{"class": "promotional"})
+    api.sql("set_event_type", app="shop", type="sale", category="sales")
+    api.sql("create_campaign", app="shop", name="Berlin", type="sale")
+    api.sql("send", app="shop", **event | {"recipients": ["alice", "Berlin"]})
     plan()
+    api.sql("tick")
     api.sql("set_app", app="bank")
     bank = api.as_app("bank", *SCOPES)
     shops = (
@@ -67,7 +73,7 @@ def test_an_app_reaches_nothing_of_anothers_by_using_its_names_and_ids(api, shop
         " array_agg(l::text) FROM tidings.notification_log l WHERE app = 'shop'"
     )
     before = api.conn.execute(shops).fetchone()
-    names = {"category": "orders", "type": "order_shipped", "schedule": "nightly"}
+    names = {"category": "orders", "type": "order_shipped", "schedule": "nightly", "group": "staff"}
     for method, path, _ in token_requests(api, app="bank", recipient="alice", **names):
         for query in ("", "app=shop"):
             reply = bank.open(path, method=method, query_string=query)

@@ -4,7 +4,6 @@ import json
 import os
 from urllib.parse import quote
 
-import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from schemathesis.core import NotSet
@@ -24,7 +23,14 @@ KNOWN = {
     "channel": "email",
     "provider": "mail",
     "id": 1,
+    "event": 1,
+    "event_id": 1,
+    "campaign": 1,
 }
+
+
+def refuse_to_connect(*_, **__):
+    raise ConnectionRefusedError
 
 
 def with_known_names(values):
@@ -58,12 +64,16 @@ def replies(client, operation):
 
 
 def test_no_generated_request_makes_the_server_fail(shop, api, monkeypatch):
-    monkeypatch.setattr(
-        "tidings.api.routes.bindings.make_adapter", lambda *_: pytest.fail("it would call out")
-    )
+    # Test sends and probes call a provider, whose settings may by then be made up.
+    monkeypatch.setattr("socket.socket.connect", refuse_to_connect)
+    monkeypatch.setattr("socket.getaddrinfo", refuse_to_connect)
     shop.add_member("shop", "staff", "alice")
     shop.send("shop", "update", ["alice"])
     shop.pretend()
+    shop.set_callback("shop")
+    shop.set_category("shop", "offers", "promotional", ["email"])
+    shop.set_event_type("shop", "sale", "offers")
+    shop.create_campaign("shop", "Spring", type="sale")
     shop.create_token("shop", ["query"])  # token 1, which gets revoked
     client = api.as_operator(*RIGHTS)
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json)

@@ -2,7 +2,7 @@
 -- A type of their own is only ever printed, since a cast of theirs would run with the hub's rights.
 CREATE OR REPLACE FUNCTION readable_columns(relation regclass, zone text)
 RETURNS TABLE (name text, is_key boolean, json_sql text, field_type text, field_sql text)
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE resolved AS (
