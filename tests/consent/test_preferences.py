@@ -27,22 +27,26 @@ def frequency(hub, channel, scope=None):
     )
 
 
-@pytest.mark.parametrize("usual", ["realtime", "daily"])
-def test_the_order_of_precedence_as_a_truth_table(club, usual):
+def test_the_order_of_precedence_as_a_truth_table(club):
     cases = list(product([None, "realtime", "weekly", "off"], repeat=4))
     club.rows("SELECT tidings.add_member('shop', 'north', 'r' || n) FROM generate_series(0, 255) n")
-    club.connection.cursor().executemany(
-        "SELECT tidings.set_preference('shop', %s, 'tips', %s, %s, %s)",
-        [
-            (f"r{n}", channel, chosen, scope)
-            for n, case in enumerate(cases)
-            for (channel, scope), chosen in zip(LEVELS, case, strict=True)
-            if chosen
-        ],
+    rows = [
+        (f"r{n}", channel, scope, chosen)
+        for n, case in enumerate(cases)
+        for (channel, scope), chosen in zip(LEVELS, case, strict=True)
+        if chosen
+    ]
+    club.rows(
+        "INSERT INTO tidings_private.preference"
+        " (recipient_id, app, category, class, channel, scope, frequency)"
+        " SELECT id, 'shop', 'tips', 'operational', channel, scope, frequency"
+        " FROM unnest(%s::text[], %s::text[], %s::text[], %s::text[])"
+        " c (external_id, channel, scope, frequency) NATURAL JOIN tidings_private.recipient",
+        *map(list, zip(*rows, strict=True)),
     )
-    club.set_category_choices("shop", "tips", frequency=usual)
 
-    for channel, scope in product(["email", "sms"], [None, "north", "south"]):
+    for usual, channel, scope in product(SPEEDS, ["email", "sms"], [None, "north", "south"]):
+        club.set_category_choices("shop", "tips", frequency=usual)
         found = dict(
             club.rows(
                 "SELECT external_id, frequency FROM tidings_private.recipient r,"

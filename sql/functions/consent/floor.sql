@@ -39,8 +39,11 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION has_floor(app text, category text) RETURNS boolean
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT EXISTS (SELECT FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND c.floor) $$;
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND c.floor);
+END
+$$;
 
 CREATE OR REPLACE FUNCTION check_floor() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$

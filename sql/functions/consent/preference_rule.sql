@@ -70,6 +70,15 @@ BEGIN
 END
 $$;
 
+-- Those of a batch who have chosen anything at all: one pass over an index, so that the rest skip the rule.
+CREATE OR REPLACE FUNCTION choosers_among(recipient_ids bigint[]) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY SELECT p.recipient_id FROM preference p WHERE p.recipient_id = ANY (recipient_ids);
+    RETURN QUERY SELECT l.recipient_id FROM intensity_limit l WHERE l.recipient_id = ANY (recipient_ids);
+END
+$$;
+
 -- False when everything in this category is realtime or off.
 CREATE OR REPLACE FUNCTION has_frequencies(app text, category text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$

@@ -33,7 +33,8 @@ CREATE OR REPLACE FUNCTION write_preference(
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    IF frequency = 'off' THEN
+    IF frequency = 'off' AND EXISTS (  -- a DELETE of nothing would still run the audit trigger
+        SELECT FROM preference p WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category) THEN
         DELETE FROM preference p
         WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category AND p.frequency <> 'off'
           AND (channel IS NULL OR p.channel = channel) AND (scope IS NULL OR p.scope = scope)

@@ -1,7 +1,8 @@
 -- Discards what a recipient has just refused and has not gone out. A row that is locked is being
 -- claimed, settled or released, and meets the last check before it is sent.
 CREATE OR REPLACE FUNCTION stop_refused(recipient_id bigint, app text, category text) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_variable
 DECLARE
     name text := (SELECT r.external_id FROM recipient r WHERE r.id = recipient_id);

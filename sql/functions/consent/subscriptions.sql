@@ -1,12 +1,18 @@
 CREATE OR REPLACE FUNCTION is_switched_off(recipient_id bigint, app text, category text, channel text) RETURNS boolean
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT EXISTS (SELECT FROM stated_frequency($1, $2, $3, $4, NULL) s WHERE s.frequency = 'off') $$;
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM stated_frequency($1, $2, $3, $4, NULL) s WHERE s.frequency = 'off');
+END
+$$;
 
 -- Takes back as little of an earlier no as a new subscription needs.
 CREATE OR REPLACE FUNCTION lift_opt_out(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
+    IF NOT EXISTS (SELECT FROM preference p WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category) THEN
+        RETURN;
+    END IF;
     DELETE FROM preference p
     WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category AND p.frequency = 'off'
       AND p.scope IS NULL AND p.channel IS NOT DISTINCT FROM channel;

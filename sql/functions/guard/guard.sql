@@ -4,9 +4,11 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     kind record;
     demanded jsonb;
+    check_all boolean;
 BEGIN
     FOR kind IN
         SELECT n.app, n.category, n.class, array_agg(DISTINCT n.event_id) AS event_ids,
+               array_agg(n.recipient_id) AS recipient_ids,
                bool_or(n.channel = 'rss' OR n.relation IN ('subscription', 'enrollment')) AS needs_relation,
                array_agg(n.id) FILTER (WHERE n.recipient_id IS NULL AND n.relation IS DISTINCT FROM 'address') AS nameless
         FROM new_rows n WHERE n.status IN ('queued', 'waiting', 'digested') GROUP BY 1, 2, 3
@@ -18,7 +20,8 @@ BEGIN
             PERFORM identify_recipients(kind.nameless);
         END IF;
         demanded := demanded_relations(kind.event_ids);
-        CONTINUE WHEN kind.needs_relation IS NOT TRUE AND demanded IS NULL AND NOT has_refusals(kind.app, kind.category);
+        check_all := kind.needs_relation IS TRUE OR demanded IS NOT NULL OR has_relation_rules(kind.app, kind.category);
+        CONTINUE WHEN NOT (check_all OR has_preferences(kind.app, kind.category));
         PERFORM apply_rulings(ARRAY(
             SELECT (n.id, 'discarded', r.reason, NULL, NULL)::ruling
             FROM (SELECT x.id, x.event_id, x.channel, x.address,
@@ -27,6 +30,7 @@ BEGIN
                               ELSE coalesce(demanded ->> x.event_id::text, x.relation) END AS relation
                   FROM new_rows x
                   WHERE x.app = kind.app AND x.category = kind.category AND x.status IN ('queued', 'waiting', 'digested')
+                    AND (check_all OR x.recipient_id IS NULL OR x.recipient_id IN (SELECT choosers_among(kind.recipient_ids)))
                   OFFSET 0) n,
                  refusal(n.recipient_id, kind.app, kind.category, n.channel, n.event_id, n.relation, n.address) r));
     END LOOP;

@@ -8,7 +8,9 @@ BEGIN
         RETURN QUERY
         SELECT c.id, 'discarded', r.reason, NULL, NULL::timestamptz, NULL, NULL
         FROM unnest(candidates) c, refusal(c.recipient_id, c.app, c.category, c.channel, c.event_id, c.relation, c.address) r
-        WHERE c.status = 'queued';
+        WHERE c.status = 'queued' AND (
+            c.recipient_id IS NULL
+            OR c.recipient_id IN (SELECT choosers_among(ARRAY(SELECT x.recipient_id FROM unnest(candidates) x))));
     END IF;
 END
 $$;
