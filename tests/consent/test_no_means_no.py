@@ -7,14 +7,15 @@ def outcomes(hub, **filters):
     return hub.log("status", "reason", channel="email", **filters)
 
 
-def insert_by_hand(hub, event_type, channel="email", **options):
+def insert_by_hand(hub, event_type, channel="email", rests_on=None, **options):
     event = hub.send("shop", event_type, ["bob"], **options)
     hub.rows(
         "INSERT INTO tidings_private.notification (event_id, app, type, category, class, priority,"
-        " recipient, channel, address, status, created_at, due_at, expires_at)"
-        " SELECT id, app, type, category, class, priority, 'alice', %s, 'alice@example.com',"
+        " recipient, channel, relation, address, status, created_at, due_at, expires_at)"
+        " SELECT id, app, type, category, class, priority, 'alice', %s, %s, 'alice@example.com',"
         " 'queued', created_at, created_at, created_at + '1 day' FROM tidings.event WHERE id = %s",
         channel,
+        rests_on,
         event,
     )
     return hub.log("status", "reason", event_id=event)
@@ -30,6 +31,11 @@ def test_the_guard_keeps_a_direct_insert_as_discarded(club):
     club.unsubscribe("shop", "alice", "tips")
     assert insert_by_hand(club, "tips") == [("discarded", "opted_out")]
     assert club.pretend() and club.log(recipient="alice", status="sent") == []
+
+
+def test_a_row_cannot_claim_a_consent_that_is_not_on_record(club):
+    club.unsubscribe("shop", "alice", "tips")
+    assert insert_by_hand(club, "tips", rests_on="critical_consent") == [("discarded", "opted_out")]
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,13 @@ def test_someone_who_joined_a_floor_by_choice_can_leave_it(club, reached):
     assert reached("alerts") == set()
 
 
+def test_a_floor_counts_only_the_channels_that_an_enrollment_covers(club):
+    club.set_category_choices("shop", "alerts", opt_in=True, floor=True)
+    club.enroll("shop", "alice", "alerts", "sms")
+    with pytest.raises(psycopg.Error, match="one channel must stay on"):
+        club.set_preference("shop", "alice", "alerts", "sms", "off")
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

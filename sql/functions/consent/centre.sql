@@ -45,7 +45,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT coalesce(jsonb_object_agg(ch.name, jsonb_build_object('frequency', now.frequency, 'options', ARRAY(
         SELECT f FROM unnest('{realtime,daily,weekly,off}'::text[]) f
         WHERE f = now.frequency OR c.class <> 'transactional' AND (stranger.reason IS NULL OR $3 IS NULL) AND CASE
-            WHEN f = 'off' THEN NOT (has_floor(c.app, c.name) AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])
+            WHEN f = 'off' THEN NOT (floor_binds(who.id, c.app, c.name) AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])
             WHEN ch.needs_contact THEN slower(f, x.frequency) = f
             ELSE f = 'realtime' END))), '{}')
     FROM offered_channels(who, c) ch
@@ -60,7 +60,7 @@ CREATE OR REPLACE FUNCTION tidings.preference_centre(app text, recipient text, s
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
     SELECT require_recipient($1, $2);
     WITH grid AS MATERIALIZED (
-        SELECT c.name, c.class, coalesce(x.floor, false) AS floor, coalesce(x.opt_in, false) AS opt_in, x.title, x.description,
+        SELECT c.name, c.class, floor_binds(r.id, c.app, c.name) AS floor, coalesce(x.opt_in, false) AS opt_in, x.title, x.description,
                c.mode = 'fixed' AS uses_one_channel, grid_cells(r, c, $3) AS cells
         FROM recipient r, category c LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
         WHERE r.id = (SELECT require_recipient($1, $2)) AND c.app = $1 AND NOT c.is_system)

@@ -18,7 +18,8 @@ CREATE OR REPLACE FUNCTION noticed_channels(recipient_id bigint, app text, categ
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN (
-        SELECT coalesce(array_agg(ch.name ORDER BY ch.intensity, ch.name) FILTER (WHERE is_reachable($1, ch.name)),
+        SELECT coalesce(array_agg(ch.name ORDER BY ch.intensity, ch.name) FILTER (
+                            WHERE is_reachable($1, ch.name) AND NOT EXISTS (SELECT FROM relation_refusal($1, $2, $3, ch.name, NULL))),
                         array_agg(ch.name ORDER BY ch.intensity, ch.name))
         FROM category c JOIN urgency u ON u.name = c.urgency, channels_of($2, $3) ch
         WHERE c.app = $2 AND c.name = $3 AND ch.intensity > 0
@@ -38,17 +39,21 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION has_floor(app text, category text) RETURNS boolean
+-- A floor binds those whom the sender chose. Who is in only by their own choice may go.
+CREATE OR REPLACE FUNCTION floor_binds(recipient_id bigint, app text, category text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND c.floor);
+    RETURN EXISTS (
+        SELECT FROM category_choices c
+        WHERE c.app = $2 AND c.category = $3 AND c.floor
+          AND (NOT c.opt_in OR $1 IS NULL OR EXISTS (SELECT FROM relation_on($1, $2, $3, NULL, 'enrollment'))));
 END
 $$;
 
 CREATE OR REPLACE FUNCTION check_floor() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF has_floor(NEW.app, NEW.category)
+    IF floor_binds(NEW.recipient_id, NEW.app, NEW.category)
             AND floor_channel(NEW.recipient_id, NEW.app, NEW.category, to_jsonb(NEW) ->> 'scope') IS NOT NULL THEN
         PERFORM refuse('conflict', format('category "%s" has a floor, so one channel must stay on', NEW.category),
                        'Switch another channel on first, or choose a daily or weekly digest.');

@@ -29,7 +29,8 @@ LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT s.reason FROM tidings_private.stated_refusal($1, $2, $3, $4, $5) s
     WHERE CASE WHEN s.reason IS NULL THEN false  -- keeps the rest from being tested first, for everyone
                WHEN (SELECT c.floor FROM tidings_private.category_choices c WHERE c.app = $2 AND c.category = $3)
-                   THEN $4 IS DISTINCT FROM tidings_private.floor_channel($1, $2, $3, $5)
+                   THEN NOT tidings_private.floor_binds($1, $2, $3)
+                        OR $4 IS DISTINCT FROM tidings_private.floor_channel($1, $2, $3, $5)
                ELSE true END
 $$;
 

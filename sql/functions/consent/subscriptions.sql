@@ -34,26 +34,19 @@ BEGIN
     PERFORM require_category(app, category), require_channel_of(app, category, channel);
     recipient_id := ensure_recipient(app, recipient);
     source := checked_source(source);
-    IF source <> 'import' THEN
-        PERFORM lift_opt_out(recipient_id, app, category, channel, source);
-    ELSIF is_switched_off(recipient_id, app, category, channel) THEN
+    IF source = 'import' AND is_switched_off(recipient_id, app, category, channel) THEN
         RETURN;
     END IF;
     INSERT INTO subscription AS s (recipient_id, app, category, channel, mode, source, created_at)
     VALUES (recipient_id, app, category, channel, mode, source, clock())
     ON CONFLICT ON CONSTRAINT one_subscription_a_channel DO UPDATE SET mode = excluded.mode WHERE excluded.source <> 'import';
+    IF source <> 'import' THEN
+        PERFORM lift_opt_out(recipient_id, app, category, channel, source);
+    END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.subscribe IS
     'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. It takes back their earlier opt-out, unless the source is import.';
-
--- For a subscription that ends with no preference to say who ended it.
-CREATE OR REPLACE FUNCTION record_leaving(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
-LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT audit('subscription.left', $2, concat_ws('/', r.external_id, $3, $4), jsonb_build_object('source', $5), $1),
-           tell_app($2, 'unsubscribe', $1, jsonb_build_object('category', $3, 'channel', $4, 'scope', NULL, 'source', $5))
-    FROM recipient r WHERE r.id = $1
-$$;
 
 -- Ends the subscriptions and records the no, so that neither the default nor an enrollment brings it back.
 CREATE OR REPLACE FUNCTION leave_category(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
@@ -67,12 +60,7 @@ BEGIN
     END IF;
     DELETE FROM subscription s
     WHERE s.recipient_id = recipient_id AND s.app = app AND s.category = category AND (channel IS NULL OR s.channel = channel);
-    -- A floor binds those whom the sender chose. Who was in only by their own choice may go.
-    IF NOT (has_floor(app, category) AND EXISTS (SELECT FROM relation_refusal(recipient_id, app, category, channel, NULL))) THEN
-        PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source);
-    ELSIF FOUND THEN
-        PERFORM record_leaving(recipient_id, app, category, channel, source);
-    END IF;
+    PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source);
 END
 $$;
 
@@ -112,5 +100,7 @@ GRANT EXECUTE ON FUNCTION tidings.subscribe, tidings.unsubscribe TO tidings_admi
 CREATE OR REPLACE FUNCTION end_channel_subscriptions(recipient_id bigint, channel text, source text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH ended AS (DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 RETURNING s.app, s.category)
-    SELECT record_leaving($1, e.app, e.category, $2, $3) FROM ended e
+    SELECT audit('subscription.left', e.app, concat_ws('/', r.external_id, e.category, $2), jsonb_build_object('source', $3), $1),
+           tell_app(e.app, 'unsubscribe', $1, jsonb_build_object('category', e.category, 'channel', $2, 'scope', NULL, 'source', $3))
+    FROM ended e, recipient r WHERE r.id = $1
 $$;

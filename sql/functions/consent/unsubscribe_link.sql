@@ -15,12 +15,9 @@ AS $$ SELECT holder ~ '^[0-9a-f]{32}$' $$;
 -- Whether a floor leaves this holder nothing but email.
 CREATE OR REPLACE FUNCTION must_keep_email(recipient_id bigint, app text, category text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT has_floor($2, $3) AND (
-        $1 IS NULL
-        OR (NOT (SELECT c.opt_in FROM category_choices c WHERE c.app = $2 AND c.category = $3)
-            OR EXISTS (SELECT FROM relations_of($1, $2, $3) r WHERE r.relation = 'enrollment' AND coalesce(r.channel = 'email', true)))
-           AND NOT EXISTS (SELECT FROM unnest(noticed_channels($1, $2, $3)) name
-                           WHERE name <> 'email' AND NOT EXISTS (SELECT FROM stated_refusal($1, $2, $3, name, NULL))))
+    SELECT floor_binds($1, $2, $3) AND ($1 IS NULL OR NOT EXISTS (
+        SELECT FROM unnest(noticed_channels($1, $2, $3)) name
+        WHERE name <> 'email' AND NOT EXISTS (SELECT FROM stated_refusal($1, $2, $3, name, NULL))))
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.unsubscribe_link_state(

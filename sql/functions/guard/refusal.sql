@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION refusal(
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT said.reason
     FROM (SELECT CASE
-        WHEN $6 = 'critical_consent' THEN NULL
+        WHEN $6 = 'critical_consent' AND tidings_private.has_critical_consent($1, $2) THEN NULL
         WHEN $1 IS NULL THEN (SELECT r.reason FROM tidings_private.address_refusal($2, $3, $7) r)
         ELSE coalesce(
             (SELECT r.reason FROM tidings_private.preference_refusal($1, $2, $3, $4, tidings_private.scope_of($5)) r),
