@@ -1,6 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
+from tests.support.campaigns import send_campaign
 from tidings import links, preview
 from tidings.cli import main
 
@@ -73,14 +74,32 @@ def test_whoever_reads_the_log_cannot_unsubscribe_someone(club, mail):
     assert f"{PUBLIC}/unsubscribe/***" in body and token not in body + html
 
 
-def test_one_click_leaves_promotion_on_every_channel(club, api, refusal):
+def test_one_click_leaves_promotion_on_every_channel(club, api, mail, smtp_server):
     club.subscribe("shop", "alice", "offers", "telegram")
-    holder = club.value(
-        "SELECT id::text FROM tidings_private.recipient WHERE external_id = 'alice'"
-    )
-    reply = api.anonymous.post(links.unsubscribe_url(PUBLIC, "shop", "offers", holder))
-    assert "in any other way" in reply.text
-    assert refusal("offers", "telegram") == refusal("offers", "email") == "opted_out"
+    club.add_provider("bot", "telegram", {"bot_token": "1:a"})
+    send_campaign(club, "offers")
+    club.add_provider("bot", "telegram", {"bot_token": "1:a"}, enabled=False)
+    club.deliver()
+    alices = {"recipient": "alice", "category": "offers"}
+    assert club.log("channel", "relation", "status", "reason", **alices) == [
+        ("email", "default", "sent", None),
+        ("telegram", "subscription", "waiting", "no_provider"),
+        ("sms", "default", "discarded", "needs_subscription"),
+    ]
+    [link] = [link_in(m) for m in smtp_server.mails if "alice" in m.message["To"]]
+    assert "in any other way" in api.anonymous.post(link).text
+    assert club.log("reason", channel="telegram", **alices) == ["opted_out"]
+
+
+def test_the_app_hears_of_a_click_once(club, api, mail):
+    link = link_in(mail("update"))
+    club.set_callback("shop")
+    for _ in range(2):
+        api.anonymous.post(link)
+    club.plan_all()
+    [item] = club.callback_stream("shop", 0)
+    left = {"recipient": "alice", "category": "news", "source": "unsubscribe_link"}
+    assert item.type == "unsubscribe" and item.data.items() >= left.items()
 
 
 def test_under_a_floor_the_link_works_only_while_another_channel_is_left(api, mail, reached):
