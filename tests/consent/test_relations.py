@@ -115,6 +115,13 @@ def test_subscribing_again_takes_back_no_more_than_it_must(club, reached):
     assert reached("update") == {"email"}
 
 
+def test_a_subscription_to_all_channels_ends_with_the_last_of_them(club):
+    club.subscribe("shop", "alice", "tips")
+    for channel, left in [("email", 1), ("sms", 1), ("telegram", 0)]:
+        club.unsubscribe("shop", "alice", "tips", channel)
+        assert len(club.subscriptions("shop")) == left
+
+
 def test_defaults_pass_over_an_opt_out_and_end_with_their_channel_alone(club):
     for category in ("tips", "beta"):
         club.set_default_subscriptions("shop", category, ["telegram"])

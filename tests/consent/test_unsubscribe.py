@@ -76,9 +76,10 @@ def test_whoever_reads_the_log_cannot_unsubscribe_someone(club, mail):
 
 def test_one_click_leaves_promotion_on_every_channel(club, api, mail, smtp_server):
     club.subscribe("shop", "alice", "offers", "telegram")
-    club.add_provider("bot", "telegram", {"bot_token": "1:a"})
+    bot = {"bot_token": "1:a", "base_url": "http://127.0.0.1:1"}
+    club.add_provider("bot", "telegram", bot)
     send_campaign(club, "offers")
-    club.add_provider("bot", "telegram", {"bot_token": "1:a"}, enabled=False)
+    club.add_provider("bot", "telegram", bot, enabled=False)
     club.deliver()
     alices = {"recipient": "alice", "category": "offers"}
     assert club.log("channel", "relation", "status", "reason", **alices) == [

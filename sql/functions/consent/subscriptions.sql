@@ -58,9 +58,12 @@ BEGIN
     IF (require_category(app, category)).class = 'promotional' THEN
         channel := NULL;
     END IF;
-    DELETE FROM subscription s
-    WHERE s.recipient_id = recipient_id AND s.app = app AND s.category = category AND (channel IS NULL OR s.channel = channel);
     PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source);
+    -- A subscription to all channels ends with the last of them.
+    DELETE FROM subscription s
+    WHERE s.recipient_id = recipient_id AND s.app = app AND s.category = category AND (
+        channel IS NULL OR s.channel = channel OR s.channel IS NULL AND NOT EXISTS (
+            SELECT FROM channels_of(app, category) c WHERE NOT is_switched_off(recipient_id, app, category, c.name)));
 END
 $$;
 
