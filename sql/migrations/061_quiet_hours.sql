@@ -28,3 +28,5 @@ CREATE INDEX notification_held ON notification (reason, id)
     WHERE status = 'waiting' AND reason IN ('muted', 'quiet_hours');
 
 INSERT INTO reason VALUES ('quiet_hours', 'It waits for the end of the recipient''s or the app''s quiet hours.');
+
+CREATE INDEX recipient_by_time_zone ON recipient (time_zone) WHERE time_zone IS NOT NULL;

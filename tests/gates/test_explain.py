@@ -124,6 +124,13 @@ def test_check_books_finds_what_was_lost(ops, damage, problem):
     assert any(problem in row.problem for row in ops.check_books())
 
 
+def test_the_books_balance_while_an_inbox_item_waits_to_be_filed(ops):
+    ops.set_category("shop", "alerts", "operational", ["inbox"])
+    ops.alert(plan=False)
+    ops.plan()
+    assert (ops.outcomes(), ops.check_books()) == (["queued"], [])
+
+
 def test_the_books_balance_after_a_recipient_is_erased(ops):
     ops.set_throttle("shop", "alerts", "once")
     ops.alert(["alice", "bob"])

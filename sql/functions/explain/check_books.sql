@@ -58,6 +58,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM notification n
     WHERE n.id IN (SELECT q.id FROM notification q WHERE q.status = 'queued'
                    EXCEPT SELECT l.notification_id FROM lease l
+                   EXCEPT SELECT id FROM ids_queued_for_filing() id
                    EXCEPT SELECT id FROM lane, queued_ids(lane.queue) id)
     UNION ALL
     SELECT 'the notification has a lease, but is not queued', n.event_id, l.notification_id

@@ -1,3 +1,7 @@
+CREATE OR REPLACE FUNCTION is_between(now time, starts time, ends time) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT CASE WHEN starts < ends THEN now >= starts AND now < ends ELSE now >= starts OR now < ends END $$;
+
 -- When the quiet hours that a recipient is in will end. No row if they are in none.
 CREATE OR REPLACE FUNCTION quiet_until(app text, recipient_id bigint, at timestamptz) RETURNS TABLE (until timestamptz)
 LANGUAGE sql STABLE AS $$
@@ -10,14 +14,33 @@ LANGUAGE sql STABLE AS $$
                              (SELECT a.time_zone FROM tidings_private.app a WHERE a.name = $1),
                              (SELECT h.time_zone FROM tidings_private.hub h)) AS name OFFSET 0) zone,
     LATERAL (SELECT $3 AT TIME ZONE zone.name AS now OFFSET 0) here
-    WHERE CASE WHEN hours.starts < hours.ends THEN here.now::time >= hours.starts AND here.now::time < hours.ends
-               ELSE here.now::time >= hours.starts OR here.now::time < hours.ends END
+    WHERE tidings_private.is_between(here.now::time, hours.starts, hours.ends)
 $$;
 
 CREATE OR REPLACE FUNCTION has_quiet_hours() RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM app_quiet_hours) OR EXISTS (SELECT FROM quiet_hours);
+END
+$$;
+
+-- False when it is nobody's quiet hours, in any zone in use. That saves a lookup for each recipient.
+CREATE OR REPLACE FUNCTION may_be_quiet(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM quiet_hours) THEN
+        RETURN true;
+    ELSIF NOT EXISTS (SELECT FROM app_quiet_hours) THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (
+        WITH RECURSIVE chosen (zone) AS (
+            SELECT min(r.time_zone) FROM recipient r
+            UNION ALL
+            SELECT (SELECT min(r.time_zone) FROM recipient r WHERE r.time_zone > c.zone) FROM chosen c WHERE c.zone IS NOT NULL)
+        -- The last zone is null, which stands for those who chose none.
+        SELECT FROM chosen c, app_quiet_hours q JOIN app a ON a.name = q.app
+        WHERE is_between((at AT TIME ZONE coalesce(c.zone, a.time_zone, (SELECT h.time_zone FROM hub h)))::time, q.starts, q.ends));
 END
 $$;
 
@@ -31,7 +54,7 @@ CREATE OR REPLACE FUNCTION recipient_gate_60_quiet_hours(event_ids bigint[], can
 RETURNS SETOF candidate_ruling
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
-    IF has_quiet_hours() THEN
+    IF may_be_quiet(at) THEN
         RETURN QUERY
         SELECT c.id, 'waiting', 'quiet_hours', NULL, quiet.until, NULL, NULL
         FROM unnest(candidates) c, quiet_until(c.app, c.recipient_id, at) quiet
@@ -46,7 +69,7 @@ $$;
 CREATE OR REPLACE FUNCTION send_check_42_quiet_hours(ids bigint[], at timestamptz) RETURNS SETOF ruling
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
-    IF has_quiet_hours() THEN
+    IF may_be_quiet(at) THEN
         RETURN QUERY
         SELECT n.id, 'waiting', 'quiet_hours', NULL, quiet.until
         FROM notification n, quiet_until(n.app, n.recipient_id, at) quiet
