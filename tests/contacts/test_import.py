@@ -97,13 +97,14 @@ def test_rejected_rows_are_named_by_number_and_cause_and_the_rest_load(hub, run,
         "i\0,,,,,": "NUL",
         f"{'j' * 9000},,,,,": "at most 200",
         "ada,other@example.com,,,,": "is on row 2",
-        "Total: 11": "one cell",
+        "Total,,,,,": "total",
+        "Saved on Monday": "one cell",
     }
     result = run("\n".join(["recipient,email,sms,groups,time zone,webhook", *rows]), "--region=GB")
     lines = result.output.splitlines()
     for number, cause in enumerate(list(rows.values())[1:], 3):
         assert lines[number - 3].startswith(f"Row {number} rejected") and cause in lines[number - 3]
-    assert (result.exit_code, lines[-1]) == (1, "Imported 1 of 12 rows.")
+    assert (result.exit_code, lines[-1]) == (1, "Imported 1 of 13 rows.")
     assert loaded(hub) == [("ada", {}, [], {}, {"+447700900123": "active"})]
 
 
@@ -153,3 +154,17 @@ def test_an_import_updates_but_never_undoes_a_choice(chats, run):
     chats.send("shop", "update", ["alice"])
     chats.plan_all()
     assert chats.log("reason")[-1] == "opted_out"
+
+
+def test_over_http_rows_are_read_alike_and_groups_need_their_scope(shop, api):
+    path = "/apps/shop/recipients/import"
+    rows = [
+        {"email": "nobody@example.com"},
+        {"recipient": "cy", "sms": "07700 900123", "groups": ["cafe\u0301"]},
+        {"recipient": "dee", "email": "dee"},
+    ]
+    body = {"rows": rows, "region": "GB"}
+    assert api.as_app("shop", "contacts").post(path, json=body).status_code == 403
+    notes = api.as_app("shop", "contacts", "config").post(path, json=body).json["items"]
+    assert [(note["row"], note["outcome"]) for note in notes] == [(1, "rejected"), (3, "rejected")]
+    assert loaded(shop)[-1] == ("cy", {}, ["caf\u00e9"], {}, {"+447700900123": "active"})

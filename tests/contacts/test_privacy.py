@@ -1,8 +1,12 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from psycopg.types.json import Jsonb
 
 from tests.support.contacts import bind_chat, last_secret
+from tests.support.hub import eventually
+from tests.support.inbox import file_all
 
 PERSON = "zelda-7"
 TRACES = re.compile(r"zelda|z\*\*\*@|hyrule|7700900123|\+44\*\*\*23|987654321", re.IGNORECASE)
@@ -26,6 +30,7 @@ def lived_in(chats):
     """One person in as many tables as two apps that share a directory can put them."""
     hub = chats
     hub.set_app("bank", directory="shop")
+    hub.set_callback("shop", "https://shop.example/results", "env:TIDINGS_CREDENTIAL_RESULTS")
     hub.set_category("bank", "letters", "operational", ["email", "inbox"])
     hub.set_event_type("bank", "letter", "letters", recipients=[PERSON, "bob"])
     hub.set_template("bank", "letter", {"subject": "For {{ recipient.name }}", "body": "Hello"})
@@ -44,6 +49,10 @@ def lived_in(chats):
     hub.start_binding("shop", PERSON, "email", "zelda@castle.hyrule.example")
     hub.confirm_email(last_secret(hub))
     hub.set_event_type("shop", "alert", "alerts")
+    hub.feed_token("shop", PERSON)
+    hub.record_critical_consent("shop", PERSON)
+    steps = [{"channel": "telegram"}, {"channel": "email", "recipients": [PERSON, "bob"]}]
+    hub.set_escalation("shop", "alerts", Jsonb(steps))
 
     order = {"order_id": "zelda's order"}
     file = [{"filename": "zelda.txt", "content": "aGk="}]
@@ -59,9 +68,12 @@ def lived_in(chats):
     hub.send("shop", "update", ["group:staff"])
     hub.send("shop", "update", ["group:staff"], exclude=[PERSON])
     hub.send("shop", "alert", [PERSON, "bob"])
-    hub.send("shop", "alert", [PERSON], urgency="urgent", dedup_key="zelda's server", state="down")
+    hub.send("shop", "alert", [PERSON], urgency="urgent")  # escalates to bob
+    hub.send("shop", "update", [PERSON], dedup_key="zelda's server", state="down")
     hub.send("bank", "letter")
     hub.pretend()
+    file_all(hub)
+    assert hub.inbox("bank", PERSON)
     hub.send("shop", "order_shipped", [PERSON], order)
     hub.pretend("bad_address", detail="no mailbox")
     hub.send("shop", "alert", [PERSON])
@@ -88,6 +100,7 @@ def test_an_export_has_all_that_is_theirs_and_nothing_of_others(lived_in, api):
 def test_after_erasure_no_table_holds_a_trace_and_others_lose_nothing(lived_in, api):
     hub = lived_in
     bobs = hub.log("id", "status", recipient="bob")
+    internal_id = hub.value("SELECT tidings_private.require_recipient('shop', %s)", PERSON)
     assert len(tables_with_traces(hub)) > 10 and hub.in_flight
 
     reply = api.as_operator("view", "manage").delete(f"/apps/shop/recipients/{PERSON}")
@@ -96,13 +109,18 @@ def test_after_erasure_no_table_holds_a_trace_and_others_lose_nothing(lived_in, 
     hub.report(hub.in_flight)
     hub.advance(days=2)
     hub.pretend()
-    assert tables_with_traces(hub) == {}
+    assert not (traces := tables_with_traces(hub)), "\n".join(map(str, traces.items()))
     assert hub.log("status", recipient="bob", type="update")[-1] == "sent"
     orphans = (
         "SELECT count(*) FROM tidings_private.attempt a"
         " WHERE NOT EXISTS (SELECT FROM tidings.notification_log n WHERE n.id = a.notification_id)"
     )
     assert hub.value(orphans) == 0
+    for (table,) in hub.rows(
+        "SELECT oid::regclass::text FROM pg_class JOIN pg_attribute ON attrelid = oid"
+        " WHERE relkind = 'r' AND attname = 'recipient_id'"
+    ):
+        assert not hub.rows(f"SELECT 1 FROM {table} WHERE recipient_id = %s", internal_id), table
     erased = "SELECT actor FROM tidings.audit_log WHERE action = 'recipient.erased'"
     assert hub.value(erased) == "operator:operator1"
 
@@ -128,3 +146,18 @@ def test_a_namesake_in_another_directory_is_left_alone(shop):
     shop.pretend()
     shop.erase_recipient("bank", "alice")
     assert shop.log("recipient", "status") == [("alice", "sent")]
+
+
+def test_erasure_waits_for_a_planner_that_is_writing_about_them(shop):
+    shop.set_contact("shop", PERSON, "email", "zelda@hyrule.example")
+    shop.add_member("shop", "staff", PERSON)
+    shop.send("shop", "update", ["group:staff"])
+    with ThreadPoolExecutor(1) as pool, shop.connect(autocommit=True) as eraser:
+        with shop.connect() as planner:
+            planner.execute("SELECT tidings.plan()")
+            erasure = pool.submit(
+                eraser.execute, "SELECT tidings.erase_recipient('shop', %s)", [PERSON]
+            )
+            eventually(lambda: shop.value("SELECT pg_blocking_pids(%s)", eraser.info.backend_pid))
+        erasure.result()
+    assert tables_with_traces(shop) == {}

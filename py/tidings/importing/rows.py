@@ -1,6 +1,7 @@
 """Sort a record's fields into what `tidings.import_recipients` takes."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
@@ -11,6 +12,7 @@ from tidings.importing.files import Record, column_name, is_rounded_number
 
 _PLAIN_FIELDS = ("recipient", "locale", "time_zone")
 _MOST_ATTRIBUTES_LISTED = 50
+_TOTAL = re.compile(r"(sub|grand )?totals?:?", re.IGNORECASE)
 
 _known_name = lru_cache(maxsize=1024)(column_name)
 
@@ -41,6 +43,8 @@ class RowMaker:
             for channel, value in known.items()
             if channel in self._channels
         }
+        if not contacts and _TOTAL.fullmatch(row.get("recipient", "")):
+            raise UserError("this looks like a spreadsheet's total, not a recipient")
         self.channels_seen.update(contacts)
         if len(self.attributes_seen) < _MOST_ATTRIBUTES_LISTED:
             self.attributes_seen.update(attributes)
@@ -82,4 +86,4 @@ def _text(name: str, value: Any) -> str:
 def _groups(value: Any) -> list[str]:
     names = re.split(r"[,;|\n]", value) if isinstance(value, str) else value
     listed = (_text("groups", name) for name in (names if isinstance(names, list) else [names]))
-    return [name for name in listed if name]
+    return [unicodedata.normalize("NFKC", name) for name in listed if name]

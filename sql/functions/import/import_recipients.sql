@@ -32,7 +32,7 @@ END
 $$;
 COMMENT ON FUNCTION tidings.import_recipients IS
     'Adds or updates up to 20,000 of {recipient, locale, time_zone, contacts: {channel: address}, platform, groups, attributes}, and never undoes a recipient''s choice. Returns the rows that were rejected, and those where a present value was kept.';
-GRANT EXECUTE ON FUNCTION tidings.import_recipients TO tidings_admin;
+GRANT EXECUTE ON FUNCTION tidings.import_recipients TO tidings_admin, tidings_api;
 
 -- A row without a number of its own gets its place in the list.
 CREATE OR REPLACE FUNCTION import_rows(list jsonb) RETURNS SETOF import_row

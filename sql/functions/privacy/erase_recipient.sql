@@ -20,6 +20,7 @@ BEGIN
     FOREACH step IN ARRAY steps('erase') LOOP
         EXECUTE format('SELECT %I($1)', step) USING recipient_id;
     END LOOP;
+    PERFORM erase_results(messages);
     DELETE FROM notification n WHERE n.id = ANY (messages);
     DELETE FROM attempt a WHERE a.notification_id = ANY (messages);
     PERFORM erase_from_events(recipient_id, named, theirs);
@@ -66,8 +67,10 @@ CREATE OR REPLACE FUNCTION is_target(target tidings_private.target, recipient_id
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT coalesce($1.recipient_id = $2, tidings_private.comparable_name($1.recipient) = ANY ($3)) $$;
 
-CREATE OR REPLACE FUNCTION erase_80_default_recipients(recipient_id bigint) RETURNS void
+-- What the app was told of messages to a bare address, which carry no recipient's id.
+CREATE OR REPLACE FUNCTION erase_results(notification_ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE event_type t SET recipients = without_names(t.recipients, names) FROM names_of($1) names
-    WHERE t.app = ANY (apps_that_know($1)) AND t.recipients <> without_names(t.recipients, names)
+    WITH deleted AS (
+        DELETE FROM callback_item i WHERE i.recipient_id IS NULL AND i.notification_id = ANY ($1) RETURNING i.carrier_id)
+    SELECT delete_carriers(array_agg(d.carrier_id)) FROM deleted d
 $$;

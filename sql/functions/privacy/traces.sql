@@ -38,7 +38,10 @@ DECLARE
     apps text[] := apps_that_know(recipient_id);
 BEGIN
     RETURN QUERY
-    SELECT e.id, without_names(e.recipients, names) = '{}' FROM tidings.event e
+    SELECT e.id, without_names(e.recipients, names) = '{}' AND NOT EXISTS (  -- an escalation can bring others in
+        SELECT FROM notification n WHERE n.event_id = e.id
+           AND coalesce(n.recipient_id <> recipient_id, comparable_name(n.channel || ':' || n.address) <> ALL (names)))
+    FROM tidings.event e
     WHERE e.app = ANY (apps)
       AND EXISTS (SELECT FROM unnest(e.recipients || e.exclude) name WHERE comparable_name(name) = ANY (names))
     UNION
@@ -46,7 +49,7 @@ BEGIN
 END
 $$;
 
--- `named` are the events that name the recipient, of which `theirs` name nobody else.
+-- `named` are the events that name the recipient, of which `theirs` concern nobody else.
 CREATE OR REPLACE FUNCTION notifications_of(recipient_id bigint, named bigint[], theirs bigint[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT n.id FROM notification n
