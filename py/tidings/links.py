@@ -10,8 +10,8 @@ from tidings.catalogue import Connection
 from tidings.errors import UserError
 
 
-def unsubscribe_url(base: str, app: str, category: str, holder: str) -> str:
-    return _url(base, "unsubscribe", [app, category, holder])
+def unsubscribe_url(base: str, app: str, category: str, holder: str, event_id: int) -> str:
+    return _url(base, "unsubscribe", [app, category, holder, event_id])
 
 
 def preferences_url(app: str, link: Mapping[str, Any]) -> str:

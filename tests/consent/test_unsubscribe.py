@@ -15,9 +15,9 @@ def mail(club, smtp_server, monkeypatch):
     monkeypatch.setenv("TIDINGS_PUBLIC_URL", PUBLIC)
     club.add_provider("mail", "smtp", smtp_server.config)
 
-    def send(event_type, recipients=("alice",)):
+    def send(event_type, recipients=("alice",), **options):
         before = len(smtp_server.mails)
-        club.send("shop", event_type, recipients and list(recipients), {"order_id": 1})
+        club.send("shop", event_type, recipients and list(recipients), {"order_id": 1}, **options)
         club.deliver()
         return smtp_server.mails[-1] if len(smtp_server.mails) > before else None
 
@@ -54,11 +54,14 @@ def test_get_and_head_change_nothing_and_the_post_can_be_repeated(club, api, mai
     assert reached("tips") == {"telegram", "sms"}
 
 
-def test_the_link_is_the_same_on_a_retry_and_outlives_the_log(club, api, mail, smtp_server):
+def test_the_link_is_the_same_on_every_try_and_outlives_the_log(club, api, mail, smtp_server):
     link = link_in(mail("update"))
-    smtp_server.script("DATA", "451 4.3.0 try again")
-    assert mail("update") is None
     club.advance(hours=1)
+    club.rows(
+        "UPDATE tidings_private.notification"
+        " SET status = 'failed', reason = 'bad_message', detail = 'bounced'"
+    )
+    club.replay("shop", *club.log("id"))
     club.deliver()
     assert [link_in(sent) for sent in smtp_server.mails] == [link, link]
 
@@ -93,14 +96,15 @@ def test_one_click_leaves_promotion_on_every_channel(club, api, mail, smtp_serve
 
 
 def test_the_app_hears_of_a_click_once(club, api, mail):
-    link = link_in(mail("update"))
+    link = link_in(mail("update", idempotency_key="u-1"))
     club.set_callback("shop")
     for _ in range(2):
         api.anonymous.post(link)
     club.plan_all()
     [item] = club.callback_stream("shop", 0)
     left = {"recipient": "alice", "category": "news", "source": "unsubscribe_link"}
-    assert item.type == "unsubscribe" and item.data.items() >= left.items()
+    assert (item.type, item.idempotency_key) == ("unsubscribe", "u-1")
+    assert item.data.items() >= left.items()
 
 
 def test_under_a_floor_the_link_works_only_while_another_channel_is_left(api, mail, reached):

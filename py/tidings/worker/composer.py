@@ -63,7 +63,9 @@ class Composer:
         unsubscribe_url = acknowledge_url = receipt_url = None
         if job.options and (base := self._public_url or options.get("public_url")):
             if holder := options.get("unsubscribes"):
-                unsubscribe_url = links.unsubscribe_url(base, job.app, job.category, holder)
+                unsubscribe_url = links.unsubscribe_url(
+                    base, job.app, job.category, holder, job.event_id
+                )
             if acknowledge_token:
                 acknowledge_url = f"{base}/ack/{acknowledge_token}"
             if provider := options.get("receipts_for"):

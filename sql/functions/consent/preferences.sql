@@ -28,7 +28,8 @@ CREATE OR REPLACE TRIGGER drop_scoped_preferences AFTER DELETE ON member REFEREN
 
 -- An off also removes the narrower choices under it, which would otherwise outrank it.
 CREATE OR REPLACE FUNCTION write_preference(
-    recipient_id bigint, app text, category text, channel text, scope text, frequency text, source text
+    recipient_id bigint, app text, category text, channel text, scope text, frequency text, source text,
+    event_id bigint DEFAULT NULL  -- the one that prompted it
 ) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -46,7 +47,8 @@ BEGIN
         WHERE p.frequency <> excluded.frequency OR p.source = 'import' AND excluded.source <> 'import';
     IF FOUND AND frequency = 'off' THEN
         PERFORM tell_app(app, 'unsubscribe', recipient_id,
-                         jsonb_build_object('category', category, 'channel', channel, 'scope', scope, 'source', source));
+                         jsonb_build_object('category', category, 'channel', channel, 'scope', scope, 'source', source),
+                         event_id);
     END IF;
 END
 $$;

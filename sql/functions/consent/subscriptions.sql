@@ -49,7 +49,9 @@ COMMENT ON FUNCTION tidings.subscribe IS
     'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. It takes back their earlier opt-out, unless the source is import.';
 
 -- Ends the subscriptions and records the no, so that neither the default nor an enrollment brings it back.
-CREATE OR REPLACE FUNCTION leave_category(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+CREATE OR REPLACE FUNCTION leave_category(
+    recipient_id bigint, app text, category text, channel text, source text, event_id bigint DEFAULT NULL
+) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
@@ -58,7 +60,7 @@ BEGIN
     IF (require_category(app, category)).class = 'promotional' THEN
         channel := NULL;
     END IF;
-    PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source);
+    PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source, event_id);
     -- A subscription to all channels ends with the last of them.
     DELETE FROM subscription s
     WHERE s.recipient_id = recipient_id AND s.app = app AND s.category = category AND (

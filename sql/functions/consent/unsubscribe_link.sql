@@ -38,7 +38,8 @@ $$;
 COMMENT ON FUNCTION tidings.unsubscribe_link_state IS
     'What the page behind a verified unsubscribe link shows. state: open, left, or why it cannot be left: floor or transactional.';
 
-CREATE OR REPLACE FUNCTION tidings.unsubscribe_by_link(app text, category text, holder text) RETURNS void
+CREATE OR REPLACE FUNCTION tidings.unsubscribe_by_link(app text, category text, holder text, event_id bigint DEFAULT NULL)
+RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -50,7 +51,7 @@ BEGIN
     END IF;
     PERFORM set_config('tidings.actor', coalesce('recipient:' || who.external_id, 'address'), true);
     IF who.id IS NOT NULL THEN
-        PERFORM leave_category(who.id, app, category, 'email', 'unsubscribe_link');
+        PERFORM leave_category(who.id, app, category, 'email', 'unsubscribe_link', event_id);
     ELSIF is_address_digest(holder) THEN
         INSERT INTO address_opt_out (app, category, class, digest)
         VALUES (app, category, (require_category(app, category)).class, holder) ON CONFLICT DO NOTHING;

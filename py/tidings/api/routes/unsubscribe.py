@@ -16,7 +16,8 @@ def _verify() -> Response | None:
     claims = links.claims_of("unsubscribe", (request.view_args or {})["token"])
     if claims is None:
         return failure_page("unknown_link", 404)
-    g.link = dict(zip(("app", "category", "holder"), claims, strict=True))
+    app, category, holder, g.event_id = claims
+    g.link = {"app": app, "category": category, "holder": holder}
     return None
 
 
@@ -26,7 +27,7 @@ def unsubscribe(token: str) -> Response:
     posted = request.method == "POST"
     with transaction():
         if posted:
-            call("unsubscribe_by_link", g.link)
+            call("unsubscribe_by_link", g.link | {"event_id": g.event_id})
         shown = call("unsubscribe_link_state", g.link)
 
     lang, state = pages.language(shown["locale"]), shown["state"]
