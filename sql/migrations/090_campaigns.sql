@@ -100,7 +100,6 @@ CREATE TABLE audience_view (
     app text NOT NULL REFERENCES app,
     name identifier NOT NULL,
     view text NOT NULL,
-    reader text NOT NULL,
     PRIMARY KEY (app, name)
 );
 

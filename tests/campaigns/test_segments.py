@@ -102,16 +102,18 @@ def dba(offers, admin):
     dba.rows("""
         CREATE SCHEMA store;
         CREATE TABLE store.purchase AS SELECT unnest('{bob,bob,nobody,NULL}'::text[]) AS buyer;
-        CREATE VIEW store.regulars AS SELECT buyer AS recipient FROM store.purchase""")
-    dba.register_audience("shop", "regulars", "store.regulars")
+        CREATE VIEW store.regulars AS SELECT buyer AS recipient FROM store.purchase;
+        GRANT USAGE ON SCHEMA store TO tidings_watcher;
+        GRANT SELECT ON store.regulars TO tidings_watcher""")
+    dba.set_audience("shop", "regulars", "store.regulars")
     return dba
 
 
-def test_a_view_is_an_audience(offers, dba, admin):
+def test_a_view_is_an_audience(offers, dba):
     assert selected(offers, {"audience": "regulars"}) == ["bob"]
     assert selected(offers, "NOT in_audience('regulars')") == ["alice"]
-    with pytest.raises(psycopg.Error, match="only the owner"):
-        admin().register_audience("shop", "theirs", "tidings.audit_log")
+    with pytest.raises(psycopg.Error, match="may not read"):
+        dba.set_audience("shop", "everyone", "tidings.notification_log")
 
 
 @pytest.mark.parametrize(
@@ -123,13 +125,11 @@ def test_a_view_is_an_audience(offers, dba, admin):
 )
 def test_a_view_gets_none_of_the_hubs_rights_and_cannot_write(offers, dba, body, message):
     dba.rows(f"""
+        GRANT ALL ON store.purchase TO tidings_watcher;
         SET check_function_bodies = off;
         CREATE FUNCTION store.peek() RETURNS text LANGUAGE sql AS '{body}';
         CREATE OR REPLACE VIEW store.regulars AS SELECT store.peek() AS recipient""")
     with pytest.raises(psycopg.Error, match=message):
-        selected(offers, {"audience": "regulars"})
-    dba.rows(f"ALTER FUNCTION {dba.audiences('shop')[0].reader} SECURITY INVOKER")
-    with pytest.raises(psycopg.Error, match="no longer SECURITY DEFINER"):
         selected(offers, {"audience": "regulars"})
 
 

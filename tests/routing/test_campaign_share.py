@@ -1,17 +1,14 @@
 import pytest
 
+from tests.support.campaigns import send_campaign
 from tests.support.routing import add_mail, order
 
 
 def campaign(hub, count):
-    """Routing knows a campaign's messages only by their campaign_id."""
-    hub.rows(
-        "INSERT INTO tidings.event (app, type, recipients)"
-        " SELECT 'shop', 'update', '{bob}' FROM generate_series(1, %s)",
-        count,
-    )
-    hub.plan_all()
-    hub.rows("UPDATE tidings_private.notification SET campaign_id = 1 WHERE type = 'update'")
+    """To alice, bob and enough others."""
+    for number in range(count - 2):
+        hub.set_contact("shop", f"u{number}", "email", f"u{number}@example.com")
+    send_campaign(hub, "update")
 
 
 def capacity(hub, span, channel="email"):

@@ -23,7 +23,7 @@ BEGIN
     INSERT INTO tidings.event AS e (app, type, recipients, data, campaign_id)
     VALUES (k.app, k.type, '{rehearsal}', k.variables, k.id) RETURNING e.id INTO rehearsal;
     EXECUTE 'SELECT count(*) FROM recipient r WHERE ' || chosen INTO matched;
-    one_in := greatest(1, ceil(matched / 100000.0));
+    one_in := CASE WHEN matched > 100000 THEN matched / 25000 ELSE 1 END;
     EXECUTE format($query$
         WITH decided AS MATERIALIZED (
             SELECT d.*
