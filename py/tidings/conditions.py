@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 from sqlglot import exp
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.parsers.postgres import PostgresParser
+from sqlglot.tokenizer_core import Token, TokenType
 
 from tidings import exact_json
 from tidings.errors import UserError
@@ -45,18 +46,18 @@ def compile_condition(text: str, selectors: Collection[str] = ()) -> Condition:
     return _Compiler(text, selectors).condition(_parse(text), negated=False)
 
 
-class _PlacingParser(Postgres.parser_class):  # type: ignore[misc,name-defined]
+class _PlacingParser(PostgresParser):
     """Notes where each operand starts. sqlglot itself places only names and literals."""
 
-    def _parse_unary(self) -> exp.Expression | None:
+    def _parse_unary(self) -> exp.Expr | None:
         first = self._curr
-        node: exp.Expression | None = super()._parse_unary()
+        node = super()._parse_unary()
         if node is not None:
             node.meta["offset"] = first.start
         return node
 
 
-def _parse(text: str) -> exp.Expression:
+def _parse(text: str) -> exp.Expr:
     dialect = Postgres()
     tokenizer = dialect.tokenizer()
     try:
@@ -74,7 +75,7 @@ def _parse(text: str) -> exp.Expression:
         raise ConditionError(text, token.start, "this is not a SQL condition") from None
     except RecursionError:
         raise ConditionError(text, 0, "the condition nests too deeply") from None
-    if not isinstance(tree, exp.Expression):
+    if not isinstance(tree, exp.Expr):
         raise ConditionError(text, 0, "this is not a SQL condition")
     return tree
 

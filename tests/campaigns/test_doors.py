@@ -7,7 +7,6 @@ from click.testing import CliRunner
 
 from tests.support.campaigns import send_campaign
 from tests.support.hub import eventually
-from tests.support.webhook_receiver import WEBHOOK_SECRET
 from tidings import campaigns
 from tidings.cli import main
 
@@ -55,7 +54,7 @@ def test_no_cell_of_the_report_can_run_as_a_formula(offers, api, monkeypatch):
 
 def test_the_command_line_sends_one_through_a_real_worker(offers, login, webhook_receiver):
     offers.set_category("shop", "offers", "promotional", ["webhook"])
-    offers.add_provider("hook", "webhook", {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.1"]})
+    offers.add_provider("hook", "webhook", webhook_receiver.config)
     offers.set_contact("shop", "alice", "webhook", webhook_receiver.url)
     offers.set_operator("second", ["campaigns"])
     [(_, token)] = offers.rows("SELECT id, token FROM tidings.create_operator_token('second')")

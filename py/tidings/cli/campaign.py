@@ -9,6 +9,7 @@ import click
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from tidings import campaigns, catalogue, exact_json
+from tidings.cli._options import parse_json
 from tidings.cli._table import json_option, print_rows
 from tidings.errors import UserError
 
@@ -18,18 +19,13 @@ _LISTED = ("id", "name", "status", "send_at", "estimate", "sent", "failed", "pen
 campaign_id = click.argument("id", type=int)
 
 
-def _json(_: click.Context, __: click.Parameter, text: str | None) -> Any:
-    try:
-        return None if text is None else exact_json.parse(text)
-    except UserError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 def _draft_options(function: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--where", help="The segment, as a SQL condition."),
-        click.option("--segment", metavar="JSON", callback=_json, help="The segment, as JSON."),
-        click.option("--variables", metavar="JSON", callback=_json, help="For the template."),
+        click.option(
+            "--segment", metavar="JSON", callback=parse_json, help="The segment, as JSON."
+        ),
+        click.option("--variables", metavar="JSON", callback=parse_json, help="For the template."),
         click.option("--channel", "channels", multiple=True, help="Only this channel. Repeatable."),
         click.option("--link", help="The deep link."),
         click.option("--send-at", help="For example 2027-03-01T09:00Z. By default, at once."),

@@ -18,7 +18,8 @@ OLDEST_TRANSACTION = """
 """
 # Until it is recorded as sent, which is later than its start.
 P99_WAIT = """
-    SELECT percentile_cont(0.99) WITHIN GROUP (ORDER BY extract(epoch FROM n.sent_at - e.created_at))
+    SELECT percentile_cont(0.99)
+        WITHIN GROUP (ORDER BY extract(epoch FROM n.sent_at - e.created_at))
     FROM tidings.event e JOIN tidings_private.notification n ON n.event_id = e.id
     WHERE e.type = 'receipt'
 """
