@@ -69,6 +69,11 @@ def key_id() -> str:
     return _keys()[0].id
 
 
+def key_ids() -> list[str]:
+    """The current key's id, then the old one's during a rotation."""
+    return [key.id for key in _keys()]
+
+
 def signer(purpose: str) -> URLSafeSerializer:
     """Signs links for one purpose, and still accepts those signed under the old key.
 

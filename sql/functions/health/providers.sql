@@ -1,0 +1,40 @@
+CREATE OR REPLACE FUNCTION health_30_channels(at timestamptz) RETURNS SETOF finding
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+    SELECT 'down'::health_status, 'no_provider', NULL, 'The hub has no enabled provider.',
+           'Add one under `providers` in your file and run `tidings apply`, or enable one in the console.'
+    WHERE NOT EXISTS (SELECT FROM provider p WHERE p.enabled)
+    UNION ALL
+    SELECT 'degraded', 'channel_without_provider', c.name,
+           concat_ws(' ', 'No provider serves ' || c.name || coalesce(' for ' || lacking.apps, '') || '.',
+                     CASE WHEN waiting.exist THEN 'Messages are waiting for one.' END),
+           format('Add or enable a provider for %s, or take the channel out of the categories that use it.', c.name)
+    FROM channel c,
+    LATERAL (SELECT string_agg(DISTINCT k.app, ', ') AS apps
+             FROM (SELECT DISTINCT app, class FROM category WHERE c.name = ANY (channels) AND NOT is_system) k
+             WHERE NOT EXISTS (SELECT FROM providers_for(c.name, k.app, k.class, NULL) p WHERE is_complete(p))) lacking,
+    LATERAL (SELECT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider' AND n.channel = c.name
+                                                         AND n.status = 'waiting') AS exist OFFSET 0) waiting
+    WHERE NOT is_filed(c.name) AND (lacking.apps IS NOT NULL OR waiting.exist)
+$$;
+
+-- One customer's dead webhook host is no fault of the hub, so only a provider's own breaker counts.
+CREATE OR REPLACE FUNCTION health_40_providers(at timestamptz) RETURNS SETOF finding
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT 'degraded'::health_status, 'breaker_open', p.name::text,
+           format('Provider %s (%s) keeps failing, and is passed over until a call works again.', p.name, p.channel),
+           format('Run `tidings provider probe %s`, and read its latest attempts. Saving its settings ends the pause.', p.name)
+    FROM provider p JOIN breaker b ON (b.host, b.provider_id, b.revision) = (0, p.id, p.revision)
+    WHERE p.enabled AND b.open_until IS NOT NULL AND b.forget_at > at
+    UNION ALL
+    SELECT 'degraded', 'quota_exhausted', (l.demand).channel,
+           format('Messages on %s wait because its providers have used their daily limits.', (l.demand).channel),
+           'Raise a daily_limit or add a provider. Otherwise they go when the day ends.'
+    FROM waiting_line l WHERE l.reason = 'quota_exhausted' GROUP BY (l.demand).channel
+    UNION ALL
+    SELECT 'degraded', 'worker_unequipped', lack.key,
+           format('Worker %s cannot use provider %s: %s.', min(w.name), lack.key, min(lack.value)),
+           'Give every worker the same variables and extras, and restart it.'
+    FROM live_workers() w, jsonb_each_text(w.cannot_serve) lack
+    WHERE stored_key_ids() <@ w.key_ids  -- a wrong key has its own finding
+    GROUP BY lack.key
+$$;

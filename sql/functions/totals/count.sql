@@ -1,0 +1,50 @@
+-- The lower bounds of the bands in which latency is counted. Band 0 lies below the first.
+CREATE OR REPLACE FUNCTION latency_bounds() RETURNS interval[]
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT '{0.05 s,0.1 s,0.25 s,0.5 s,1 s,2.5 s,5 s,15 s,1 min,5 min,30 min}'::interval[] $$;
+
+-- An outcome belongs to the time of sending, so a late receipt corrects the hour in which the message went.
+CREATE OR REPLACE FUNCTION count_outcomes() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO total_change (at, app, category, channel, provider, measure, reason, band, count, latency)
+    SELECT coalesce(n.sent_at, n.settled_at), n.app, n.category, n.channel, n.provider, n.status, n.reason,
+           width_bucket(latency, latency_bounds()), count(*), sum(latency)
+    FROM new_rows n, LATERAL (SELECT CASE WHEN n.status = 'sent' THEN greatest(n.sent_at - n.due_at, '0') END) l (latency)
+    WHERE n.settled_at IS NOT NULL
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8;
+    RETURN NULL;
+END
+$$;
+
+-- A receipt or a replay changes an outcome that has been counted. So does the replay of an event that could not
+-- be planned, which deletes its stand-ins. No other deletion changes a total.
+CREATE OR REPLACE FUNCTION take_back_outcomes() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO total_change (at, app, category, channel, provider, measure, reason, count)
+    SELECT coalesce(o.sent_at, o.settled_at), o.app, o.category, o.channel, o.provider, o.status, o.reason, -count(*)
+    FROM old_rows o
+    WHERE o.settled_at IS NOT NULL
+      AND (TG_OP = 'UPDATE'
+           OR o.reason = 'plan_error' AND NOT EXISTS (SELECT FROM expiring_event x
+                                                      WHERE x.event_id = o.event_id AND x.cleared_before IS NOT NULL))
+    GROUP BY 1, 2, 3, 4, 5, 6, 7;
+    RETURN NULL;
+END
+$$;
+
+-- Looks up only the calls that failed or fell back.
+CREATE OR REPLACE FUNCTION settle_25_count_calls(settlements settlement[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO total_change (at, app, category, channel, provider, measure, reason, count)
+    SELECT $2, n.app, n.category, n.channel, s.provider,
+           CASE s.verdict WHEN 'ok' THEN 'fallback' ELSE 'failed_call' END, v.error_class, count(*)
+    FROM unnest(settlements) s,
+    LATERAL (SELECT error_class FROM verdict WHERE name = s.verdict AND result IS NOT NULL OFFSET 0) v,
+    LATERAL (SELECT app, category, channel FROM notification WHERE id = s.notification_id OFFSET 0) n
+    WHERE s.verdict <> 'ok' OR s.replaces IS NOT NULL
+    GROUP BY 2, 3, 4, 5, 6, 7;
+END
+$$;

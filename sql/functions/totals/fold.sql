@@ -1,0 +1,51 @@
+-- The totals that a change adds to.
+CREATE OR REPLACE FUNCTION totals_of(c total_change) RETURNS SETOF total
+LANGUAGE sql STABLE AS $$
+    SELECT period, date_trunc(period, c.at, 'UTC'), c.app, c.category, c.channel, c.provider, c.measure, c.reason,
+           c.band, c.count, c.latency
+    FROM (VALUES ('hour'), ('day')) periods (period)
+    UNION ALL
+    SELECT 'ever', '-infinity', c.app, NULL, c.channel, c.provider, c.measure, c.reason, c.band, c.count, c.latency
+    WHERE c.count > 0
+$$;
+
+-- Exact at any moment, since it includes what no tick has folded yet.
+CREATE OR REPLACE FUNCTION totals_between(period text, since timestamptz, until timestamptz) RETURNS SETOF total
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM (SELECT * FROM tidings_private.total
+                   UNION ALL
+                   SELECT t.* FROM tidings_private.total_change c, tidings_private.totals_of(c) t) t
+    WHERE t.period = $1 AND t.starts_at >= $2 AND t.starts_at < $3
+$$;
+
+CREATE OR REPLACE FUNCTION tick_91_fold_totals(at timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    most constant integer := 10000;
+    batch tid[];
+BEGIN
+    IF NOT EXISTS (SELECT FROM total_change) OR NOT is_due('fold totals', '5 seconds', at) THEN
+        RETURN false;
+    END IF;
+    batch := ARRAY(SELECT c.ctid FROM total_change c LIMIT most);
+    WITH folded AS (DELETE FROM total_change c WHERE c.ctid = ANY (batch) RETURNING c AS change)
+    INSERT INTO total AS kept
+    SELECT t.period, t.starts_at, t.app, t.category, t.channel, t.provider, t.measure, t.reason, t.band,
+           sum(t.count), sum(t.latency)
+    FROM folded, totals_of(folded.change) t GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+    ON CONFLICT ON CONSTRAINT one_total DO UPDATE
+        SET count = kept.count + excluded.count, latency = kept.latency + excluded.latency;
+    RETURN due_again('fold totals', cardinality(batch) = most);
+END
+$$;
+
+-- Lets a job behind is_due() carry on at the next tick while it has more to do.
+CREATE OR REPLACE FUNCTION due_again(job text, has_more boolean) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    DELETE FROM recurrence r WHERE r.name = job AND has_more;
+    SELECT has_more;
+$$;
+
+CREATE OR REPLACE FUNCTION totals_kept_for(period text) RETURNS interval
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT CASE period WHEN 'hour' THEN interval '35 days' WHEN 'day' THEN interval '800 days' END $$;
