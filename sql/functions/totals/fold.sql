@@ -1,20 +1,18 @@
 -- The totals that a change adds to.
 CREATE OR REPLACE FUNCTION totals_of(c total_change) RETURNS SETOF total
 LANGUAGE sql STABLE AS $$
-    SELECT period, date_trunc(period, c.at, 'UTC'), c.app, c.category, c.channel, c.provider, c.measure, c.reason,
-           c.band, c.count, c.latency
-    FROM (VALUES ('hour'), ('day')) periods (period)
-    UNION ALL
-    SELECT 'ever', '-infinity', c.app, NULL, c.channel, c.provider, c.measure, c.reason, c.band, c.count, c.latency
-    WHERE c.count > 0
+    SELECT p.period, p.starts_at, c.app, p.category, c.channel, c.provider, c.measure, c.reason, c.band, c.count, c.latency
+    FROM (VALUES ('hour', date_trunc('hour', c.at, 'UTC'), c.category), ('day', date_trunc('day', c.at, 'UTC'), c.category),
+                 ('ever', '-infinity', NULL)) p (period, starts_at, category)
+    WHERE p.period <> 'ever' OR c.count > 0
 $$;
 
 -- Exact at any moment, since it includes what no tick has folded yet.
 CREATE OR REPLACE FUNCTION totals_between(period text, since timestamptz, until timestamptz) RETURNS SETOF total
 LANGUAGE sql STABLE AS $$
-    SELECT * FROM (SELECT * FROM tidings_private.total
-                   UNION ALL
-                   SELECT t.* FROM tidings_private.total_change c, tidings_private.totals_of(c) t) t
+    SELECT * FROM tidings_private.total t WHERE t.period = $1 AND t.starts_at >= $2 AND t.starts_at < $3
+    UNION ALL
+    SELECT t.* FROM tidings_private.total_change c, tidings_private.totals_of(c) t
     WHERE t.period = $1 AND t.starts_at >= $2 AND t.starts_at < $3
 $$;
 
