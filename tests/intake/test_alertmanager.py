@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from urllib.request import Request, urlopen
 
 import pytest
@@ -79,3 +80,17 @@ def test_each_alert_and_each_receiver_keeps_its_own_state(shop, client):
     assert sorted(job.recipient for job in shop.pretend()) == ["alice", "alice", "bob", "bob"]
     for body in ({}, [], {"alerts": [7]}, {"alerts": [{"status": "pending", "labels": {}}]}):
         assert client.post(HOOK, json=body).status_code == 422
+
+
+def test_the_manuals_event_type_renders_an_alert(hub, api, apply_yaml, smtp_server):
+    manual = (Path(__file__).parents[2] / "docs/adapters.md").read_text(encoding="utf-8")
+    apply_yaml(re.findall(r"```yaml\n(.*?)```", manual, re.S)[0])
+    hub.add_provider("mail", "smtp", smtp_server.config)
+    hub.set_contact("ops", "alice", "email", "alice@example.com")
+    hub.add_member("ops", "oncall", "alice")
+    for status in ("firing", "resolved"):
+        message = {"alerts": [{"status": status, "labels": LABELS}]}
+        api.as_app("ops", "trigger").post("/apps/ops/alertmanager/alert", json=message)
+        hub.deliver()
+    mailed = hub.log("subject", status="sent", channel="email")
+    assert mailed == ["DiskFull is firing", "DiskFull is resolved"]

@@ -64,7 +64,8 @@ def test_every_http_adapter_has_a_case():
         for name, adapter in adapter_classes().items()
         if issubclass(adapter, HttpAdapter) and adapter.__module__.startswith("tidings.")
     }
-    assert ours - {case.type for case in CASES} == set()
+    # The callback adapter is the webhook one without settings, so it cannot reach a local server.
+    assert ours - {case.type for case in CASES} == {"callback"}
 
 
 def test_the_case_uses_declared_settings_and_all_required_ones(case):
