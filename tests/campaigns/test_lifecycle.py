@@ -24,7 +24,7 @@ def previewed(hub, **options):
 def test_it_takes_a_preview_and_a_second_person(offers, admin):
     author, editor, third = admin(), admin(), admin()
     campaign = author.create_campaign("shop", "Spring", type="sale", segment={}, variables={})
-    with refused("cannot become confirmed"):
+    with refused("without an estimate"):
         third.confirm_campaign(campaign)
     editor.edit_campaign(campaign, name="Summer")
     third.preview_campaign(campaign)

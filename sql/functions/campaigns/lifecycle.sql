@@ -46,9 +46,10 @@ DECLARE
         WHEN is_open AND NEW.status IN ('draft', 'previewed') THEN editable || '{template_id,estimate,preview}'
         WHEN NOT is_open AND OLD.audience IS NULL THEN '{audience}'::text[] END;
 BEGIN
-    IF NEW.status <> OLD.status AND NEW.status <> ALL (campaign_may_become(OLD.status)) THEN
-        PERFORM refuse('conflict', format('campaign %s is %s, so it cannot become %s', OLD.id, OLD.status, NEW.status),
-                       CASE WHEN OLD.status = 'draft' THEN 'It has no estimate. Preview it first.' END);
+    IF OLD.status = 'draft' AND NEW.status = 'confirmed' THEN
+        PERFORM refuse('conflict', format('campaign %s cannot be confirmed without an estimate', OLD.id), 'Preview it first.');
+    ELSIF NEW.status <> OLD.status AND NEW.status <> ALL (campaign_may_become(OLD.status)) THEN
+        PERFORM refuse('conflict', format('campaign %s is %s, so it cannot become %s', OLD.id, OLD.status, NEW.status));
     END IF;
     PERFORM refuse('conflict', format('campaign %s is %s, so its %s cannot be set', OLD.id, NEW.status, name))
     FROM unnest(changed) name WHERE name <> ALL (free);

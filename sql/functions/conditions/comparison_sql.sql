@@ -27,8 +27,11 @@ BEGIN
     FOR test IN SELECT e.key, e.value, format('%s.%s (%s)', path, e.key, clause ->> 'attribute') AS place
                 FROM jsonb_each(clause - 'attribute') e
     LOOP
-        PERFORM require_one_of(format('key in %s, where "%s" has the type %s:', path, clause ->> 'attribute', field_type),
-                               test.key, comparisons_of(field_type));
+        IF test.key <> ALL (comparisons_of(field_type)) THEN
+            PERFORM refuse('invalid', format('%s: "%s" has the type %s, which has no comparison "%s"',
+                                             path, clause ->> 'attribute', field_type, left(test.key, 100)),
+                           format('Use one of: %s.', array_to_string(comparisons_of(field_type), ', ')));
+        END IF;
         terms := terms || format('coalesce((%s) %s, %s)', field ->> 'sql', CASE test.key
             WHEN 'is_set' THEN 'IS NOT NULL = ' || literal_sql(test.value, 'boolean', scope, test.place)
             WHEN 'in' THEN format('= ANY (%s)', list_sql(test.value, field_type, scope, test.place))
