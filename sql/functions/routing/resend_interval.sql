@@ -42,7 +42,7 @@ BEGIN
         RETURN;
     END IF;
     FOR secret IN
-        SELECT n.id, n.app, n.type, address_digest(n.channel, n.address) AS digest FROM notification n
+        SELECT n.id, n.app, n.type, contact_digest(n.channel, n.address) AS digest FROM notification n
         WHERE n.id = ANY (ids) AND n.class = 'transactional' AND n.address IS NOT NULL
           AND (SELECT true FROM event_secret s WHERE s.event_id = n.event_id)
         ORDER BY digest, n.app, n.type, n.id

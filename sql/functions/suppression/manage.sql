@@ -20,7 +20,7 @@ BEGIN
         PERFORM refuse('invalid', 'give either the id of a suppression, or its channel and address');
     ELSIF id IS NULL THEN
         PERFORM require_channel(channel);
-        digest := address_digest(channel, checked_address(channel, address));
+        digest := contact_digest(channel, checked_address(channel, address));
     END IF;
     DELETE FROM suppression s WHERE s.id = id OR s.digest = digest RETURNING * INTO lifted;
     IF NOT FOUND THEN

@@ -1,6 +1,6 @@
 CREATE OR REPLACE FUNCTION digests_of_recipient(recipient_id bigint) RETURNS bytea[]
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT ARRAY(SELECT address_digest(c.channel, c.address) FROM contact c WHERE c.recipient_id = $1) $$;
+AS $$ SELECT ARRAY(SELECT contact_digest(c.channel, c.address) FROM contact c WHERE c.recipient_id = $1) $$;
 
 CREATE OR REPLACE FUNCTION export_40_suppressions(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$

@@ -6,7 +6,7 @@ LANGUAGE sql STABLE AS $$
      WHERE CASE WHEN allowed IS NOT NULL THEN NOT tidings_private.is_allowed($1, address, allowed) END)
     UNION ALL
     (SELECT 'suppressed', s.cause FROM tidings_private.suppression s
-     WHERE s.digest = tidings_private.address_digest($1, address) AND (s.cause <> 'complained' OR class <> 'transactional'))
+     WHERE s.digest = tidings_private.contact_digest($1, address) AND (s.cause <> 'complained' OR class <> 'transactional'))
     LIMIT 1
 $$;
 

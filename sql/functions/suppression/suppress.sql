@@ -1,5 +1,5 @@
 -- Stands for an address. Mailboxes are compared without case.
-CREATE OR REPLACE FUNCTION address_digest(channel text, address text) RETURNS bytea
+CREATE OR REPLACE FUNCTION contact_digest(channel text, address text) RETURNS bytea
 LANGUAGE sql STABLE
 AS $$ SELECT sha256(convert_to(channel || ':' || CASE WHEN channel = 'email' THEN lower(address) ELSE address END, 'UTF8')) $$;
 
@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION contacts_of(s suppression) RETURNS SETOF contact
 LANGUAGE sql STABLE AS $$
     SELECT * FROM tidings_private.contact c
     WHERE hashtextextended(lower(c.address), 0) = s.address_hash
-      AND tidings_private.address_digest(c.channel, c.address) = s.digest
+      AND tidings_private.contact_digest(c.channel, c.address) = s.digest
 $$;
 
 -- A complaint gives way to a bounce and both to a stop, so the order of reports does not matter.
@@ -19,7 +19,7 @@ DECLARE
     made suppression;
 BEGIN
     INSERT INTO suppression AS s (digest, channel, masked_address, address_hash, cause, detail, created_at, has_active_contacts)
-    VALUES (address_digest(channel, address), channel, tidings.mask_address(channel, address),
+    VALUES (contact_digest(channel, address), channel, tidings.mask_address(channel, address),
             hashtextextended(lower(address), 0), cause, without_address(detail, channel, address), clock(), false)
     ON CONFLICT ON CONSTRAINT suppression_pkey DO UPDATE SET cause = excluded.cause, detail = excluded.detail
         WHERE array_position(ranks, excluded.cause) > array_position(ranks, s.cause)
@@ -72,7 +72,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     cleared suppression;
 BEGIN
-    DELETE FROM suppression s WHERE s.digest = address_digest(clear_suppression.channel, address) RETURNING * INTO cleared;
+    DELETE FROM suppression s WHERE s.digest = contact_digest(clear_suppression.channel, address) RETURNING * INTO cleared;
     IF FOUND THEN
         PERFORM audit_lifting(cleared);
     END IF;
