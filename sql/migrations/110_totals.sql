@@ -13,9 +13,9 @@ CREATE TABLE total_change (
     reason text
 );
 
--- Hours and days are in UTC. The period `ever` has no category and only rises, as Prometheus needs.
+-- Periods are in UTC. The period `ever` has no category and only rises, as Prometheus needs.
 CREATE TABLE total (
-    period text NOT NULL CHECK (period IN ('hour', 'day', 'ever')),
+    period text NOT NULL CHECK (period IN ('minute', 'hour', 'day', 'ever')),
     starts_at timestamptz NOT NULL,
     app text NOT NULL,
     category text,
@@ -32,7 +32,7 @@ CREATE TABLE total (
 
 -- The greatest age that the oldest due message was seen to have.
 CREATE TABLE queue_peak (
-    period text NOT NULL CHECK (period IN ('hour', 'day')),
+    period text NOT NULL CHECK (period IN ('minute', 'hour', 'day')),
     starts_at timestamptz NOT NULL,
     seconds double precision NOT NULL,
     PRIMARY KEY (period, starts_at)

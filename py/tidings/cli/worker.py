@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 
 import click
 import psycopg
@@ -10,7 +11,10 @@ import uvloop
 
 from tidings import credentials, install, links, settings
 from tidings.errors import UserError
+from tidings.version import VERSION
 from tidings.worker import Worker
+from tidings.worker.liveness import liveness
+from tidings.worker.logs import start_logging
 
 log = logging.getLogger(__name__)
 
@@ -30,23 +34,46 @@ log = logging.getLogger(__name__)
     type=click.FloatRange(0.5),
     help="Seconds in which to finish calls and exit after SIGTERM.",
 )
-def command(connections: int, grace: float) -> None:
+@click.option("--live-port", type=click.IntRange(1, 65535), help="Answer GET /livez on this port.")
+@click.option(
+    "--live-host", default="127.0.0.1", show_default=True, help="The address for --live-port."
+)
+@click.option(
+    "--log-format", default="text", show_default=True, type=click.Choice(["text", "json"])
+)
+@click.option(
+    "--log-level",
+    default="info",
+    show_default=True,
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    help="debug adds a line for each message sent.",
+)
+def command(
+    connections: int,
+    grace: float,
+    live_port: int | None,
+    live_host: str,
+    log_format: str,
+    log_level: str,
+) -> None:
     """Plan, render and send notifications. Run as many as you like."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+    start_logging(log_format, log_level)
     url = settings.database_url()
     credentials.key_id()  # a missing key would otherwise fail every send
     with psycopg.connect(url, autocommit=True, connect_timeout=10) as connection:
         if install.pending(connection):
+            with suppress(psycopg.Error):  # the database may have no Tidings at all
+                connection.execute("SELECT tidings.report_pending_migration(%s)", [VERSION])
             raise UserError("The database is behind this version. Run `tidings migrate`.")
         connection.execute("SELECT tidings.tick_steps()")  # refused without the worker's role
         links.record_public_url(connection)
-    uvloop.run(_work(Worker(url, connections, grace)))
+    probe = liveness(live_host, live_port) if live_port else nullcontext()
+    uvloop.run(_work(Worker(url, connections, grace), probe))
 
 
-async def _work(worker: Worker) -> None:
+async def _work(worker: Worker, probe: AbstractAsyncContextManager[None]) -> None:
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, worker.stop)
-    log.info("worker started")
-    await worker.run()
+    async with probe:
+        await worker.run()
     log.info("worker stopped")

@@ -17,6 +17,7 @@ from tidings.worker.accounts import Accounts
 from tidings.worker.composer import Composer
 from tidings.worker.database import Database, describe
 from tidings.worker.job import Job, Report
+from tidings.worker.logs import about
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,15 @@ class Courier:
         self._warned: set[str] = set()
 
     async def deliver(self, job: Job) -> Report:
+        report = await self._carry(job)
+        # Without the detail, which can quote the provider's reply.
+        if report.verdict != "ok":
+            log.warning("not sent: %s", report.verdict, extra=about(job))
+        elif log.isEnabledFor(logging.DEBUG):
+            log.debug("sent", extra=about(job))
+        return report
+
+    async def _carry(self, job: Job) -> Report:
         try:
             message, kept = await self._composer.compose(job)
             adapter = await self._accounts.adapter(job.provider_id, job.provider_revision)
@@ -41,7 +51,7 @@ class Courier:
         except UserError as error:
             return Report(job.id, job.lease, Verdict.CONFIGURATION, storable(str(error)))
         except psycopg.Error as error:
-            log.warning("could not prepare notification %s: %s", job.id, describe(error))
+            log.warning("could not prepare a message: %s", describe(error), extra=about(job))
             await asyncio.sleep(1)  # or it would be claimed again at once
             return Report.released(job)
 

@@ -11,6 +11,7 @@ import psycopg
 from tidings.worker.courier import Courier
 from tidings.worker.database import Database, describe
 from tidings.worker.filer import Filer
+from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
 from tidings.worker.pacing import Poller
@@ -31,6 +32,8 @@ class Worker:
         self._courier = Courier(self._database)
         self._settler = Settler(self._database, self._fail_over, self._resume_lanes)
         self._reconciler = Reconciler(self._database)
+        self._heartbeat = Heartbeat(self._database)
+        self._failed_steps: dict[str, str] = {}
         self._lanes: dict[str, Lane] = {}
         self._claimers: list[asyncio.Task[None]] = []
         self._planner = Poller("plan", self._plan, 0.01, 0.5)
@@ -45,8 +48,11 @@ class Worker:
         self._stop.set()
 
     async def run(self) -> None:
+        log.info("worker started", extra={"fields": {"worker": self._heartbeat.name}})
         await self._database.open()
+        beating = Poller("send a heartbeat", self._heartbeat.beat, EVERY_SECONDS, EVERY_SECONDS)
         intake = [
+            self._start(beating.run_forever()),
             self._start(self._planner.run_forever()),
             self._start(self._scout.run_forever()),
             self._start(self._ticker.run_forever()),
@@ -67,6 +73,7 @@ class Worker:
         for task in tasks:
             task.cancel()
         closing = [asyncio.create_task(part.close()) for part in (self._courier, self._reconciler)]
+        closing.append(asyncio.create_task(self._heartbeat.sign_off()))
         await asyncio.wait([*tasks, *closing], timeout=CLOSING_SECONDS / 8)
         await self._database.close()
         if self._crash:
@@ -138,12 +145,22 @@ class Worker:
             try:
                 [(step_has_more,)] = await self._database.call("SELECT tidings.tick(%s)", step)
             except psycopg.Error as error:
-                log.warning("%s failed: %s", step, describe(error))
+                self._note_failure(step, describe(error))
             else:
+                self._failed_steps.pop(step, None)
+                self._heartbeat.failing_steps.discard(step)
                 has_more |= bool(step_has_more)
         if has_more:
             self._ticker.wake()
         return False
+
+    def _note_failure(self, step: str, problem: str) -> None:
+        """A failure is logged when it is new, and counts against health when it repeats."""
+        if self._failed_steps.get(step) == problem:
+            self._heartbeat.failing_steps.add(step)
+        else:
+            log.warning("%s failed: %s", step, problem)
+        self._failed_steps[step] = problem
 
     def _on_notice(self, about: str) -> None:
         if about == "plan":

@@ -10,6 +10,7 @@ BEGIN
         ON CONFLICT DO NOTHING RETURNING queue
     LOOP
         PERFORM pgmq.create(queue_name);
+        PERFORM vacuum_eagerly(format('pgmq.%I', 'q_' || queue_name)::regclass);
     END LOOP;
     UPDATE notification n SET due_at = clock()
     WHERE n.status = 'waiting' AND n.reason = 'no_provider' AND n.channel = NEW.channel;

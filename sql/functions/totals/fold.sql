@@ -2,7 +2,9 @@
 CREATE OR REPLACE FUNCTION totals_of(c total_change) RETURNS SETOF total
 LANGUAGE sql STABLE AS $$
     SELECT p.period, p.starts_at, c.app, p.category, c.channel, c.provider, c.measure, c.reason, c.band, c.count, c.latency
-    FROM (VALUES ('hour', date_trunc('hour', c.at, 'UTC'), c.category), ('day', date_trunc('day', c.at, 'UTC'), c.category),
+    FROM (VALUES ('minute', date_trunc('minute', c.at, 'UTC'), c.category),
+                 ('hour', date_trunc('hour', c.at, 'UTC'), c.category),
+                 ('day', date_trunc('day', c.at, 'UTC'), c.category),
                  ('ever', '-infinity', NULL)) p (period, starts_at, category)
     WHERE p.period <> 'ever' OR c.count > 0
 $$;
@@ -46,4 +48,4 @@ $$;
 
 CREATE OR REPLACE FUNCTION totals_kept_for(period text) RETURNS interval
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT CASE period WHEN 'hour' THEN interval '35 days' WHEN 'day' THEN interval '800 days' END $$;
+AS $$ SELECT CASE period WHEN 'minute' THEN interval '6 hours' WHEN 'hour' THEN '35 days' WHEN 'day' THEN '800 days' END $$;

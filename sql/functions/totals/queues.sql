@@ -35,7 +35,7 @@ BEGIN
     IF is_due('note queue age', '15 seconds', at) THEN
         INSERT INTO queue_peak AS peak (period, starts_at, seconds)
         SELECT period, date_trunc(period, at, 'UTC'), (SELECT max(q.oldest_seconds) FROM tidings.queues() q)
-        FROM unnest('{hour,day}'::text[]) period
+        FROM unnest('{minute,hour,day}'::text[]) period
         ON CONFLICT (period, starts_at) DO UPDATE SET seconds = excluded.seconds WHERE excluded.seconds > peak.seconds;
     END IF;
     RETURN false;
@@ -46,11 +46,11 @@ CREATE OR REPLACE FUNCTION tidings.queue_ages(
     period text DEFAULT 'hour', since timestamptz DEFAULT NULL, until timestamptz DEFAULT NULL
 ) RETURNS TABLE (starts_at timestamptz, oldest_seconds double precision)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_one_of('period', period, '{hour,day}');
+    SELECT require_one_of('period', period, '{minute,hour,day}');
     SELECT p.starts_at, p.seconds FROM queue_peak p
     WHERE p.period = $1 AND p.starts_at >= first_period($1, since) AND p.starts_at < coalesce(until, 'infinity')
     ORDER BY p.starts_at;
 $$;
 COMMENT ON FUNCTION tidings.queue_ages IS
-    'The greatest age of the oldest due message in each hour or day. Workers look every 15 seconds, so a period without one has no row.';
+    'The greatest age of the oldest due message in each minute, hour or day. Workers look every 15 seconds, so a period without one has no row.';
 GRANT EXECUTE ON FUNCTION tidings.queues, tidings.queue_ages TO tidings_reader, tidings_admin, tidings_api;

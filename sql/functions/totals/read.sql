@@ -1,10 +1,10 @@
--- The start of the first period to show: by default 24 hours or 30 days ago, and never one that has been cleaned.
+-- The start of the first period to show: never one that has been cleaned.
 CREATE OR REPLACE FUNCTION first_period(period text, since timestamptz) RETURNS timestamptz
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
-    SELECT require_one_of('period', period, '{hour,day}');
+    SELECT require_one_of('period', period, '{minute,hour,day}');
     SELECT date_trunc(period, greatest(
-        coalesce(since, clock() - CASE period WHEN 'hour' THEN interval '23 hours' ELSE interval '29 days' END),
-        clock() - totals_kept_for(period) + interval '1 day'));
+        coalesce(since, clock() - CASE period WHEN 'minute' THEN interval '59 min' WHEN 'hour' THEN '23 h' ELSE '29 d' END),
+        clock() - totals_kept_for(period) + ('1 ' || period)::interval));
 $$;
 
 -- The upper bound of the band that holds this share of the messages. In the last band, their mean.
@@ -53,5 +53,5 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6;
 $$;
 COMMENT ON FUNCTION tidings.totals IS
-    'Outcomes by hour (kept 35 days) or day (800 days), in UTC. per: any of time, app, category, channel, provider and reason. sent includes delivered. taken counts what providers took, even if it bounced later, and is the base of fallback_rate. Latency is in seconds, from due to taken.';
+    'Outcomes by minute (kept 6 hours), hour (35 days) or day (800 days), in UTC; by default the last 60, 24 or 30. per: any of time, app, category, channel, provider and reason. sent includes delivered. taken counts what providers took, even if it bounced later, and is the base of fallback_rate. Latency is in seconds, from due to taken.';
 GRANT EXECUTE ON FUNCTION tidings.totals TO tidings_reader, tidings_admin, tidings_api;

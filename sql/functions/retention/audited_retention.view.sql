@@ -1,0 +1,1 @@
+SELECT audit_table('retention', '{app}'), audit_table('attempt_retention', '{app,channel}');

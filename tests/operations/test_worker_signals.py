@@ -1,0 +1,46 @@
+"""What a real worker says of itself."""
+
+import json
+import logging
+from urllib.request import urlopen
+
+from tests.support.hub import eventually
+from tidings import credentials
+from tidings.local.ports import free_port
+from tidings.worker.logs import _Formatter
+
+
+def test_a_worker_announces_itself_answers_probes_and_logs_nothing_private(shop, login, tmp_path):
+    port, closed = free_port(), free_port()
+    account = {"host": "127.0.0.1", "port": closed, "from": "shop@example.com"}
+    shop.add_provider("mail", "smtp", account | {"username": "u", "password": "hunter2"})
+    shop.set_provider("hook", "webhook", {"secret": "env:TIDINGS_CREDENTIAL_ABSENT"})
+    shop.send("shop", "order_shipped", ["alice"], {"order_id": "X-4711"}, trace_id="trace-1")
+    options = ["--live-port", str(port), "--log-format", "json", "--log-level", "debug"]
+    log = tmp_path / "log"
+    with log.open("w") as stream:
+        worker = shop.start_worker(*options, url=login("tidings_worker"), stderr=stream)
+
+    [seen] = eventually(shop.workers)
+    assert (seen.key_id, seen.serves) == (credentials.key_id(), ["mail"])
+    assert "TIDINGS_CREDENTIAL_ABSENT" in seen.cannot_serve["hook"]
+    with urlopen(f"http://127.0.0.1:{port}/livez") as reply:
+        assert json.load(reply) == {"status": "alive"}
+    eventually(lambda: shop.rows("TABLE tidings.attempt_log"))
+    worker.terminate()
+    assert worker.wait() == 0
+    output = log.read_text()
+
+    lines = [json.loads(line) for line in output.splitlines()]
+    assert "serving email (mail), inbox, rss" in [line["message"] for line in lines]
+    assert ("not sent: network", "trace-1") in [(x["message"], x.get("trace_id")) for x in lines]
+    assert not any(private in output for private in ("alice", "X-4711", "hunter2"))
+    assert shop.workers() == []
+
+
+def test_a_librarys_words_and_a_line_break_stay_out_of_the_log():
+    text = _Formatter(as_json=False).format
+    foreign = {"name": "aiohttp.client", "levelname": "ERROR", "msg": "POST /bot123:token failed"}
+    assert "token" not in text(logging.makeLogRecord(foreign))
+    own = {"name": "tidings.worker", "levelname": "INFO", "msg": "a\nb", "fields": {"x": "c\nd"}}
+    assert text(logging.makeLogRecord(own)).endswith('INFO a b x="c\\nd"')
