@@ -105,7 +105,7 @@ def test_unfinished_work_stays_whole_and_holds_up_nothing_else(shop):
     update(shop, "nobody")
     shop.plan_all()
     later(shop, days=60)
-    assert (events(shop), shop.log("recipient")) == ([scheduled, slow], ["alice", "nobody"])
+    assert (events(shop), shop.log("event_id")) == ([scheduled, slow], [slow, slow])
     shop.pretend()
     later(shop, days=29)
     assert events(shop) == [scheduled, slow]
@@ -132,7 +132,7 @@ def test_an_open_escalation_and_an_open_fold_stay(shop):
     shop.set_retention("shop", "1 day")
     shop.set_folding("shop", "news", "5 days")
     pager = Pager(shop)
-    pager.chain({"channels": ["sms"], "wait": "5 days"})
+    pager.chain({"channel": "sms", "wait": "5 days"})
     pager.responder("ann", "sms")
     made = [pager.alert(), update(shop), update(shop)]
     shop.pretend()
@@ -239,7 +239,7 @@ def test_after_traffic_of_every_kind_each_growing_table_empties(offers):
     hub.rows("SET search_path = tidings_private, tidings")
 
     def occupied():
-        return {name for name in EMPTIED.split() if hub.rows(f"SELECT FROM {name} LIMIT 1")}
+        return {name for name in EMPTIED.split() if hub.rows(f"SELECT 1 FROM {name} LIMIT 1")}
 
     hub.heartbeat("w", "1", ["0"])
     hub.set_callback("shop")
