@@ -6,39 +6,88 @@ LANGUAGE sql IMMUTABLE STRICT AS $$
     WHERE value <> coalesce(other -> key, 'null') AND key NOT IN ('id', 'recipient_id', 'app')
 $$;
 
+-- SQL for {side: changed_columns(shown, other)}, or {} if none differ. It is written out column by column,
+-- which is several times faster than taking each row apart as JSON. Without `other`, nulls are left out.
+CREATE OR REPLACE FUNCTION audit_side_sql(side text, columns name[], hidden text[], shown text, other text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    name text;
+    value text;
+    pairs text[];
+    unchanged text[];
+BEGIN
+    FOREACH name IN ARRAY columns LOOP
+        CONTINUE WHEN name IN ('id', 'recipient_id', 'app');
+        value := format('nullif(to_jsonb(%s.%I), ''null'')', shown, name);
+        pairs := pairs || format('%L, %s', name, CASE WHEN name = ANY (hidden)
+            THEN format('CASE WHEN %s IS NOT NULL THEN ''***'' END', value) ELSE format('%s.%I', shown, name) END);
+        unchanged := unchanged || format('CASE WHEN %s %s THEN %L END', value, CASE WHEN other IS NULL THEN 'IS NULL'
+            ELSE format('IS NOT DISTINCT FROM nullif(to_jsonb(%s.%I), ''null'')', other, name) END, name);
+    END LOOP;
+    RETURN format($sql$coalesce(jsonb_set('{}', '{%s}', nullif(jsonb_build_object(%s) - ARRAY[%s]::text[], '{}')), '{}')$sql$,
+                  side, array_to_string(pairs, ', '), array_to_string(unchanged, ', '));
+END
+$$;
+
+-- SQL for the changed rows as `x`, with their action and detail. An update of a key deletes one row and creates another.
+CREATE OR REPLACE FUNCTION audited_rows_sql(operation text, columns name[], keys text[], hidden text[]) RETURNS text
+LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF operation = 'INSERT' THEN
+        RETURN format('SELECT ''.created'' AS audit_action, %s AS audit_detail, n.* FROM new_rows n',
+                      audit_side_sql('to', columns, hidden, 'n', NULL));
+    ELSIF operation = 'DELETE' THEN
+        RETURN format('SELECT ''.deleted'' AS audit_action, %s AS audit_detail, o.* FROM old_rows o',
+                      audit_side_sql('from', columns, hidden, 'o', NULL));
+    END IF;
+    RETURN format($sql$
+        SELECT CASE WHEN o.audit_key IS NULL THEN '.created' WHEN n.audit_key IS NULL THEN '.deleted'
+                    ELSE '.changed' END AS audit_action,
+               CASE WHEN o.audit_key IS NULL THEN '{}' ELSE %1$s END
+               || CASE WHEN n.audit_key IS NULL THEN '{}' ELSE %2$s END AS audit_detail, %3$s
+        FROM (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM old_rows) o
+        FULL JOIN (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM new_rows) n USING (audit_key)
+        WHERE to_jsonb(o) IS DISTINCT FROM to_jsonb(n)$sql$,
+        audit_side_sql('from', columns, hidden, 'o', 'n'), audit_side_sql('to', columns, hidden, 'n', 'o'),
+        (SELECT string_agg(format('coalesce(n.%1$I, o.%1$I) AS %1$I', c), ', ') FROM unnest(columns) c
+         WHERE c = ANY (keys || '{app,recipient_id}')),
+        (SELECT string_agg(quote_ident(k), ', ') FROM unnest(keys) k));
+END
+$$;
+
 -- Arguments: the columns that identify a row, and those whose values stay out of the trail.
 CREATE OR REPLACE FUNCTION audit_changes() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
 DECLARE
     keys text[] := TG_ARGV[0]::text[];
-    hidden text[] := TG_ARGV[1]::text[];
-    key_of text := (SELECT string_agg(format('t.%I', k), ', ') FROM unnest(keys) k);
-    rows_of text := format('SELECT jsonb_build_array(%s) AS key, to_jsonb(t) AS row FROM %%s t', key_of);
-    no_rows text := 'SELECT NULL::jsonb AS key, NULL::jsonb AS row WHERE false';
+    columns name[];
+    owner text;  -- the column that says whose row it is
+    app text;
+    subject text;
 BEGIN
+    IF TG_OP = 'INSERT' THEN
+        PERFORM FROM new_rows LIMIT 1;
+    ELSE
+        PERFORM FROM old_rows LIMIT 1;
+    END IF;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    columns := ARRAY(SELECT a.attname FROM pg_attribute a WHERE a.attrelid = TG_RELID AND a.attnum > 0 AND NOT a.attisdropped);
+    owner := CASE WHEN TG_TABLE_NAME = 'recipient' THEN 'id' WHEN 'recipient_id' = ANY (columns) THEN 'recipient_id' END;
+    app := CASE WHEN 'app' = ANY (columns) THEN 'x.app' WHEN TG_TABLE_NAME = 'app' THEN 'x.name' WHEN owner IS NULL THEN 'NULL'
+                ELSE '(SELECT a.name FROM app a WHERE a.name = r.directory AND a.directory = r.directory)' END;
+    SELECT string_agg(CASE WHEN k = owner THEN 'r.external_id' ELSE format('x.%I', k) END, ', ') INTO subject
+    FROM unnest(keys) k WHERE k NOT IN ('app', 'only_row');
+
     EXECUTE format($insert$
         INSERT INTO audit (at, actor, action, app, subject, recipient_id, detail)
-        SELECT clock(), $1,
-               $2 || CASE WHEN o.row IS NULL THEN '.created' WHEN n.row IS NULL THEN '.deleted' ELSE '.changed' END,
-               coalesce(x.row ->> 'app', CASE WHEN $2 = 'app' THEN x.row ->> 'name' END,
-                        (SELECT a.name FROM app a WHERE a.name = r.directory AND a.directory = r.directory)),
-               (SELECT string_agg(CASE WHEN k = 'recipient_id' OR $2 = 'recipient' THEN r.external_id ELSE x.row ->> k END, '/')
-                FROM unnest($3) k WHERE k NOT IN ('app', 'only_row')),
-               r.id,
-               (SELECT coalesce(jsonb_object_agg(side, columns), '{}')
-                FROM (VALUES ('from', changed_columns(o.row, coalesce(n.row, '{}'), $4)),
-                             ('to', changed_columns(n.row, coalesce(o.row, '{}'), $4))) sides (side, columns)
-                WHERE columns IS NOT NULL)
-        FROM (%s) o FULL JOIN (%s) n USING (key)
-        CROSS JOIN LATERAL (SELECT coalesce(n.row, o.row) AS row) x
-        CROSS JOIN LATERAL (SELECT (x.row ->> CASE WHEN $2 = 'recipient' THEN 'id' ELSE 'recipient_id' END)::bigint AS id) who
-        LEFT JOIN LATERAL (SELECT id, directory, external_id FROM recipient WHERE id = who.id LIMIT 1) r ON true
+        SELECT $1, $2, $3 || x.audit_action, %s, nullif(concat_ws('/', %s), ''), %s, x.audit_detail FROM (%s) x %s$insert$,
+        app, coalesce(subject, 'NULL'), CASE WHEN owner IS NULL THEN 'NULL' ELSE 'r.id' END,
+        audited_rows_sql(TG_OP, columns, keys, TG_ARGV[1]::text[]),
         -- What goes with an erased recipient leaves no trace of them.
-        WHERE o.row IS DISTINCT FROM n.row AND (who.id IS NULL OR r.id IS NOT NULL)
-        $insert$,
-        CASE WHEN TG_OP = 'INSERT' THEN no_rows ELSE format(rows_of, 'old_rows') END,
-        CASE WHEN TG_OP = 'DELETE' THEN no_rows ELSE format(rows_of, 'new_rows') END)
-    USING actor(), TG_TABLE_NAME::text, keys, hidden;
+        ', LATERAL (SELECT id, directory, external_id FROM recipient WHERE id = x.' || owner || ' LIMIT 1) r')
+    USING clock(), actor(), TG_TABLE_NAME::text;
     RETURN NULL;
 END
 $$;
