@@ -1,7 +1,7 @@
 CREATE SEQUENCE lease_token;
 
 -- A notification that a worker holds. Claiming takes it off its queue, so no queue ever has
--- invisible messages to read past. A lease is also its provider's quota reservation.
+-- invisible messages to read past. A lease is also its provider's reservation of quota and rate.
 CREATE TABLE lease (
     notification_id bigint PRIMARY KEY,
     token bigint NOT NULL,
@@ -10,7 +10,6 @@ CREATE TABLE lease (
     template_id integer NOT NULL,
     provider text NOT NULL,
     snapshot jsonb NOT NULL,
-    is_campaign boolean NOT NULL DEFAULT false,
     host bigint NOT NULL DEFAULT 0,  -- set only while the host's breaker is tripped
     replaces text                    -- the first choice, if this provider is not it
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
@@ -69,7 +68,6 @@ CREATE TYPE settlement AS (
     body text,
     html text,
     token bigint,
-    is_campaign boolean,
     replaces text
 );
 

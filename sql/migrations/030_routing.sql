@@ -8,17 +8,15 @@ CREATE TABLE provider_use (
     quarter timestamptz NOT NULL,
     writer integer NOT NULL,
     sent integer NOT NULL,
-    campaign_sent integer NOT NULL,
     unknown integer NOT NULL,
     PRIMARY KEY (provider_id, quarter, writer)
 ) WITH (fillfactor = 50);
 
--- Recent calls to the providers that have a rate limit.
+-- When recent calls ended, at the providers that have a rate limit.
 CREATE TABLE provider_call (
     provider_id integer NOT NULL,
     at timestamptz NOT NULL,
-    calls integer NOT NULL,
-    is_campaign boolean NOT NULL
+    calls integer NOT NULL
 );
 CREATE INDEX provider_call_by_time ON provider_call (provider_id, at);
 
@@ -41,7 +39,7 @@ CREATE TYPE demand AS (
     channel text,
     priority priority,
     has_secrets boolean,
-    is_campaign boolean,
+    is_campaign boolean,  -- or a digest, which can carry one
     app text,
     class text,
     platform text,    -- of a push device, or `callback` for an app's callback

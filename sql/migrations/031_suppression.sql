@@ -38,3 +38,6 @@ INSERT INTO reason VALUES
     ('suppressed',        'The address bounced, or its owner said stop or complained.'),
     ('not_on_allow_list', 'The hub has an allow-list, and the address is not on it.'),
     ('undelivered',       'The provider took it, and later reported that it did not arrive.');
+
+-- A push service's report of a dead token says nothing of a later registration.
+ALTER TABLE contact ADD registered_at timestamptz;

@@ -11,6 +11,7 @@ from tests.support.adapters import make_message, send, send_each, with_adapter
 from tests.support.http2_server import Http2Server
 from tests.support.http_server import Fault, Response, unused_port
 from tests.support.push_keys import pem
+from tests.support.routing import order, use_channel
 from tidings.providers.apns import Apns
 from tidings.providers.base import Verdict
 
@@ -94,6 +95,24 @@ def test_documented_errors_get_their_verdicts():
     ]
     outcomes, _ = exchange(*(reply for reply, _ in errors))
     assert [outcome.verdict for outcome in outcomes] == [verdict for _, verdict in errors]
+
+
+def test_a_410_from_before_a_registration_spares_the_device_for_a_day(shop):
+    died = Response(410, {"reason": "Unregistered", "timestamp": int(shop.now.timestamp() * 1000)})
+    use_channel(shop, "push")
+    shop.advance(minutes=-1)
+    for name, token in (("alice", DEVICE), ("bob", "0b" * 32)):
+        shop.set_contact("shop", name, "push", token, platform="ios")
+        order(shop, recipient=name)
+    shop.advance(minutes=2)
+    shop.set_contact("shop", "alice", "push", DEVICE, platform="ios")
+    with Http2Server(lambda _: died) as server:
+        shop.add_provider("apple", "apns", config(server.url))
+        shop.deliver()
+        assert shop.log("reason") == ["retry", "bad_address"]
+        shop.advance(days=1)
+        shop.deliver()
+    assert shop.log("reason") == ["bad_address", "bad_address"]
 
 
 def test_the_provider_token_is_kept_until_apple_calls_it_expired():

@@ -116,6 +116,28 @@ def test_the_rate_holds_in_every_window_and_newcomers_wait_their_turn(shop):
     assert sent == [[2], [3], [], [4], [5]]
 
 
+def test_a_slow_call_holds_its_place_until_a_period_after_it_ends(shop):
+    add_mail(shop, "mail", rate_limit=1, rate_period="10 s")
+    order(shop, 2)
+    slow = shop.claim_all()
+    shop.advance(seconds=11)
+    assert shop.claim_all() == []
+    shop.report(slow)
+    shop.advance(seconds=8)
+    assert not shop.pace()
+    shop.advance(seconds=1)
+    assert shop.pace() and shop.log("status") == ["sent", "waiting"]
+    shop.advance(seconds=1)
+    assert shop.pace() and shop.log("status") == ["sent", "queued"]
+
+
+def test_a_job_that_was_given_back_unsent_uses_none_of_the_rate(shop):
+    add_mail(shop, "mail", rate_limit=1, rate_period="1 hour")
+    order(shop)
+    shop.report(shop.claim_all(), "released")
+    assert len(shop.pretend()) == 1
+
+
 @pytest.mark.parametrize(
     ("limit", "step"), [({"rate_limit": 20}, {"seconds": 1}), ({"daily_limit": 20}, {"days": 1})]
 )
@@ -167,7 +189,16 @@ def test_what_waits_can_be_cancelled_or_expire(shop):
     assert "provider_rate" in shop.log("detail")[2]
 
 
-@pytest.mark.parametrize("limit", [{"daily_limit": 0}, {"rate_limit": -1}, {"cooldown": "0 s"}])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"daily_limit": 0},
+        {"daily_limit": -(2**31)},
+        {"daily_limit": 2.5},
+        {"rate_limit": -1},
+        {"cooldown": "0 s"},
+    ],
+)
 def test_a_senseless_limit_is_refused_by_name(shop, limit):
-    with pytest.raises(psycopg.errors.CheckViolation, match=next(iter(limit))):
+    with pytest.raises(psycopg.Error, match=next(iter(limit))):
         add_mail(shop, "mail", **limit)

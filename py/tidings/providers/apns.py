@@ -41,6 +41,12 @@ _ERRORS = ErrorCodes(
 )
 
 
+def _has_registered_since(message: Message, reply: Reply) -> bool:
+    """A reinstalled app can get the same token again, after the time that a 410 speaks of."""
+    died_at = reply.json().get("timestamp")
+    return isinstance(died_at, int) and (message.registered_at or 0) * 1000 > died_at
+
+
 class Apns(Adapter):
     type = "apns"
     channel = "push"
@@ -101,6 +107,8 @@ class Apns(Adapter):
         if reason == "ExpiredProviderToken" and token == self._token:
             self._issued_at = 0
         outcome = _ERRORS.failure(reply, reason)
+        if outcome.verdict is Verdict.BAD_ADDRESS and _has_registered_since(message, reply):
+            outcome.verdict = Verdict.DEFERRED
         hidden = (token, self.config["private_key"], message.address)
         outcome.detail = safe_detail(outcome.detail or "", hidden)
         return outcome

@@ -128,6 +128,7 @@ class Composer:
             acknowledge_url=acknowledge_url,
             acknowledge_token=acknowledge_token,
             receipt_url=receipt_url,
+            registered_at=options.get("registered_at"),
         )
         return message, kept
 

@@ -24,11 +24,12 @@ BEGIN
            CASE WHEN e.has_secrets AND n.address IS NOT NULL THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
            e.payload_bytes, e.created_at, n.expires_at,
            CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state, e.repeats, n.variables) > 0
-                  OR n.channel IN ('sms', 'voice') OR has_unsubscribe_link(n.class, n.channel) THEN
+                  OR n.channel IN ('sms', 'voice', 'push') OR has_unsubscribe_link(n.class, n.channel) THEN
                json_strip_nulls(json_build_object(
                    'link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key, 'reply_to', e.reply_to,
                    'state', e.state, 'repeats', e.repeats, 'public_url', public_url,
                    'receipts_for', CASE WHEN n.channel IN ('sms', 'voice') THEN l.provider END,
+                   'registered_at', CASE WHEN n.channel = 'push' THEN recent_registration(n.recipient_id, n.contact_id) END,
                    'unsubscribes', CASE WHEN has_unsubscribe_link(n.class, n.channel)
                                         THEN coalesce(n.recipient_id::text, address_digest(n.address)) END))::text END
     FROM lease l

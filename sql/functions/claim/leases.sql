@@ -12,10 +12,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     hub_zone text := (SELECT h.time_zone FROM hub h);
 BEGIN
-    INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, replaces, host, is_campaign,
-                       template_id, snapshot)
-    SELECT r.id, token, at + lease_length(), chosen.id, chosen.name, replaces, host, n.campaign_id IS NOT NULL,
-           n.template_id,
+    INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, replaces, host, template_id, snapshot)
+    SELECT r.id, token, at + lease_length(), chosen.id, chosen.name, replaces, host, n.template_id,
            coalesce(n.snapshot, (
                SELECT jsonb_strip_nulls(jsonb_build_object(
                           'locale', who.locale,
@@ -25,7 +23,7 @@ BEGIN
                FROM app a LEFT JOIN recipient who ON who.id = n.recipient_id WHERE a.name = n.app))
     FROM unnest(ids) r (id)
     CROSS JOIN LATERAL (
-        SELECT x.app, x.recipient_id, x.snapshot, x.campaign_id,
+        SELECT x.app, x.recipient_id, x.snapshot,
                coalesce(x.template_id, (SELECT c.id FROM current_template(x.app, x.type) c)) AS template_id
         FROM notification x WHERE x.id = r.id OFFSET 0) n;
 END

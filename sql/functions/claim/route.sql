@@ -22,7 +22,8 @@ BEGIN
     RETURN QUERY
     SELECT (g.channel, g.priority, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.host, 0), g.tried,
             CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END)::demand, g.ids
-    FROM (SELECT n.channel, n.priority, n.app, n.class, n.tried, n.campaign_id IS NOT NULL AS is_campaign,
+    FROM (SELECT n.channel, n.priority, n.app, n.class, n.tried,
+                 n.campaign_id IS NOT NULL OR n.type = 'tidings.digest' AS is_campaign,
                  CASE WHEN any_secret AND n.class = 'transactional'
                       THEN (SELECT true FROM event_secret s WHERE s.event_id = n.event_id) END IS TRUE AS has_secrets,
                  CASE WHEN n.channel = 'push' THEN platform_of(n.recipient_id, n.contact_id)
@@ -60,9 +61,8 @@ BEGIN
         taken := ids[:coalesce(available.free, cardinality(ids))];
         IF taken <> '{}' THEN
             PERFORM lease_notifications(taken, p, nullif(first_choice, p.name), wanted.host, token, at);
-            IF p.rate_limit IS NOT NULL OR obstacles <> '{}' THEN
-                PERFORM count_calls(p, cardinality(taken), wanted.is_campaign, at),
-                        record_passed_over(taken, passed_over, obstacles, at);
+            IF obstacles <> '{}' THEN
+                PERFORM record_passed_over(taken, passed_over, obstacles, at);
             END IF;
         END IF;
         ids := ids[cardinality(taken) + 1:];

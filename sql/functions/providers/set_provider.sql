@@ -2,15 +2,17 @@ CREATE OR REPLACE FUNCTION tidings.set_provider(
     provider text, type text, settings jsonb DEFAULT '{}', priority integer DEFAULT 100, enabled boolean DEFAULT true,
     max_tries integer DEFAULT NULL, max_retry_delay interval DEFAULT NULL, last_resort boolean DEFAULT false,
     apps text[] DEFAULT NULL, classes text[] DEFAULT NULL,
-    daily_limit integer DEFAULT -2147483648,  -- stands for "left out", since null means no limit
+    daily_limit numeric DEFAULT 'NaN',  -- no number was given; null is taken, and means no limit
     rate_limit integer DEFAULT NULL, rate_period interval DEFAULT '1 second', breaker_failures integer DEFAULT 5,
     breaker_window interval DEFAULT '1 minute', cooldown interval DEFAULT '1 minute', timeout interval DEFAULT NULL
 ) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    IF daily_limit = -2147483648 THEN
+    IF daily_limit = 'NaN' THEN
         daily_limit := (SELECT 1000 FROM provider_type t WHERE t.name = type AND t.channel = 'sms');
+    ELSIF daily_limit <> trunc(daily_limit) OR daily_limit > 2147483647 THEN
+        PERFORM refuse('invalid', 'daily_limit must be a whole number up to 2,147,483,647, or null for no limit');
     END IF;
     INSERT INTO provider (name, type, settings, priority, enabled, max_tries, max_retry_delay, last_resort, apps, classes,
                           daily_limit, rate_limit, rate_period, breaker_failures, breaker_window, cooldown, timeout, created_at)

@@ -8,15 +8,12 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION use_today(
-    provider_id integer, at timestamptz, OUT sent integer, OUT campaign_sent integer, OUT unknown integer
-)
+CREATE OR REPLACE FUNCTION use_today(provider_id integer, at timestamptz, OUT sent integer, OUT unknown integer)
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     midnight timestamptz := hub_midnight(at);
 BEGIN
-    SELECT coalesce(sum(u.sent), 0), coalesce(sum(u.campaign_sent), 0), coalesce(sum(u.unknown), 0)
-    INTO sent, campaign_sent, unknown
+    SELECT coalesce(sum(u.sent), 0), coalesce(sum(u.unknown), 0) INTO sent, unknown
     FROM provider_use u WHERE u.provider_id = use_today.provider_id AND u.quarter >= midnight;
 END
 $$;
@@ -25,27 +22,19 @@ $$;
 CREATE OR REPLACE FUNCTION quota_room(p provider, is_campaign boolean, at timestamptz) RETURNS room
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    used record;
-    held record;
-    free integer;
-    campaign_free integer;
+    allowed integer := CASE WHEN is_campaign THEN campaign_share(p.daily_limit) ELSE p.daily_limit END;
+    sent integer;
 BEGIN
-    IF p.daily_limit IS NULL THEN
+    IF allowed IS NULL THEN
         RETURN NULL;
     END IF;
-    SELECT * INTO used FROM use_today(p.id, at);
-    SELECT count(*) AS calls, count(*) FILTER (WHERE l.is_campaign) AS campaign_calls INTO held
-    FROM lease l WHERE l.provider_id = p.id;
-    free := p.daily_limit - used.sent - held.calls;
-    campaign_free := campaign_share(p.daily_limit) - used.campaign_sent - held.campaign_calls;
-    IF is_campaign AND campaign_free < free THEN
-        RETURN (greatest(campaign_free, 0), 'quota_exhausted',
-                format('campaigns have used their %s of the %s a day that "%s" may send',
-                       campaign_share(p.daily_limit), p.daily_limit, p.name),
-                used.campaign_sent >= campaign_share(p.daily_limit))::room;
-    END IF;
-    RETURN (greatest(free, 0), 'quota_exhausted', format('"%s" has reached its daily limit of %s', p.name, p.daily_limit),
-            used.sent >= p.daily_limit)::room;
+    sent := (use_today(p.id, at)).sent;
+    RETURN (greatest(allowed - sent - calls_in_progress(p.id), 0), 'quota_exhausted',
+            CASE WHEN is_campaign
+                 THEN format('"%s" keeps the last %s of its %s a day from campaigns and digests',
+                             p.name, p.daily_limit - allowed, p.daily_limit)
+                 ELSE format('"%s" has reached its daily limit of %s', p.name, p.daily_limit) END,
+            sent >= allowed)::room;
 END
 $$;
 
@@ -53,14 +42,12 @@ $$;
 CREATE OR REPLACE FUNCTION settle_30_count_use(settlements settlement[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    INSERT INTO provider_use AS u (provider_id, quarter, writer, sent, campaign_sent, unknown)
+    INSERT INTO provider_use AS u (provider_id, quarter, writer, sent, unknown)
     SELECT s.provider_id, date_bin('15 minutes', at, '2000-01-01 00:00Z'), pg_backend_pid(),
-           count(*) FILTER (WHERE s.verdict = 'ok'), count(*) FILTER (WHERE s.verdict = 'ok' AND s.is_campaign),
-           count(*) FILTER (WHERE s.verdict <> 'ok')
+           count(*) FILTER (WHERE s.verdict = 'ok'), count(*) FILTER (WHERE s.verdict <> 'ok')
     FROM unnest(settlements) s WHERE s.verdict = 'ok' OR s.outcome_unknown
     GROUP BY s.provider_id
     ON CONFLICT ON CONSTRAINT provider_use_pkey DO UPDATE
-        SET sent = u.sent + excluded.sent, campaign_sent = u.campaign_sent + excluded.campaign_sent,
-            unknown = u.unknown + excluded.unknown;
+        SET sent = u.sent + excluded.sent, unknown = u.unknown + excluded.unknown;
 END
 $$;

@@ -12,7 +12,7 @@ BEGIN
 END
 $$;
 
--- The tightest of a provider's limits. One snapshot sees each lease or the success that it became.
+-- The tightest of a provider's limits. One snapshot sees each lease or what it became.
 CREATE OR REPLACE FUNCTION room_at(p provider, wanted demand, at timestamptz) RETURNS room
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
@@ -24,7 +24,11 @@ BEGIN
 END
 $$;
 
--- What campaigns may use of a limit.
+CREATE OR REPLACE FUNCTION calls_in_progress(provider_id integer) RETURNS bigint
+LANGUAGE sql STABLE
+AS $$ SELECT count(*) FROM tidings_private.lease l WHERE l.provider_id = $1 $$;
+
+-- Campaigns stop once this much of a limit is used, by anything, so that they never take its last places.
 CREATE OR REPLACE FUNCTION campaign_share(whole integer) RETURNS integer
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT (whole::bigint * 4 / 5)::integer $$;

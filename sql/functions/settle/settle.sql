@@ -38,7 +38,7 @@ BEGIN
         RETURNING l.notification_id, l.provider_id, l.provider, l.template_id, l.snapshot, r.verdict,
                   CASE WHEN r.detail IS NOT NULL THEN scrubbed(r.detail, r.id) END, coalesce(r.unknown, false), r.duration_ms,
                   CASE WHEN r.retry_after > 0 THEN least(r.retry_after, 86400) END, r.provider_message_id, r.subject, r.body, r.html,
-                  l.token, l.is_campaign, l.replaces)
+                  l.token, l.replaces)
     SELECT array_agg(ROW(c.*)::settlement ORDER BY c.notification_id) INTO settlements FROM closed c;
     IF settlements IS NULL THEN
         RETURN ARRAY[]::bigint[];
