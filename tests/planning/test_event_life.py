@@ -122,3 +122,58 @@ def test_a_new_secret_supersedes_a_waiting_one_and_both_are_wiped(shop):
     assert shop.value("SELECT count(*) FROM tidings_private.event_secret") == 0
     with pytest.raises(psycopg.Error, match="secrets have been wiped"):
         shop.replay("shop", shop.log("id")[1])
+
+
+def test_cancelling_a_repeat_leaves_the_first_alone(shop):
+    first = shop.send("shop", "update", ["alice"], idempotency_key="k")
+    shop.cancel_event("shop", shop.send("shop", "update", ["alice"], idempotency_key="k"))
+    assert [job.event_id for job in shop.pretend()] == [first]
+
+
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+def test_a_large_audience_is_cancelled_whole_at_any_point(shop, turns):
+    shop.rows(
+        "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS int LANGUAGE sql RETURN 1"
+    )
+    event = shop.send("shop", "update", ["alice", "bob"])
+    for _ in range(turns):
+        shop.plan()
+    assert [shop.cancel_event("shop", event) for _ in range(2)] == [2, 0]
+    shop.plan_all()
+    assert shop.log("reason") == ["cancelled"] * 2
+    assert shop.check_books() == []
+
+
+def test_urgent_work_passes_a_backlog_whose_key_only_one_event_shares(shop):
+    shop.rows(
+        "SELECT tidings.send('shop', 'update', '{alice}', dedup_key => 'k')"
+        " FROM generate_series(1, 1100)"
+    )
+    last = shop.send("shop", "order_shipped", ["alice"], ORDER, dedup_key="k")
+    unrelated = shop.send("shop", "order_shipped", ["bob"], ORDER)
+    shop.plan()
+    assert shop.log("event_id", type="order_shipped") == [unrelated]
+    shop.plan_all()
+    in_order = shop.log("event_id", recipient="alice")
+    assert in_order == sorted(in_order) and in_order[-1] == last
+
+
+def test_a_key_is_sent_once_though_its_first_event_was_set_aside(shop):
+    poison = "ALTER TABLE tidings_private.notification"
+    shop.rows(f"{poison} ADD CONSTRAINT poison CHECK (status <> 'queued')")
+    shop.send("shop", "update", ["alice"], idempotency_key="k")
+    shop.plan_all()
+    shop.rows(f"{poison} DROP CONSTRAINT poison")
+    shop.send("shop", "update", ["alice"], idempotency_key="k")
+    shop.pretend()
+    assert shop.replay_failed("shop") == 1
+    shop.pretend()
+    assert shop.log("reason") == [None, "duplicate"]
+
+
+def test_what_failed_is_not_replayed_once_its_type_is_gone(shop):
+    shop.send("shop", "update", ["alice"])
+    shop.pretend("bad_message")
+    shop.delete_event_type("shop", "update")
+    with pytest.raises(psycopg.Error, match="has been deleted"):
+        shop.replay("shop", shop.log("id")[0])

@@ -23,16 +23,30 @@ GRANT EXECUTE ON FUNCTION tidings.claim TO tidings_worker;
 CREATE OR REPLACE FUNCTION hand_out(ids bigint[], at timestamptz) RETURNS SETOF tidings.job
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
+    locked bigint[];
     checked record;
     token bigint;
 BEGIN
     -- Two statements: only a snapshot taken after the locks shows a lease that their holder made.
-    ids := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued' ORDER BY n.id FOR NO KEY UPDATE);
-    ids := ARRAY(SELECT unnest(ids) EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (ids) ORDER BY 1);
+    locked := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued' FOR NO KEY UPDATE SKIP LOCKED);
+    IF cardinality(locked) < cardinality(ids) THEN
+        PERFORM queue_again_shortly(ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(locked)));
+    END IF;
+    ids := ARRAY(SELECT unnest(locked) EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (locked) ORDER BY 1);
 
     SELECT * INTO checked FROM run_checks('send_check', ids, at);
     PERFORM apply_rulings(checked.stopped);
     token := route_notifications(checked.passed, at);
     RETURN QUERY SELECT * FROM jobs_for(checked.passed, token);
+END
+$$;
+
+-- Someone's open transaction holds these rows. Waiting for it would stop the whole lane.
+CREATE OR REPLACE FUNCTION queue_again_shortly(ids bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM pgmq.send_batch(l.queue, array_agg(to_jsonb(n.id) ORDER BY n.id), 1)
+    FROM notification n JOIN lane l USING (channel, priority)
+    WHERE n.id = ANY (ids) AND n.status = 'queued' GROUP BY l.queue;
 END
 $$;

@@ -33,15 +33,26 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION record_cancelled_part(part fanout, at timestamptz) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    INSERT INTO notification (event_id, app, type, category, class, priority, campaign_id, recipient, recipient_id,
+                              status, reason, created_at, due_at, expires_at, settled_at)
+    SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient), t.recipient_id,
+           'discarded', 'cancelled', at, at, coalesce(e.expires_at, at), at
+    FROM tidings.event e, unnest(part.targets) t WHERE e.id = part.event_id
+$$;
+
 CREATE OR REPLACE FUNCTION plan_next_fanout(at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     part fanout;
 BEGIN
+    -- With its event locked, a cancel sees each part as planned or as not, and an open one is passed over.
     SELECT * INTO part FROM fanout f
     WHERE NOT f.set_aside AND NOT EXISTS (
         SELECT FROM fanout earlier
         WHERE earlier.dedup_key = f.dedup_key AND earlier.app = f.app AND earlier.event_id < f.event_id AND NOT earlier.set_aside)
+      AND EXISTS (SELECT FROM tidings.event e WHERE e.id = f.event_id FOR NO KEY UPDATE SKIP LOCKED)
     ORDER BY f.priority, f.event_id, f.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN 0;
@@ -49,6 +60,8 @@ BEGIN
     BEGIN
         IF part.targets IS NULL THEN
             PERFORM write_down_audience(part);
+        ELSIF EXISTS (SELECT FROM tidings.event e WHERE e.id = part.event_id AND e.cancelled_at IS NOT NULL) THEN
+            PERFORM record_cancelled_part(part, at);
         ELSE
             PERFORM plan_audiences(ARRAY[(part.event_id, part.targets)::audience], at);
         END IF;

@@ -1,14 +1,35 @@
--- The pending events to plan next, oldest first: those given, and any earlier ones that share a
--- key with them, whatever their lane. Always a prefix of that order, so keys keep their order.
+-- The pending events to plan next, oldest first: those given, and earlier ones that share a key
+-- with them, whatever their lane. One whose key has an earlier event outside the batch stays behind.
 CREATE OR REPLACE FUNCTION next_batch(event_ids bigint[], max integer) RETURNS bigint[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    wanted bigint[];
+    earlier bigint[] := earlier_with_same_keys(event_ids, max + 1);
     locked tidings.event;
     batch bigint[] := ARRAY[]::bigint[];
     audience integer := 0;
 BEGIN
-    wanted := event_ids || ARRAY(
+    FOR locked.id, locked.app, locked.category, locked.recipients IN
+        SELECT e.id, e.app, e.category, e.recipients FROM tidings.event e
+        WHERE e.id = ANY (event_ids || earlier[:max]) AND e.status || '' = 'pending'
+        ORDER BY e.id FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        batch := batch || locked.id;
+        audience := audience + CASE WHEN names_a_set(locked.recipients) THEN audience_size(locked.app, locked.category, locked.recipients)
+                                    ELSE cardinality(locked.recipients) END;
+        EXIT WHEN audience >= part_size();
+    END LOOP;
+    IF cardinality(batch) = cardinality(event_ids) + cardinality(earlier) THEN
+        RETURN batch;
+    END IF;
+    RETURN without_overtakers(batch, ARRAY(SELECT unnest(event_ids || earlier) EXCEPT SELECT unnest(batch)));
+END
+$$;
+
+-- Other pending events that come before one of these with the same key, oldest first.
+CREATE OR REPLACE FUNCTION earlier_with_same_keys(event_ids bigint[], most_for_a_key integer) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
         WITH keyed AS (
             SELECT e.app, e.dedup_key, e.idempotency_key, max(e.id) AS id FROM tidings.event e
             WHERE e.id = ANY (event_ids) AND num_nonnulls(e.dedup_key, e.idempotency_key) > 0 GROUP BY 1, 2, 3)
@@ -16,24 +37,31 @@ BEGIN
         FROM (SELECT app, dedup_key, max(id) AS id FROM keyed WHERE dedup_key IS NOT NULL GROUP BY 1, 2) k,
         LATERAL (SELECT e.id FROM tidings.event e
                  WHERE e.status = 'pending' AND e.dedup_key = k.dedup_key AND e.app = k.app AND e.id < k.id
-                 ORDER BY e.id LIMIT max) earlier
+                   AND e.id <> ALL (event_ids)
+                 ORDER BY e.id LIMIT most_for_a_key) earlier
         UNION
         SELECT earlier.id FROM keyed k,
         LATERAL (SELECT e.id FROM tidings.event e
                  WHERE e.status = 'pending' AND e.idempotency_key = k.idempotency_key AND e.app = k.app AND e.id < k.id
-                 ORDER BY e.id LIMIT 1) earlier);
+                 ORDER BY e.id LIMIT 1) earlier
+        WHERE earlier.id <> ALL (event_ids)
+        ORDER BY 1);
+END
+$$;
 
-    FOR locked.id, locked.app, locked.category, locked.recipients IN
-        SELECT e.id, e.app, e.category, e.recipients FROM tidings.event e
-        WHERE e.id = ANY (wanted) AND e.status || '' = 'pending'
-        ORDER BY e.id LIMIT max FOR NO KEY UPDATE SKIP LOCKED
-    LOOP
-        batch := batch || locked.id;
-        audience := audience + CASE WHEN names_a_set(locked.recipients) THEN audience_size(locked.app, locked.category, locked.recipients)
-                                    ELSE cardinality(locked.recipients) END;
-        EXIT WHEN audience >= part_size();
-    END LOOP;
-    RETURN batch;
+-- The batch, less each event that would pass a pending one of its key which was left out.
+CREATE OR REPLACE FUNCTION without_overtakers(batch bigint[], left_out bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT placed.id
+        FROM (SELECT e.id, x.is_in,
+                     (e.dedup_key IS NULL OR bool_and(x.is_in) OVER (PARTITION BY e.app, e.dedup_key ORDER BY e.id))
+                     AND (e.idempotency_key IS NULL
+                          OR first_value(x.is_in) OVER (PARTITION BY e.app, e.idempotency_key ORDER BY e.id)) AS is_in_turn
+              FROM (SELECT unnest(batch), true UNION ALL SELECT unnest(left_out), false) x (id, is_in),
+              LATERAL (SELECT * FROM tidings.event WHERE id = x.id AND status || '' = 'pending' OFFSET 0) e) placed
+        WHERE placed.is_in AND placed.is_in_turn ORDER BY 1);
 END
 $$;
 

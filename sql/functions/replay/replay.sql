@@ -4,7 +4,10 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT CASE WHEN n.status <> 'failed' THEN format('it is %s, not failed', n.status)
                 WHEN e.has_secrets THEN 'its secrets have been wiped; send a new event'
                 WHEN e.cancelled_at IS NOT NULL THEN 'its event was cancelled'
-                WHEN e.expires_at <= at THEN 'its event has expired' END
+                WHEN e.expires_at <= at THEN 'its event has expired'
+                WHEN NOT EXISTS (SELECT FROM event_type t, category c
+                                 WHERE t.app = e.app AND t.name = e.type AND c.app = e.app AND c.name = e.category)
+                    THEN 'its event type or category has been deleted' END
     FROM tidings.event e WHERE e.id = n.event_id
 $$;
 
