@@ -1,0 +1,213 @@
+"""One process's waiting events, and the thread that takes them to the hub."""
+
+import itertools
+import random
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tidings.client.backlog import Backlog, Entry, batches
+from tidings.client.complaints import Complaints
+from tidings.client.errors import Refused, Unavailable
+from tidings.client.spool import Spool
+
+THREAD_NAME = "tidings-reporter"
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 30.0
+# These say nothing against the event, so it waits until the token or the URL is put right.
+_NOT_THE_EVENTS_FAULT = ("unauthenticated", "forbidden", "redirected", "unexpected_reply")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What became of this process's events."""
+
+    waiting: int = 0
+    sent: int = 0
+    spooled: int = 0
+    refused: int = 0
+    dropped: int = 0
+
+
+class Outbox:
+    """Nothing slow happens under the lock, and nothing is logged: a caller may be in a handler."""
+
+    def __init__(
+        self, post: Callable[[Sequence[bytes]], object], max_events: int, spool: Spool | None
+    ) -> None:
+        self._post, self._spool = post, spool
+        self._changed = threading.Condition()  # reentrant, since a signal handler may log
+        self._backlog = Backlog(max_events)
+        self._in_hand: list[Entry] = []
+        self._serials = itertools.count()
+        self._tally = Counter[str]()
+        self._complaints = Complaints()
+        self._started = self._working = self._away = self._closed = False
+        self._spool_works = spool is not None
+        self._next_try = 0.0
+        self._pause = FIRST_PAUSE
+        self._drops_told = 0
+
+    def counts(self) -> Counts:
+        with self._changed:
+            tally = {**self._tally, "dropped": self._tally["dropped"] + self._backlog.dropped}
+            return Counts(waiting=len(self._backlog) + len(self._in_hand), **tally)
+
+    def count(self, outcome: str, events: int = 1) -> None:
+        with self._changed:
+            self._tally[outcome] += events
+
+    def put(self, rank: int, event: bytes) -> None:
+        with self._changed:
+            self._backlog.add(Entry(next(self._serials), rank, event))
+            self._changed.notify_all()
+        self.start()
+
+    def start(self) -> None:
+        with self._changed:
+            if self._started:
+                return
+            self._started = True
+        try:
+            threading.Thread(target=self._run, name=THREAD_NAME, daemon=True).start()
+        except RuntimeError as error:
+            self._started = False
+            self._complaints.log("Events wait, because no thread could start", error)
+
+    def flush(self, timeout: float) -> bool:
+        with self._changed:
+            if not self._started:
+                return not self._backlog
+            if self._away and self._backlog:
+                self._next_try, self._pause = 0, FIRST_PAUSE
+                self._changed.notify_all()
+            self._changed.wait_for(self._is_idle, timeout)
+            return not (self._backlog or self._in_hand)
+
+    def abandon(self) -> None:
+        """Puts what still waits in the spool, or else counts it as dropped."""
+        with self._changed:
+            left, self._in_hand = self._in_hand + self._backlog.take_all(), []
+        if left and not self._write_to_spool(left):
+            self.count("dropped", len(left))
+            self._complaints.log("Events that the hub had not confirmed were given up", len(left))
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _is_idle(self) -> bool:
+        return not (self._backlog or self._working or self._next_try == 0)
+
+    def _run(self) -> None:
+        while self._await_work():
+            if not self._away or time.monotonic() >= self._next_try:
+                self._try_hub()
+            if self._away and self._spool_works:
+                self._spill()
+            if (dropped := self.counts().dropped) > self._drops_told:
+                self._drops_told = dropped
+                self._complaints.log("Events dropped so far", dropped)
+
+    def _await_work(self) -> bool:
+        with self._changed:
+            self._working = False
+            self._changed.notify_all()
+            while not self._closed:
+                pause = self._next_try - time.monotonic()
+                if pause <= 0 or (self._backlog and (self._spool_works or not self._away)):
+                    self._working = True
+                    return True
+                self._changed.wait(pause)
+            return False
+
+    def _try_hub(self) -> None:
+        try:
+            self._replay()
+            self._drain()
+        except Exception as error:
+            self._complaints.log("Events wait for the hub", error)
+            self._away, pause = True, self._pause * random.uniform(0.5, 1)
+            self._pause = min(self._pause * 2, LONGEST_PAUSE)
+            self._spool_works = self._spool is not None
+        else:
+            # The next look is for what another process may leave in the spool.
+            self._away, pause, self._pause = False, LONGEST_PAUSE, FIRST_PAUSE
+        self._next_try = time.monotonic() + pause
+
+    def _replay(self) -> None:
+        if not (self._spool and self._spool.holds_events()):
+            return
+        answered: set[bytes] = set()
+        try:
+            with self._spool.replaying() as (entries, torn):
+                self.count("dropped", torn)
+                try:
+                    for batch in batches(entries):
+                        self._deliver(batch, lambda entry: answered.add(entry.event))
+                finally:
+                    if answered:
+                        self._spool.remove(answered)
+        except OSError as error:
+            self._complaints.log("The spool cannot be replayed", error)
+
+    def _drain(self) -> None:
+        while batch := self._take(self._backlog.take_batch):
+            try:
+                self._deliver(batch, self._let_go)
+            finally:
+                self._put_back()
+
+    def _spill(self) -> None:
+        if entries := self._take(self._backlog.take_all):
+            self._spool_works = self._write_to_spool(entries)
+            if self._spool_works:
+                self._in_hand = []
+            self._put_back()
+
+    def _take(self, take: Callable[[], list[Entry]]) -> list[Entry]:
+        with self._changed:
+            self._in_hand = take()
+            return list(self._in_hand)
+
+    def _let_go(self, entry: Entry) -> None:
+        with self._changed:
+            if entry in self._in_hand:
+                self._in_hand.remove(entry)
+
+    def _put_back(self) -> None:
+        with self._changed:
+            self._backlog.put_back(self._in_hand)
+            self._in_hand = []
+
+    def _deliver(self, batch: list[Entry], answered: Callable[[Entry], object]) -> None:
+        try:
+            self._post([entry.event for entry in batch])
+            outcome = "sent"
+        except Refused as refusal:
+            if refusal.code in _NOT_THE_EVENTS_FAULT:
+                raise Unavailable(str(refusal)) from None
+            if len(batch) > 1:  # a batch is all or none, and one event must not sink the rest
+                for entry in batch:
+                    self._deliver([entry], answered)
+                return
+            self._complaints.log(f"The hub refused an event as {refusal.code}", refusal)
+            outcome = "refused"
+        with self._changed:
+            self._tally[outcome] += len(batch)
+            for entry in batch:
+                answered(entry)
+
+    def _write_to_spool(self, entries: list[Entry]) -> bool:
+        if self._spool is None:
+            return False
+        try:
+            self.count("dropped", self._spool.add(entries))
+        except OSError as error:
+            self._complaints.log("The spool cannot be written", error)
+            return False
+        self.count("spooled", len(entries))
+        return True
