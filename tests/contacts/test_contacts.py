@@ -146,3 +146,29 @@ def test_apply_sets_recipients_contacts_and_members_and_is_repeatable(hub, apply
     assert [member.recipient for member in hub.members("shop", "oncall")] == ["bob"]
     with pytest.raises(UserError, match=r"hub.yaml:7: recipients.alice.contacts.sms: .* country"):
         apply_yaml(text.replace("+44 ", "0"))
+
+
+def test_the_trail_has_what_changed_and_hides_addresses_and_attributes(shop):
+    before = shop.value("SELECT max(id) FROM tidings.audit_log")
+    for _ in range(2):
+        shop.set_recipient("shop", "alice", locale="de", attributes={"age": 7})
+        shop.set_preference("shop", "alice", "news", None, "off")
+    shop.remove_contact("shop", "alice", "email")
+    trail = "SELECT action, subject, detail FROM tidings.audit_log WHERE app = 'shop' AND id > %s"
+    choice = {"category": "news", "class": "operational", "frequency": "off", "source": "admin"}
+    assert shop.rows(trail + " ORDER BY id", before) == [
+        (
+            "recipient.changed",
+            "alice",
+            {
+                "from": {"locale": None, "attributes": "***"},
+                "to": {"locale": "de", "attributes": "***"},
+            },
+        ),
+        ("preference.created", "alice/news", {"to": choice}),
+        (
+            "contact.deleted",
+            "alice/email/1",
+            {"from": {"channel": "email", "address": "***", "status": "active"}},
+        ),
+    ]

@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from click.testing import CliRunner
 
 from tests.support.contacts import bind_chat, held
+from tests.support.hub import eventually
 from tidings.cli import main
 from tidings.importing import loader
 
@@ -154,6 +157,52 @@ def test_an_import_updates_but_never_undoes_a_choice(chats, run):
     chats.send("shop", "update", ["alice"])
     chats.plan_all()
     assert chats.log("reason")[-1] == "opted_out"
+
+
+def test_declared_attributes_get_their_names_and_types_or_reject_the_row(hub, run):
+    types = {"spend": "number", "vip": "boolean", "lastOrder": "time", "likes": "list"}
+    for name, kind in types.items():
+        hub.set_attribute("shop", name, kind)
+    result = run(
+        "recipient;Spend;VIP;lastOrder;likes;zip\n"
+        "ada;1200.50;Yes;2027-03-14 09:00;thai, sushi;007\n"
+        "b;1.200,50;;;;\nc;;maybe;;;\nd;;;01/02/2027;;\n"
+    )
+    assert result.output.splitlines()[:3] == [
+        'Row 3 rejected: spend is declared a number, so write 1200.50, not "1.200,50"',
+        'Row 4 rejected: vip is declared a boolean, so write true or false, not "maybe"',
+        "Row 5 rejected: lastOrder is declared a time,"
+        ' so write 2027-03-14 or 2027-03-14T09:00:00Z, not "01/02/2027"',
+    ]
+    [ada] = hub.recipients("shop")
+    assert ada.attributes == {
+        "spend": 1200.5,
+        "vip": True,
+        "lastOrder": "2027-03-14 09:00",
+        "likes": ["thai", "sushi"],
+        "zip": "007",
+    }
+
+
+def test_an_import_that_must_wait_holds_up_nobody(shop, run, monkeypatch):
+    monkeypatch.setattr(loader, "BATCH", 2)
+    shop.set_recipient("shop", "cy")
+    shop.set_recipient("shop", "dee")
+    shop.rows("SET lock_timeout = '20s'")
+    content = "recipient,email\n" + "".join(
+        f"{name},{name}@new.example\n" for name in ("alice", "bob", "cy", "dee")
+    )
+    with ThreadPoolExecutor(1) as pool, shop.connect() as caller:
+        caller.execute("SELECT tidings.set_recipient('shop', 'dee', 'de')")
+        imported = pool.submit(run, content)
+        eventually(lambda: held(shop, "bob", "email") == {"bob@new.example": "active"})
+        for name in ("alice", "cy"):  # in a batch that is done, and in the one that waits
+            shop.set_preference("shop", name, "news", "email", "off")
+        shop.send("shop", "update", ["alice", "bob"])
+        assert [job.address for job in shop.pretend()] == ["bob@new.example"]
+        assert not imported.done()
+    assert imported.result().exit_code == 0
+    assert held(shop, "dee", "email") == {"dee@new.example": "active"}
 
 
 def test_over_http_rows_are_read_alike_and_groups_need_their_scope(shop, api):

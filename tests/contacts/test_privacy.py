@@ -1,6 +1,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
@@ -137,6 +138,28 @@ def test_erasure_reaches_an_audience_that_is_still_being_planned(shop):
     shop.erase_recipient("shop", PERSON)
     shop.plan_all()
     assert tables_with_traces(shop) == {} and len(shop.log("id")) == 2000
+
+
+def test_erasure_takes_them_out_of_the_allow_list_and_of_confirmed_segments(shop, login):
+    shop.set_public_url("https://hub.example")
+    for name in (PERSON, "bob"):
+        shop.set_contact("shop", name, "sms", "+447700900999")
+        shop.set_recipient("shop", name, attributes={"customer": name})
+    shop.set_contact("shop", PERSON, "email", "Zelda@hyrule.example")
+    shop.set_allow_list(["zelda@hyrule.example", "+447700900999", "example.com"])
+    shop.set_attribute("shop", "customer", "text")
+    shop.set_category("shop", "offers", "promotional", ["email"])
+    shop.set_event_type("shop", "sale", "offers")
+    shop.set_template("shop", "sale", {"subject": "Sale", "body": "Now"})
+    segment = {"or": [{"attribute": "customer", "in": [PERSON, "bob"]}]}
+    campaign = shop.create_campaign("shop", "Spring", type="sale", segment=segment)
+    shop.preview_campaign(campaign)
+    with psycopg.connect(login("tidings_admin")) as admin:
+        admin.execute("SELECT tidings.confirm_campaign(%s)", [campaign])
+        admin.execute("SELECT tidings.erase_recipient('shop', %s)", [PERSON])
+    assert tables_with_traces(shop) == {}
+    assert shop.allow_list()[0].entries == ["+44***99", "example.com"]
+    assert [job.address for job in shop.pretend()] == ["bob@example.com"]
 
 
 def test_a_namesake_in_another_directory_is_left_alone(shop):

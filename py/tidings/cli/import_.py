@@ -25,8 +25,8 @@ def command(file: Path, app: str, region: str | None, dry_run: bool) -> None:
     Columns: recipient, one for each channel, groups, locale and time_zone. The rest become
     attributes. If any row is rejected, the others are loaded and the exit status is 1.
     """
-    with connect() as conn, importing(conn, app, region, dry_run) as job:
-        _load(job, file)
+    with connect() as conn, importing(conn, app, region) as job:
+        _load(job, file, dry_run)
         outcomes = Counter[str]()
         for note in job.notes():
             outcomes[note.outcome] += 1
@@ -43,7 +43,7 @@ def command(file: Path, app: str, region: str | None, dry_run: bool) -> None:
         sys.exit(1)
 
 
-def _load(job: Import, file: Path) -> None:
+def _load(job: Import, file: Path, dry_run: bool) -> None:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         with progress.open(
@@ -54,5 +54,5 @@ def _load(job: Import, file: Path) -> None:
             except UserError as error:
                 raise UserError(f"{file}: {error}. Nothing was imported.") from None
         loading = progress.add_task("Loading", total=job.staged)
-        for count in job.apply():
+        for count in job.apply(dry_run):
             progress.advance(loading, count)

@@ -1,10 +1,14 @@
-"""COPY a file into a temporary table, and hand it to SQL a batch at a time."""
+"""Sort a file's rows on disk, and hand them to SQL a batch at a time."""
 
+import sqlite3
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import closing, contextmanager
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 
-import psycopg
+from psycopg.errors import LockNotAvailable
 
 from tidings import catalogue, exact_json
 from tidings.catalogue import Connection
@@ -12,29 +16,11 @@ from tidings.errors import UserError
 from tidings.importing.files import Record
 from tidings.importing.rows import RowMaker
 
-BATCH = 2000
+BATCH = 1000
 
 _CREATE = """
-CREATE TEMPORARY TABLE staged (row bigint, recipient text COLLATE "C", fields jsonb, problem text)
-    ON COMMIT DROP;
-CREATE TEMPORARY TABLE noted (row bigint, outcome text, cause text) ON COMMIT DROP
-"""
-_PREPARE = """
-INSERT INTO pg_temp.noted SELECT row, 'rejected', problem FROM pg_temp.staged WHERE fields IS NULL;
-CREATE INDEX ON pg_temp.staged (recipient);
-ANALYZE pg_temp.staged
-"""
-# In the order of the ids and with ties, so that the rows of one recipient meet in one batch.
-_APPLY_BATCH = """
-WITH batch AS (
-    SELECT recipient, fields FROM pg_temp.staged WHERE recipient > %(after)s
-    ORDER BY recipient FETCH FIRST %(size)s ROWS WITH TIES
-), notes AS (
-    INSERT INTO pg_temp.noted
-    SELECT * FROM tidings.import_recipients(
-        %(app)s, (SELECT coalesce(jsonb_agg(fields), '[]') FROM batch))
-)
-SELECT max(recipient), count(*) FROM batch
+CREATE TABLE staged (recipient text, row integer, fields text);
+CREATE TABLE noted (row integer, outcome text, cause text)
 """
 
 
@@ -45,55 +31,77 @@ class Note(NamedTuple):
 
 
 class Import:
-    def __init__(self, conn: Connection, app: str, region: str | None) -> None:
+    def __init__(
+        self, conn: Connection, disk: sqlite3.Connection, app: str, columns: RowMaker
+    ) -> None:
         self._conn = conn
+        self._disk = disk
         self._app = app
-        self.columns = RowMaker(catalogue.call(conn, "contact_channels"), region)
+        self.columns = columns
         self.rows = 0
         self.staged = 0
 
     def stage(self, records: Iterable[Record]) -> None:
-        with self._conn.cursor() as cursor, cursor.copy("COPY pg_temp.staged FROM STDIN") as copy:
-            for record in records:
-                self.rows += 1
-                try:
-                    row = self.columns.make(record)
-                except UserError as error:
-                    copy.write_row((record.row, None, None, _printable(str(error))))
-                else:
-                    self.staged += 1
-                    # Short enough to index, and never empty, which would sort before every batch.
-                    key = row.get("recipient", "")[:201] or f" {record.row}"
-                    copy.write_row((record.row, key, exact_json.dumps(row), None))
-        self._conn.execute(_PREPARE)
+        """Reads the whole file first, so that one which cannot be trusted loads nothing."""
+        for record in records:
+            self.rows += 1
+            try:
+                row = self.columns.make(record)
+            except UserError as error:
+                self._note(Note(record.row, "rejected", str(error)))
+            else:
+                self.staged += 1
+                staged = (row.get("recipient", ""), record.row, exact_json.dumps(row))
+                self._disk.execute("INSERT INTO staged VALUES (?, ?, ?)", staged)
 
-    def apply(self) -> Iterator[int]:
+    def apply(self, dry_run: bool) -> Iterator[int]:
         """Yields the size of each batch once it is done."""
-        after: str | None = ""
-        while after is not None:
-            arguments = {"app": self._app, "after": after, "size": BATCH}
-            [(after, count)] = self._conn.execute(_APPLY_BATCH, arguments).fetchall()
-            yield count
+        rows = self._first_rows()
+        while batch := list(islice(rows, BATCH)):
+            for note in self._load(batch, dry_run):
+                self._note(Note(**note))
+            yield len(batch)
 
     def notes(self) -> Iterator[Note]:
-        with self._conn.cursor("notes") as cursor:
-            cursor.itersize = BATCH
-            yield from map(Note._make, cursor.execute("TABLE pg_temp.noted ORDER BY row, cause"))
+        return map(Note._make, self._disk.execute("SELECT * FROM noted ORDER BY row, cause"))
+
+    def _first_rows(self) -> Iterator[Any]:
+        """Each recipient once: SQL would see a repeat only within one batch."""
+        ordered = self._disk.execute("SELECT * FROM staged ORDER BY recipient, row")
+        for recipient, rows in groupby(ordered, itemgetter(0)):
+            first = None
+            for _, row, fields in rows:
+                if first and recipient:
+                    self._note(Note(row, "rejected", f"the same recipient is on row {first}"))
+                else:
+                    first = row
+                    yield exact_json.loads(fields)
+
+    def _load(self, batch: list[Any], dry_run: bool) -> Any:
+        """A transaction of its own, which lets go of all its rows rather than wait for one."""
+        while True:
+            try:
+                with self._conn.transaction(force_rollback=dry_run):
+                    self._conn.execute(
+                        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
+                        " SET LOCAL lock_timeout = '100ms'",
+                        prepare=False,
+                    )
+                    arguments = {"app": self._app, "rows": batch}
+                    return catalogue.call(self._conn, "import_recipients", arguments)
+            except LockNotAvailable:
+                time.sleep(0.5)
+
+    def _note(self, note: Note) -> None:
+        cause = note.cause if note.cause.isprintable() else ascii(note.cause)[1:-1]
+        self._disk.execute("INSERT INTO noted VALUES (?, ?, ?)", note._replace(cause=cause))
 
 
 @contextmanager
-def importing(
-    conn: Connection, app: str, region: str | None = None, dry_run: bool = False
-) -> Iterator[Import]:
-    """One transaction: an import that is interrupted leaves nothing behind."""
-    with catalogue.transaction(conn), conn.transaction():
-        # Refuses an unknown app before a long file is read.
-        catalogue.call(conn, "import_recipients", {"app": app, "rows": []})
-        conn.execute(_CREATE)
-        yield Import(conn, app, region)
-        if dry_run:
-            raise psycopg.Rollback
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else ascii(text)[1:-1]
+def importing(conn: Connection, app: str, region: str | None = None) -> Iterator[Import]:
+    # Refuses an unknown app before a long file is read.
+    catalogue.call(conn, "import_recipients", {"app": app, "rows": []})
+    columns = RowMaker(catalogue.call(conn, "contact_channels"), region)
+    with closing(sqlite3.connect("")) as disk:  # a temporary file, deleted even after a crash
+        disk.executescript(_CREATE)
+        yield Import(conn, disk, app, columns)

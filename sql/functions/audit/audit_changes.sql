@@ -34,10 +34,10 @@ CREATE OR REPLACE FUNCTION audited_rows_sql(operation text, columns name[], keys
 LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF operation = 'INSERT' THEN
-        RETURN format('SELECT ''.created'' AS audit_action, %s AS audit_detail, n.* FROM new_rows n',
+        RETURN format('SELECT ''.created'' AS audit_action, %s AS audit_detail, n.* FROM touched_rows n',
                       audit_side_sql('to', columns, hidden, 'n', NULL));
     ELSIF operation = 'DELETE' THEN
-        RETURN format('SELECT ''.deleted'' AS audit_action, %s AS audit_detail, o.* FROM old_rows o',
+        RETURN format('SELECT ''.deleted'' AS audit_action, %s AS audit_detail, o.* FROM touched_rows o',
                       audit_side_sql('from', columns, hidden, 'o', NULL));
     END IF;
     RETURN format($sql$
@@ -46,7 +46,7 @@ BEGIN
                CASE WHEN o.audit_key IS NULL THEN '{}' ELSE %1$s END
                || CASE WHEN n.audit_key IS NULL THEN '{}' ELSE %2$s END AS audit_detail, %3$s
         FROM (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM old_rows) o
-        FULL JOIN (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM new_rows) n USING (audit_key)
+        FULL JOIN (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM touched_rows) n USING (audit_key)
         WHERE to_jsonb(o) IS DISTINCT FROM to_jsonb(n)$sql$,
         audit_side_sql('from', columns, hidden, 'o', 'n'), audit_side_sql('to', columns, hidden, 'n', 'o'),
         (SELECT string_agg(format('coalesce(n.%1$I, o.%1$I) AS %1$I', c), ', ') FROM unnest(columns) c
@@ -65,12 +65,7 @@ DECLARE
     app text;
     subject text;
 BEGIN
-    IF TG_OP = 'INSERT' THEN
-        PERFORM FROM new_rows LIMIT 1;
-    ELSE
-        PERFORM FROM old_rows LIMIT 1;
-    END IF;
-    IF NOT FOUND THEN
+    IF NOT EXISTS (SELECT FROM touched_rows) THEN
         RETURN NULL;
     END IF;
     columns := ARRAY(SELECT a.attname FROM pg_attribute a WHERE a.attrelid = TG_RELID AND a.attnum > 0 AND NOT a.attisdropped);
@@ -100,9 +95,9 @@ DECLARE
     transition text;
 BEGIN
     FOR operation, transition IN VALUES
-        ('insert', 'NEW TABLE AS new_rows'),
-        ('update', 'OLD TABLE AS old_rows NEW TABLE AS new_rows'),
-        ('delete', 'OLD TABLE AS old_rows')
+        ('insert', 'NEW TABLE AS touched_rows'),
+        ('update', 'OLD TABLE AS old_rows NEW TABLE AS touched_rows'),
+        ('delete', 'OLD TABLE AS touched_rows')
     LOOP
         EXECUTE format('CREATE OR REPLACE TRIGGER %I AFTER %s ON %s REFERENCING %s
                         FOR EACH STATEMENT EXECUTE FUNCTION audit_changes(%L, %L)',

@@ -46,6 +46,9 @@ DECLARE
         WHEN is_open AND NEW.status IN ('draft', 'previewed') THEN editable || '{template_id,estimate,preview}'
         WHEN NOT is_open AND OLD.audience IS NULL THEN '{audience}'::text[] END;
 BEGIN
+    IF changed = '{segment}' AND is_erasure(OLD.segment, NEW.segment) THEN
+        RETURN NEW;
+    END IF;
     IF OLD.status = 'draft' AND NEW.status = 'confirmed' THEN
         PERFORM refuse('conflict', format('campaign %s cannot be confirmed without an estimate', OLD.id), 'Preview it first.');
     ELSIF NEW.status <> OLD.status AND NEW.status <> ALL (campaign_may_become(OLD.status)) THEN

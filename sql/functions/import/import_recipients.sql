@@ -1,4 +1,4 @@
--- The tables grow inside one transaction, so their statistics are no guide: every join goes by index.
+-- The tables grow faster than their statistics, so every join goes by index.
 CREATE OR REPLACE FUNCTION tidings.import_recipients(app text, rows jsonb)
 RETURNS TABLE ("row" bigint, outcome text, cause text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp
@@ -6,6 +6,7 @@ SET jit = off SET enable_seqscan = off SET enable_mergejoin = off SET enable_has
 #variable_conflict use_variable
 DECLARE
     home text := (require_app(app)).directory;
+    declared attribute[] := (SELECT array_agg(a ORDER BY a.name) FROM attribute a WHERE a.app = app);
     sound import_row[];
     rejected import_note[];
     kept import_note[];
@@ -21,8 +22,8 @@ BEGIN
     INTO sound, rejected
     FROM (SELECT r, CASE WHEN r.recipient <> '' AND row_number() OVER same > 1
                          THEN format('the same recipient is on row %s', first_value(r.row) OVER same)
-                         ELSE import_problem(home, r) END AS problem
-          FROM import_rows(rows) r WINDOW same AS (PARTITION BY r.recipient ORDER BY r.row)) judged;
+                         ELSE coalesce(import_problem(home, r), attribute_problem(declared, r.attributes)) END AS problem
+          FROM import_rows(rows, declared) r WINDOW same AS (PARTITION BY r.recipient ORDER BY r.row)) judged;
 
     PERFORM import_profiles(home, sound), import_memberships(app, home, sound);
     PERFORM import_contacts(home, sound);
@@ -35,10 +36,10 @@ COMMENT ON FUNCTION tidings.import_recipients IS
 GRANT EXECUTE ON FUNCTION tidings.import_recipients TO tidings_admin, tidings_api;
 
 -- A row without a number of its own gets its place in the list.
-CREATE OR REPLACE FUNCTION import_rows(list jsonb) RETURNS SETOF import_row
+CREATE OR REPLACE FUNCTION import_rows(list jsonb, declared attribute[]) RETURNS SETOF import_row
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT coalesce(r.row, r.ordinality), r.recipient, locale_tag(r.locale), r.time_zone, r.contacts, r.platform, r.groups,
-           coalesce(r.attributes, '{}')
+           coalesce(typed_attributes(declared, r.attributes), r.attributes, '{}')
     FROM jsonb_populate_recordset(NULL::import_row, list) WITH ORDINALITY r
 $$;
 

@@ -13,3 +13,14 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WHERE p.app = ANY (apps_that_know($1))
       AND EXISTS (SELECT FROM unnest(p.steps) s WHERE s.recipients <> without_names(s.recipients, names))
 $$;
+
+-- An address that is someone else's too stays allowed.
+CREATE OR REPLACE FUNCTION erase_80_allow_list(recipient_id bigint) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE allow_list l SET entries = ARRAY(SELECT e FROM unnest(l.entries) e WHERE e <> ALL (theirs.addresses))
+    FROM (SELECT array_agg(address_key(h.channel, h.address)) AS addresses FROM held_addresses($1) h
+          WHERE NOT EXISTS (
+              SELECT FROM contact c
+              WHERE hashtextextended(lower(c.address), 0) = hashtextextended(lower(h.address), 0) AND c.recipient_id <> $1)) theirs
+    WHERE l.entries && theirs.addresses
+$$;

@@ -11,6 +11,7 @@ BEGIN
     PERFORM begin_stage();
     SELECT array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) INTO named, theirs
     FROM events_naming(recipient_id) e;
+    PERFORM erase_from_segments(recipient_id);
     PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
     -- Only now, after all that can be slow, is the planner stopped from writing about them behind us.
     PERFORM pg_advisory_xact_lock(planner_lock());
