@@ -50,12 +50,14 @@ def test_a_committed_row_is_delivered_and_a_rolled_back_one_is_not(
 def test_a_retry_says_the_same_under_the_same_id_whatever_was_edited(live, webhook_receiver):
     live.set_contact("shop", "carol", "webhook", webhook_receiver.url)
     live.set_recipient("shop", "carol", attributes={"name": "Carol"})
-    live.set_template("shop", "order_shipped", {"subject": "Hi {{ recipient.name }}", "body": "A"})
+    live.set_template(
+        "shop", "order_shipped", {"subject": "Hi {{ recipient.name }}", "body": "{{ order_id }}"}
+    )
     webhook_receiver.script(Response(503))
     live.send("shop", "order_shipped", ["carol"], {"order_id": 1})
     live.deliver()
     live.set_recipient("shop", "carol", attributes={"name": "Changed"})
-    live.set_template("shop", "order_shipped", {"subject": "Changed", "body": "B"})
+    live.set_template("shop", "order_shipped", {"subject": "Changed", "body": "{{ order_id }}!"})
     live.advance(seconds=3)
     live.deliver()
 

@@ -41,7 +41,7 @@ def test_a_real_worker_files(inboxes, login):
 
 
 def test_a_text_is_rendered_once_for_each_locale_and_stored_once(inboxes):
-    template = {"subject": "Hello", "body": "x", "locales": {"es": {"subject": "Hola"}}}
+    template = {"subject": "Hello", "body": "{{ title }}", "locales": {"es": {"subject": "Hola"}}}
     inboxes.set_template("shop", "note", template)
     inboxes.rows(
         "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS integer"
@@ -71,7 +71,7 @@ def test_an_escalating_event_shares_its_text_too(inboxes):
 
 def test_a_personal_text_is_rendered_for_each_recipient(inboxes, monkeypatch):
     monkeypatch.setattr("tidings.worker.filer.MOST_UNFILED_CHARACTERS", 1)
-    template = {"subject": "{{ recipient.id }} {{ recipient.plan }}", "body": "x"}
+    template = {"subject": "{{ recipient.id }} {{ recipient.plan }}", "body": "{{ title }}"}
     inboxes.set_template("shop", "note", template)
     inboxes.set_recipient("shop", "bob", attributes={"plan": "gold"})
     post(inboxes, "x", to=["group:staff"])
@@ -96,7 +96,7 @@ def test_a_failing_template_fails_only_its_own_and_can_be_replayed(inboxes):
     inboxes.send("shop", "invoice", ["alice"], {"title": 0})
     post(inboxes, "fine")
     assert inboxes.log("status", "reason") == [("failed", "template_error"), ("sent", None)]
-    inboxes.set_template("shop", "invoice", {"subject": "Mended", "body": "x"})
+    inboxes.set_template("shop", "invoice", {"subject": "Mended", "body": "{{ title }}"})
     inboxes.replay("shop", inboxes.log("id")[0])
     file_all(inboxes)
     assert [entry.subject for entry in inboxes.inbox("shop", "alice")] == ["fine", "Mended"]

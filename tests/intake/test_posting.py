@@ -57,7 +57,9 @@ def test_a_batch_is_all_or_nothing_and_can_be_repeated(shop, client):
 def test_a_traceparent_reaches_templates_webhooks_logs_and_audit(shop, client, webhook_receiver):
     shop.add_provider("hook", "webhook", webhook_receiver.config)
     shop.set_contact("shop", "robot", "webhook", webhook_receiver.url)
-    shop.set_template("shop", "order_shipped", {"subject": "s", "body": "{{ event.trace_id }}"})
+    shop.set_template(
+        "shop", "order_shipped", {"subject": "{{ order_id }}", "body": "{{ event.trace_id }}"}
+    )
     event = {"type": "order_shipped", "recipients": ["robot"], "data": {"order_id": 1}}
     client.post(EVENTS, json=event, headers={"traceparent": PARENT})
     client.put("/apps/shop/categories/more", json={}, headers={"traceparent": PARENT})

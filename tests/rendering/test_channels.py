@@ -136,7 +136,10 @@ def test_both_parts_show_the_unsubscribe_and_acknowledge_links(parts, locale, le
     shown = mail.html.lower().partition("</body>")[0]
     for expected in ('href="https://h/u?a&amp;b"', f">{leave}</a>", f">{confirm}</a>"):
         assert expected.lower() in shown
-    assert template.render("sms", {}, **urls).body == "Hello"
+    assert (
+        template.render("sms", {}, locale=locale, **urls).body == f"Hello\n\n{confirm}: https://h/a"
+    )
+    assert template.render("push", {}, **urls).body == "Hello"
 
 
 def test_a_layout_that_drops_the_content_fails():

@@ -189,16 +189,13 @@ def test_what_waits_can_be_cancelled_or_expire(shop):
     assert "provider_rate" in shop.log("detail")[2]
 
 
-@pytest.mark.parametrize(
-    "limit",
-    [
+def test_a_senseless_limit_is_refused_by_name(shop):
+    for limit in [
         {"daily_limit": 0},
         {"daily_limit": -(2**31)},
         {"daily_limit": 2.5},
         {"rate_limit": -1},
         {"cooldown": "0 s"},
-    ],
-)
-def test_a_senseless_limit_is_refused_by_name(shop, limit):
-    with pytest.raises(psycopg.Error, match=next(iter(limit))):
-        add_mail(shop, "mail", **limit)
+    ]:
+        with pytest.raises(psycopg.Error, match=next(iter(limit))):
+            add_mail(shop, "mail", **limit)

@@ -58,9 +58,8 @@ def test_a_provider_from_creation_to_deletion_never_shows_its_credential(shop, o
     assert "enc:" not in str(trail) and "hunter2" not in str(trail)
 
 
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
+def test_a_wrong_provider_is_refused_with_the_cause(shop, operator):
+    for body, cause in [
         ({"type": "smtp", "settings": {"host": "mail.example"}}, '"from"'),
         ({"type": "smpt"}, "did you mean 'smtp'"),
         ({"type": "slack", "settings": {"base_url": "https://u:pw@relay.example"}}, "a login"),
@@ -70,12 +69,10 @@ def test_a_provider_from_creation_to_deletion_never_shows_its_credential(shop, o
         ({"type": "smtp", "settings": MAIL, "classes": ["spam"]}, "unknown class"),
         ({"type": "smtp", "settings": MAIL, "apps": []}, "would serve nothing"),
         ({"type": "smtp", "settings": MAIL, "daily_limit": "many"}, "daily_limit"),
-    ],
-)
-def test_a_wrong_provider_is_refused_with_the_cause(shop, operator, body, cause):
-    reply = operator.put("/providers/new", json=body)
-    assert reply.status_code == 422 and cause in reply.json["detail"]
-    assert list(badges(shop)) == ["mail"]
+    ]:
+        reply = operator.put("/providers/new", json=body)
+        assert reply.status_code == 422 and cause in reply.json["detail"]
+        assert list(badges(shop)) == ["mail"]
 
 
 def test_a_credential_does_not_follow_a_provider_to_another_server(operator):

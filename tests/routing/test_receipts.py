@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 from itertools import permutations
 
+import psycopg
 import pytest
 from standardwebhooks import Webhook
 from twilio.request_validator import RequestValidator
@@ -46,6 +47,13 @@ def test_a_receipt_that_commits_beside_its_settlement_is_matched_by_a_tick(shop)
     assert shop.log("status") == ["sent"]
     shop.tick()
     assert shop.log("status") == ["delivered"]
+
+
+def test_a_bounce_by_address_alone_finds_its_contact_or_is_refused(shop):
+    shop.record_receipt("mail", "bounced", address=" bob@example.com\n")
+    assert shop.contacts("shop", "bob")[0].status == "invalid"
+    with pytest.raises(psycopg.Error, match="address is not valid"):
+        shop.record_receipt("mail", "bounced", address="Alice <alice@example.com>")
 
 
 def test_another_providers_receipt_changes_nothing_and_is_forgotten(shop):

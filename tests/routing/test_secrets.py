@@ -73,7 +73,7 @@ def test_a_secret_that_failed_does_not_hold_up_the_next(codes):
     assert len(codes.pretend()) == 1
 
 
-@pytest.mark.parametrize("interval", ["29 s", "3601 s"])
-def test_the_interval_is_30_to_3600_seconds(codes, interval):
-    with pytest.raises(psycopg.errors.CheckViolation, match="30_to_3600"):
-        codes.set_resend_interval("shop", "sign_in", interval)
+def test_the_interval_is_30_to_3600_seconds(codes):
+    for interval in ["29 s", "3601 s"]:
+        with pytest.raises(psycopg.errors.CheckViolation, match="30_to_3600"):
+            codes.set_resend_interval("shop", "sign_in", interval)

@@ -72,9 +72,8 @@ def test_the_allow_list_discards_with_no_attempt_and_no_quota(shop):
     assert shop.allow_list() == [(False, [])]
 
 
-@pytest.mark.parametrize(
-    ("channel", "address", "allowed"),
-    [
+def test_the_allow_list_covers_every_kind_of_address(hub):
+    for channel, address, allowed in [
         ("sms", "+447700900123", True),
         ("sms", "+447700900124", False),
         ("webhook", "https://Staff.example:8443/hook", True),
@@ -83,18 +82,16 @@ def test_the_allow_list_discards_with_no_attempt_and_no_quota(shop):
         ("webhook", "https://staff.example:1@evil.example/", False),
         ("telegram", "12345", True),
         ("telegram", "123456", False),
-    ],
-)
-def test_the_allow_list_covers_every_kind_of_address(hub, channel, address, allowed):
-    hub.set_allow_list(["+44 7700 900123", "staff.example", "12345"])
-    query = "SELECT tidings_private.is_allowed(%s, %s, entries) FROM tidings_private.allow_list"
-    assert hub.value(query, channel, address) is allowed
+    ]:
+        hub.set_allow_list(["+44 7700 900123", "staff.example", "12345"])
+        query = "SELECT tidings_private.is_allowed(%s, %s, entries) FROM tidings_private.allow_list"
+        assert hub.value(query, channel, address) is allowed, address
 
 
-@pytest.mark.parametrize("entry", ["", "*.example.com", "a@example.com, b@example.com", "+12"])
-def test_an_entry_that_could_never_match_is_refused(hub, entry):
-    with pytest.raises(psycopg.Error, match=r"allow-list|not valid"):
-        hub.set_allow_list([entry])
+def test_an_entry_that_could_never_match_is_refused(hub):
+    for entry in ["", "*.example.com", "a@example.com, b@example.com", "+12"]:
+        with pytest.raises(psycopg.Error, match=r"allow-list|not valid"):
+            hub.set_allow_list([entry])
 
 
 def test_an_operator_reports_and_lifts_an_address_as_a_bounce_spells_it(shop, api):

@@ -6,7 +6,7 @@ categories:
   orders: {class: transactional}
   news: {class: operational}
 event_types:
-  shipped: {category: orders, requires: [order_id]}
+  shipped: {category: orders}
   letter: {category: news}
 """
 

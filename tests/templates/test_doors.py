@@ -24,6 +24,7 @@ event_types:
 
 @pytest.fixture
 def client(templates, api):
+    templates("set_event_type", type="shipped", category="orders", requires=["order_id"])
     return api.as_app("shop", "config")
 
 

@@ -23,7 +23,9 @@ def test_the_mail_that_arrives_is_the_one_previewed(shop, mails):
     shop.set_layout("shop", "<h1>{{ recipient.title }}</h1>{{ content }}")
     body = "{{ total | money('BRL') }}, {{ at | time }}. [Veja]({{ link }})"
     portuguese = {"subject": "Pedido de {{ name }}", "body": body}
-    shop.set_template("shop", "order_shipped", {"body": "b", "locales": {"pt": portuguese}})
+    shop.set_template(
+        "shop", "order_shipped", {"body": "{{ order_id }}", "locales": {"pt": portuguese}}
+    )
     send(shop)
 
     [mail] = mails
@@ -43,7 +45,7 @@ def test_the_mail_that_arrives_is_the_one_previewed(shop, mails):
 def test_a_retry_keeps_the_text_layout_and_sender_of_the_first_try(shop, mails, smtp_server):
     smtp_server.script("DATA", "451 4.3.0 try again")
     send(shop)
-    shop.set_template("shop", "order_shipped", {"subject": "New", "body": "New"})
+    shop.set_template("shop", "order_shipped", {"subject": "New", "body": "{{ order_id }}"})
     shop.set_layout("shop", "<main>{{ content }}</main>")
     shop.set_sender("shop", "new@example.com")
     shop.advance(minutes=5)
@@ -58,7 +60,7 @@ def test_a_retry_keeps_the_text_layout_and_sender_of_the_first_try(shop, mails, 
 
 
 def test_a_failed_template_is_replayed_after_a_rollback(shop, mails):
-    shop.set_template("shop", "order_shipped", {"body": "\n{{ name | money }}"})
+    shop.set_template("shop", "order_shipped", {"body": "\n{{ name | money }} {{ order_id }}"})
     send(shop)
     [failed] = shop.log()
     assert (failed.status, failed.reason) == ("failed", "template_error")

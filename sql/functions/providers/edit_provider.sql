@@ -13,13 +13,13 @@ BEGIN
     PERFORM require_one_of('key', key, ARRAY(
         SELECT jsonb_object_keys(to_jsonb(old) - '{id,name,type,channel,revision,created_at}'::text[])))
     FROM jsonb_object_keys(changes) key;
-    new := jsonb_populate_record(old, changes);
+    new := jsonb_populate_record(old, changes - 'daily_limit');
     new.settings := old.settings || coalesce(changes -> 'settings', '{}');
     PERFORM require_credentials_again(old, new.settings, changes -> 'settings');
     PERFORM tidings.set_provider(
         new.name, new.type, new.settings, new.priority, new.enabled, new.max_tries, new.max_retry_delay, new.last_resort,
-        new.apps, new.classes, new.daily_limit, new.rate_limit, new.rate_period, new.breaker_failures, new.breaker_window,
-        new.cooldown, new.timeout);
+        new.apps, new.classes, ((to_jsonb(old) || changes) ->> 'daily_limit')::numeric, new.rate_limit, new.rate_period,
+        new.breaker_failures, new.breaker_window, new.cooldown, new.timeout);
 END
 $$;
 COMMENT ON FUNCTION tidings.edit_provider IS

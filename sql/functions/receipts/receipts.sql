@@ -9,6 +9,8 @@ BEGIN
     PERFORM require_one_of('receipt status', status, '{delivered,failed,bounced,complained,stopped}');
     IF coalesce(provider_message_id, address) IS NULL THEN
         PERFORM refuse('invalid', 'a receipt needs a provider_message_id or an address');
+    ELSIF provider_message_id IS NULL THEN
+        address := checked_address(channel, address);  -- nothing else says whom it is about
     END IF;
     IF status IN ('bounced', 'complained', 'stopped') AND address IS NOT NULL THEN
         PERFORM suppress(channel, address, status, detail);

@@ -44,7 +44,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_template(app text, type text, template jsonb) RETURNS integer
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_event_type($1, $2), check_template($3), lock_templates($1);
+    SELECT check_template($3), require_placeholders($3, t.requires), lock_templates($1) FROM require_event_type($1, $2) t;
     SELECT add_template_version($1, $2, $3, NULL);
 $$;
 COMMENT ON FUNCTION tidings.set_template IS

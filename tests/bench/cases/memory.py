@@ -9,7 +9,7 @@ def long_backlog(hub):
 
 
 def heavy_backlog(hub):
-    hub.set_template("shop", "order_shipped", {"subject": "Order", "body": "{{ note }}"})
+    hub.set_template("shop", "order_shipped", {"subject": "{{ order_id }}", "body": "{{ note }}"})
     hub.send("shop", "order_shipped", ["group:all"], {"order_id": 1, "note": "word " * 50_000})
     return 1000
 
