@@ -26,7 +26,7 @@ CREATE TABLE rate_limit (
 -- planner must not wait for whoever changes a limit.
 CREATE TABLE rate_usage (
     limit_id integer NOT NULL,
-    is_transactional boolean NOT NULL,
+    is_transactional boolean NOT NULL,  -- false: the count of all events
     at timestamptz NOT NULL,
     total_before bigint NOT NULL,
     total bigint NOT NULL,

@@ -26,6 +26,7 @@ CREATE TABLE digest_item (
 CREATE INDEX digest_item_due ON digest_item (due_at) WHERE digest_id IS NULL;
 CREATE INDEX digest_item_gathering ON digest_item (recipient_id, app, category, channel, due_at) WHERE digest_id IS NULL;
 CREATE INDEX digest_item_by_digest ON digest_item (digest_id, position) WHERE digest_id IS NOT NULL;
+CREATE INDEX notification_failed_digest ON notification (recipient) WHERE status = 'failed' AND type = 'tidings.digest';
 
 -- A digest has no text of its own to promote: each item keeps its campaign.
 ALTER TABLE notification

@@ -1,6 +1,7 @@
 import json
 from datetime import timedelta
 
+import psycopg
 import pytest
 
 from tests.support.campaigns import send_campaign
@@ -142,6 +143,30 @@ def test_a_digest_that_fails_keeps_its_items_for_a_replay(daily, smtp_server):
     daily.replay("shop", item.digest_id)
     daily.deliver()
     assert smtp_server.mails[0].text.startswith("About tea!")
+
+
+@pytest.mark.parametrize(("gate", "reason"), [("folding", "folded"), ("throttle", "throttled")])
+def test_a_digest_that_fails_releases_the_keys_of_its_items(daily, gate, reason):
+    getattr(daily, f"set_{gate}")("shop", "news", "7 days")
+    for verdict in ("bad_message", "ok", "ok"):
+        post(daily, "tea")
+        daily.plan_all()
+        daily.advance(days=1)
+        daily.pretend(verdict)
+    assert daily.log("reason", type="update") == ["digest", "digest", reason]
+
+
+def test_a_type_or_category_cannot_be_deleted_from_under_a_digest(daily):
+    post(daily, "tea")
+    daily.plan_all()
+    with pytest.raises(psycopg.Error, match="waits for its digest"):
+        daily.delete_event_type("shop", "update")
+    daily.set_event_type("shop", "update", "orders")
+    with pytest.raises(psycopg.Error, match="waits for its digest"):
+        daily.delete_category("shop", "news", forget_choices=True)
+    next_morning(daily)
+    daily.delete_category("shop", "news", forget_choices=True)
+    assert daily.log("status") == ["digested", "sent"]
 
 
 def test_promotional_items_keep_their_campaigns(daily, smtp_server):

@@ -119,11 +119,22 @@ def test_a_mute_holds_the_chain_where_it_is(pager, shop):
     assert [pager.sent(), pager.sent(minutes=15)] == [["ann telegram"], ["ann sms"]]
 
 
-def test_a_large_audience_shares_one_chain_and_adds_further_recipients_once(pager, shop):
+@pytest.fixture
+def in_parts(shop):
     shop.rows(
         "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS integer"
         " LANGUAGE sql IMMUTABLE AS 'SELECT 1'"
     )
+
+
+def test_an_empty_first_step_of_a_large_audience_moves_on_at_once(pager, in_parts):
+    pager.chain("push", "email", "sms")
+    pager.alert("ann", "bob")
+    assert pager.sent() == ["ann email", "bob email"]
+    assert pager.sent(minutes=15) == ["ann sms"]
+
+
+def test_a_large_audience_shares_one_chain_and_adds_further_recipients_once(pager, in_parts):
     pager.responder("sam", "telegram")
     pager.responder("boss", "sms")
     pager.chain("telegram", {"channel": "sms", "recipients": "boss"})

@@ -129,3 +129,31 @@ def test_a_waiting_reminder_stops_once_the_invoice_is_paid(ops, dba):
     assert ops.outcomes() == ["no_longer_needed", "check_error", "sent"]
     [row] = ops.explain("shop", "alert", ["alice"], {"host": "db1"})
     assert (row.reason, row.detail) == ("no_longer_needed", "it is paid")
+
+
+def test_the_last_check_is_asked_about_each_item_of_a_digest(ops, dba):
+    dba.define(f"ASSERT e.data ->> 'host' <> 'bad'; {IS_PAID}")
+    dba.run("SELECT tidings.set_last_check('shop', 'alert', 'billing.ask')")
+    ops.set_digest("shop", "alerts", window="5m")
+    for host in ("db1", "bad", "db2"):
+        ops.alert(data={"host": host})
+    dba.run("INSERT INTO billing.paid VALUES ('db1')")
+    ops.advance(minutes=5)
+    ops.pretend()
+    assert ops.outcomes() == ["no_longer_needed", "check_error", "digest", "sent"]
+    dba.define("NULL")
+    assert ops.replay_failed("shop") == len(ops.pretend()) == 1
+    assert ops.check_books() == []
+
+
+def test_a_slow_filter_gives_way_to_transactional_events_and_keeps_the_order(ops, dba):
+    dba.add_filter("PERFORM pg_sleep(0.21) WHERE e.data ? 'slow'")
+    for state in ("down", "ok", "ok", "down"):
+        ops.alert(data={"slow": 1}, dedup_key="db1", state=state, plan=False)
+    ops.plan()
+    ops.alert(data={"order_id": 1}, type="order_shipped", plan=False)
+    ops.plan()
+    assert ops.log("type") == ["alert", "order_shipped", "alert"]
+    assert ops.check_books() == []
+    ops.pretend()
+    assert ops.outcomes(type="alert") == ["sent", "sent", "state_unchanged", "sent"]

@@ -132,7 +132,9 @@ def test_explain_agrees_with_the_real_run_and_the_books_balance(hub, seed):
 def test_a_batch_gives_the_same_result_as_its_events_one_by_one(hub, seed):
     def plan(events):
         """In this order: lanes would put urgent events first."""
-        hub.rows("SELECT tidings_private.plan_or_set_aside(%s::bigint[], %s)", events, hub.now)
+        pending = "SELECT array_agg(id ORDER BY id) FROM tidings.event WHERE id = ANY (%s)"
+        while events := hub.value(pending + " AND status = 'pending'", events):
+            hub.rows("SELECT tidings_private.plan_or_set_aside(%s::bigint[], %s)", events, hub.now)
 
     for app in ("single", "batch"):
         configure(hub, app, Random(seed))

@@ -59,6 +59,17 @@ def test_other_traffic_leaves_transactional_and_critical_events_their_room(ops):
     assert sent(ops) == orders[2:]
 
 
+@pytest.mark.parametrize("in_one_batch", [False, True])
+def test_other_traffic_gets_only_the_room_that_transactional_events_leave(ops, in_one_batch):
+    ops.set_app_rate_limit("shop", 3, "1m")
+    orders = burst(ops, 2, type="order_shipped")
+    first = [] if in_one_batch else sent(ops)
+    alerts = burst(ops, 5, urgency="urgent")  # in the lane of the orders
+    assert sorted(first + sent(ops)) == orders + alerts[:1]
+    ops.advance(minutes=1)
+    assert sent(ops) == alerts[1:4]
+
+
 def test_folded_events_and_those_that_another_limit_stops_use_no_room(ops):
     ops.set_folding("shop", "alerts", "5m")
     ops.set_app_rate_limit("shop", 3, "1m")

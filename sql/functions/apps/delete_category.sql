@@ -15,7 +15,9 @@ BEGIN
         (SELECT format('event %s is %s', e.id, e.status) FROM tidings.event e
          WHERE e.app = app AND e.category = category AND e.status IN ('pending', 'waiting', 'planning') LIMIT 1),
         (SELECT format('event %s has a notification that is %s', n.event_id, n.status) FROM notification n
-         WHERE n.app = app AND n.category = category AND n.settled_at IS NULL LIMIT 1));
+         WHERE n.app = app AND n.category = category AND n.settled_at IS NULL LIMIT 1),
+        (SELECT format('notification %s waits for its digest', i.notification_id) FROM digest_item i
+         WHERE i.app = app AND i.category = category AND i.digest_id IS NULL LIMIT 1));
     IF obstacle IS NOT NULL THEN
         PERFORM refuse('conflict', format('category "%s" is in use: %s', category, obstacle), 'End that first, or let it finish.');
     END IF;

@@ -16,7 +16,9 @@ BEGIN
         (SELECT format('event %s is %s', e.id, e.status) FROM tidings.event e
          WHERE e.app = app AND e.type = type AND e.status IN ('pending', 'waiting', 'planning') LIMIT 1),
         (SELECT format('event %s has a notification that is %s', n.event_id, n.status) FROM notification n
-         WHERE n.app = app AND n.type = type AND n.settled_at IS NULL LIMIT 1));
+         WHERE n.app = app AND n.type = type AND n.settled_at IS NULL LIMIT 1),
+        (SELECT format('notification %s waits for its digest', n.id) FROM digest_item i JOIN notification n ON n.id = i.notification_id
+         WHERE i.app = app AND n.type = type AND i.digest_id IS NULL LIMIT 1));
     IF obstacle IS NOT NULL THEN
         PERFORM refuse('conflict', format('event type "%s" is in use: %s', type, obstacle), 'End that first, or let it finish.');
     END IF;

@@ -35,7 +35,8 @@ DECLARE
     rulings ruling[] := item_rulings(ids, at);
 BEGIN
     PERFORM apply_rulings(ARRAY(SELECT DISTINCT ON (r.id) (r.id, r.status, r.reason, r.detail, NULL)::ruling
-                                FROM unnest(rulings) WITH ORDINALITY r WHERE r.status = 'discarded' ORDER BY r.id, r.ordinality));
+                                FROM unnest(rulings) WITH ORDINALITY r
+                                WHERE r.status = 'discarded' OR r.reason = 'check_error' ORDER BY r.id, r.status, r.ordinality));
     DELETE FROM digest_item i
     WHERE i.notification_id = ANY (ids)
       AND (SELECT n.status FROM notification n WHERE n.id = i.notification_id) IS DISTINCT FROM 'digested';

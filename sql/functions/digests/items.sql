@@ -12,6 +12,24 @@ CREATE OR REPLACE FUNCTION awaits_digest(notification_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
 AS $$ SELECT EXISTS (SELECT FROM tidings_private.digest_item i WHERE i.notification_id = $1 AND i.position IS NULL) $$;
 
+-- Of this recipient or, with none, of anyone.
+CREATE OR REPLACE FUNCTION has_failed_digest(recipient text) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM FROM notification n WHERE n.status = 'failed' AND n.type = 'tidings.digest' AND n.recipient >= coalesce($1, '')
+    HAVING min(n.recipient) = coalesce($1, min(n.recipient));
+    RETURN FOUND;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION is_in_failed_digest(notification_id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN (SELECT d.status = 'failed' FROM notification d
+            WHERE d.id = (SELECT i.digest_id FROM digest_item i WHERE i.notification_id = $1)) IS TRUE;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION forget_digest_items() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN

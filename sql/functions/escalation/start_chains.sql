@@ -16,6 +16,9 @@ BEGIN
     CROSS JOIN LATERAL (SELECT id, app, dedup_key, state FROM tidings.event WHERE id = planned.event_id OFFSET 0) e
     CROSS JOIN LATERAL event_chain_rule(e.id) rule
     WHERE NOT rule.is_recovery AND NOT EXISTS (SELECT FROM chain started WHERE started.event_id = planned.event_id OFFSET 0);
+    -- Only after the last part of a large audience can the chain tell that its first step has nobody.
+    INSERT INTO chain_nudge (event_id)
+    SELECT f.event_id FROM fanout f WHERE f.event_id = ANY (event_ids) GROUP BY f.event_id HAVING count(*) = 1;
 END
 $$;
 

@@ -34,6 +34,11 @@ EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
 END
 $$;
 
+-- Once a batch's filters have taken this long, its other events stay pending, so that the other lanes get their turn.
+CREATE OR REPLACE FUNCTION filter_time_a_turn() RETURNS interval
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT interval '200 milliseconds' $$;
+
 -- The first objection of an app's filters, in the order of their names. A broken filter does not
 -- silence a critical event.
 CREATE OR REPLACE FUNCTION ask_filters(event_id bigint, is_critical boolean, at timestamptz) RETURNS ruling

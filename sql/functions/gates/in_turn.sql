@@ -46,6 +46,8 @@ DECLARE
     place integer;
     teller bigint;
     is_change boolean;
+    asked_at timestamptz;
+    time_left interval := filter_time_a_turn();
 BEGIN
     IF NOT (EXISTS (SELECT FROM folding) OR EXISTS (SELECT FROM rate_limit) OR EXISTS (SELECT FROM event_filter)
             OR has_states(event_ids)) THEN
@@ -56,6 +58,10 @@ BEGIN
     FROM rate_limit l, unnest('{transactional,operational}'::text[]) class;
 
     FOR e IN SELECT * FROM events_in_turn(event_ids, at) LOOP
+        IF time_left < '0' THEN
+            RETURN NEXT (e.id, 'pending', NULL, NULL, NULL)::ruling;
+            CONTINUE;
+        END IF;
         is_change := e.state IS NOT NULL AND e.state IS DISTINCT FROM coalesce(states[e.state_slot], e.known_state);
         teller := CASE
             WHEN is_change OR e.id = ANY (louder) THEN NULL
@@ -80,7 +86,9 @@ BEGIN
             END IF;
         END IF;
         IF verdict.id IS NULL AND e.has_filters THEN
+            asked_at := clock_timestamp();
             verdict := ask_filters(e.id, e.rank = urgency_rank('critical'), at);
+            time_left := time_left - (clock_timestamp() - asked_at);
         END IF;
 
         IF verdict.id IS NOT NULL THEN
@@ -102,6 +110,9 @@ BEGIN
             ranks[e.key_slot] := e.rank;
         END IF;
         FOREACH limit_id IN ARRAY e.limits LOOP
+            place := array_position(allowances, allowance_of(limit_id, 'operational'));
+            rooms[place] := rooms[place] - 1;
+            CONTINUE WHEN e.class <> 'transactional';
             place := array_position(allowances, allowance_of(limit_id, e.class));
             rooms[place] := rooms[place] - 1;
         END LOOP;

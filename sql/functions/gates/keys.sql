@@ -14,22 +14,31 @@ CREATE OR REPLACE FUNCTION urgency_rank(urgency text) RETURNS smallint
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT array_position('{routine,normal,urgent,critical}'::text[], urgency)::smallint $$;
 
+CREATE OR REPLACE FUNCTION may_have_arrived(notification_id bigint, status text) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT $2 NOT IN ('failed', 'discarded') AND ($2 <> 'digested' OR NOT tidings_private.is_in_failed_digest($1))
+$$;
+
 -- Whether an event's send finally failed, for one recipient or for all: something was lost, and
 -- nothing else went out or still can.
 CREATE OR REPLACE FUNCTION never_arrived(event_id bigint, recipient text DEFAULT NULL) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    was_lost boolean;
 BEGIN
     PERFORM FROM notification n
     WHERE n.event_id = $1 AND n.recipient >= coalesce($2, '')
       AND (n.status = 'failed' OR n.status = 'discarded' AND n.channel IS NOT NULL
                                   AND n.reason IN ('muted', 'cancelled', 'contact_inactive'))
     HAVING min(n.recipient) = coalesce($2, min(n.recipient));
-    IF NOT FOUND THEN
+    was_lost := FOUND;
+    IF NOT was_lost AND NOT has_failed_digest($2) THEN
         RETURN false;
     ELSIF $2 IS NULL THEN
-        RETURN NOT EXISTS (SELECT FROM notification n WHERE n.event_id = $1 AND n.status NOT IN ('failed', 'discarded'));
+        RETURN NOT EXISTS (SELECT FROM notification n WHERE n.event_id = $1 AND may_have_arrived(n.id, n.status))
+           AND (was_lost OR EXISTS (SELECT FROM notification n WHERE n.event_id = $1 AND n.status = 'digested'));
     END IF;
-    RETURN NOT EXISTS (SELECT FROM notification n
-                       WHERE n.event_id = $1 AND n.recipient = $2 AND n.status NOT IN ('failed', 'discarded'));
+    RETURN (SELECT NOT bool_or(may_have_arrived(n.id, n.status)) AND (was_lost OR bool_or(n.status = 'digested'))
+            FROM notification n WHERE n.event_id = $1 AND n.recipient = $2) IS TRUE;
 END
 $$;

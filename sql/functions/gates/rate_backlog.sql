@@ -23,13 +23,14 @@ BEGIN
     END IF;
     FOR head IN
         SELECT e.app, e.type, e.class, e.category FROM tidings.event e
-        WHERE e.id = ANY (ARRAY(SELECT oldest_over_limit(t.app, t.name) FROM event_type t)) ORDER BY e.id
+        WHERE e.id = ANY (ARRAY(SELECT oldest_over_limit(t.app, t.name) FROM event_type t))
+        ORDER BY e.class <> 'transactional', e.id
     LOOP
         SELECT least(most, min(room_under(l, head.class, at) - (
                    SELECT count(*) FROM tidings.event released
                    WHERE released.reason = 'rate_limited' AND released.status = 'pending'
                      AND is_within(released.app, released.type, l.app, l.type)
-                     AND allowance_of(l.id, released.class) = allowance_of(l.id, head.class))))
+                     AND counts_against(released.class, head.class))))
         INTO room FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
         CONTINUE WHEN room <= 0;
         due := ARRAY(
@@ -80,6 +81,6 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
              WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional')) latest,
     LATERAL (SELECT count(*) AS ahead FROM tidings.event e
              WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND is_within(e.app, e.type, l.app, l.type)
-               AND allowance_of(l.id, e.class) = allowance_of(l.id, $3)) backlog
+               AND counts_against(e.class, $3)) backlog
     WHERE is_within($1, $2, l.app, l.type)
 $$;

@@ -20,7 +20,7 @@ RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
 AS $$ SELECT save_rate_limit(NULL, NULL, $1, $2, $3) $$;
 COMMENT ON FUNCTION tidings.set_hub_rate_limit IS
-    'Lets at most max events pass in any window of length per, and as many transactional ones besides. action: hold the rest, or discard them. Without max and per: no limit.';
+    'Lets at most max events pass in any window of length per. Transactional ones count, but wait only for each other. action: hold the rest, or discard them. Without max and per: no limit.';
 
 CREATE OR REPLACE FUNCTION tidings.set_app_rate_limit(
     app text, max integer DEFAULT NULL, per interval DEFAULT NULL, action text DEFAULT 'hold'

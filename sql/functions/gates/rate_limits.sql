@@ -3,10 +3,15 @@ CREATE OR REPLACE FUNCTION is_rate_limited(urgency text, campaign_id bigint) RET
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT urgency <> 'critical' AND campaign_id IS NULL $$;
 
--- Each limit has two allowances, so that other traffic cannot use up what transactional events need.
+-- Each limit keeps two counts. Transactional events are judged by their own, so that other traffic cannot
+-- use up what they need. The rest are judged by the count of all.
 CREATE OR REPLACE FUNCTION allowance_of(limit_id integer, class text) RETURNS integer
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT CASE class WHEN 'transactional' THEN -limit_id ELSE limit_id END $$;
+
+CREATE OR REPLACE FUNCTION counts_against(class text, judged_class text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT class = 'transactional' OR judged_class <> 'transactional' $$;
 
 -- How many more events of this class the limit lets pass now.
 CREATE OR REPLACE FUNCTION room_under(rule rate_limit, class text, at timestamptz) RETURNS bigint
@@ -52,12 +57,13 @@ BEGIN
         INSERT INTO rate_usage (limit_id, is_transactional, at, total_before, total)
         SELECT used.limit_id, used.is_transactional, greatest($3, latest.at),
                coalesce(latest.total, 0), coalesce(latest.total, 0) + used.events
-        FROM (SELECT limit_id, counted.is_transactional, sum(counted.events) AS events
+        FROM (SELECT limit_id, judged = 'transactional' AS is_transactional, sum(counted.events) AS events
               FROM gate_rules(passed) kind, unnest(kind.limits) limit_id,
-              LATERAL (SELECT e.class = 'transactional' AS is_transactional, count(*) AS events FROM tidings.event e
+              LATERAL (SELECT e.class, count(*) AS events FROM tidings.event e
                        WHERE e.id = ANY (kind.ids) AND is_rate_limited(coalesce(e.urgency, kind.urgency), e.campaign_id)
-                       GROUP BY 1) counted
-              GROUP BY 1, 2) used
+                       GROUP BY 1) counted,
+              unnest('{transactional,operational}'::text[]) judged
+              WHERE counts_against(counted.class, judged) GROUP BY 1, 2) used
         LEFT JOIN LATERAL (SELECT u.at, u.total FROM rate_usage u
                            WHERE u.limit_id = used.limit_id AND u.is_transactional = used.is_transactional
                            ORDER BY u.at DESC LIMIT 1) latest ON true

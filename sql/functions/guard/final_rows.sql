@@ -4,7 +4,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     may_change text[] := CASE
         WHEN OLD.status IN ('sent', 'delivered') AND NEW.status IN ('delivered', 'failed')  -- a receipt
-          OR OLD.status = 'digested' AND NEW.status = 'discarded'                           -- left out of its digest
+          OR OLD.status = 'digested' AND NEW.status IN ('discarded', 'failed')              -- left out of its digest
             THEN '{status,reason,detail,settled_at}'
         WHEN OLD.status = 'failed' AND NEW.status = 'queued' AND NEW.replays = OLD.replays + 1  -- a replay
             THEN '{status,reason,detail,settled_at,sent_at,due_at,expires_at,tries,tried,replays,template_id,snapshot,withdrawn_for}'

@@ -12,7 +12,8 @@ EXCEPTION WHEN OTHERS THEN
         PERFORM stop_events(ARRAY[(event_ids[1], 'failed', 'plan_error', SQLERRM, NULL)::ruling], at);
     ELSE
         PERFORM plan_or_set_aside(event_ids[:half], at);
-        PERFORM plan_or_set_aside(event_ids[half + 1:], at);
+        PERFORM plan_or_set_aside(event_ids[half + 1:], at)
+        WHERE NOT EXISTS (SELECT FROM tidings.event e WHERE e.id = ANY (event_ids[:half]) AND e.status || '' = 'pending');
     END IF;
 END
 $$;
@@ -26,6 +27,8 @@ DECLARE
     audiences audience[];
 BEGIN
     SELECT * INTO gated FROM run_checks('event_gate', event_ids, at);
+    -- A gate that is out of time leaves the end of the batch for the next turn.
+    gated.stopped := ARRAY(SELECT r FROM unnest(gated.stopped) r WHERE r.status <> 'pending');
     FOREACH step IN ARRAY steps('event_record') LOOP
         EXECUTE format('SELECT %I($1, $2, $3)', step) USING gated.passed, gated.stopped, at;
     END LOOP;
