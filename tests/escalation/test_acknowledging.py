@@ -38,6 +38,15 @@ def test_an_acknowledgement_cancels_the_rest_and_the_first_is_on_record(pager, s
     assert shop.log("status", "reason", channel="sms") == [("discarded", "acknowledged")]
 
 
+def test_the_id_of_a_repeat_acknowledges_the_chain(pager, shop):
+    shop.set_folding("shop", "alerts", "1h")
+    pager.alert()
+    repeat = pager.alert()
+    pager.sent()
+    shop.acknowledge("shop", repeat, "ann")
+    assert shop.rows(RECORD) == [("acknowledged", "ann", "sql", 1)]
+
+
 def test_others_who_are_named_still_get_their_first_message(pager, shop):
     shop.set_quiet_hours("shop", "bob", "11:00", "13:00")
     event = pager.alert("ann", "bob")

@@ -138,3 +138,17 @@ def test_the_books_balance_after_a_recipient_is_erased(ops):
     ops.erase_recipient("shop", "alice")
     assert ops.check_books() == []
     assert ops.value("SELECT count(*) FROM tidings_private.throttle_key") == 1
+
+
+def test_the_inbox_needs_no_provider(inboxes):
+    [row] = inboxes.explain("shop", "note", ["alice"], {"title": "Hi"})
+    assert (row.channel, row.status) == ("inbox", "queued")
+
+
+def test_why_says_what_became_of_an_items_digest(ops):
+    ops.set_digest("shop", "alerts", window="5m")
+    event = ops.alert()
+    ops.advance(minutes=5)
+    [digest] = ops.pretend("bad_message")
+    [row] = ops.why(event, "alice")
+    assert row.detail.startswith(f"in digest {digest.id}, which is failed: ")

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 
@@ -122,3 +124,15 @@ def test_switching_folding_off_sends_the_summary_at_once(folds):
     folds.pretend()
     folds.set_folding("shop", "alerts", None)
     assert (len(folds.pretend()), summaries(folds)) == (1, [3])
+
+
+def test_no_summary_follows_repeats_that_were_cancelled_or_have_expired(ops):
+    ops.set_folding("shop", "alerts", "5m")
+    for _ in range(2):
+        ops.alert(["bob"], expires_at=ops.now + timedelta(minutes=1))
+        repeat = ops.alert()
+    ops.cancel_event("shop", repeat)
+    assert len(ops.pretend()) == 2
+    ops.advance(minutes=5)
+    ops.pretend()
+    assert ops.outcomes() == ["sent", "sent", "folded", "folded"]

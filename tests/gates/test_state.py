@@ -100,3 +100,22 @@ def test_a_state_is_forgotten_with_its_last_event(ops):
     ops.rows("DELETE FROM tidings.event WHERE id IN (%s, %s)", second, third)
     [fourth] = report(ops, "down")
     assert ops.outcomes(event_id=fourth) == ["queued"]
+
+
+@pytest.mark.parametrize("one_by_one", [True, False])
+@pytest.mark.parametrize("reason", ["muted", "rate_limited", "filtered"])
+def test_the_outage_after_a_discarded_recovery_is_sent(ops, reason, one_by_one):
+    ops.set_event_type("shop", "recovery", "alerts")
+    if reason == "muted":
+        ops.mute("shop", "recovery", action="discard")
+    elif reason == "rate_limited":
+        ops.set_type_rate_limit("shop", "recovery", 1, "1h", "discard")
+        ops.alert(["bob"], type="recovery")
+    else:
+        ops.rows("CREATE FUNCTION public.never(tidings.event) RETURNS text RETURN 'no'")
+        ops.set_filter("shop", "never", "never", "recovery")
+    report(ops, "down", plan=one_by_one)
+    report(ops, "ok", type="recovery", plan=one_by_one)
+    report(ops, "down", "down", plan=one_by_one)
+    ops.pretend()
+    assert ops.outcomes(recipient="alice") == ["sent", reason, "sent", "state_unchanged"]

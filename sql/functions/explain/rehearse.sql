@@ -73,7 +73,8 @@ LANGUAGE sql STABLE AS $$
         WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::tidings_private.ruling
         WHEN c.status = 'waiting' THEN planned.ruling
         WHEN checked.id IS NOT NULL THEN checked
-        WHEN c.channel NOT IN (SELECT p.channel FROM tidings_private.provider p WHERE p.enabled)
+        WHEN NOT tidings_private.is_filed(c.channel)
+             AND c.channel NOT IN (SELECT p.channel FROM tidings_private.provider p WHERE p.enabled)
             THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::tidings_private.ruling
         WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::tidings_private.ruling
         ELSE planned.ruling END AS ruling

@@ -16,7 +16,10 @@ BEGIN
 
     RETURN QUERY
     SELECT row_number() OVER (ORDER BY n.id), n.recipient, n.channel, tidings.mask_address(n.channel, n.address), n.status,
-           n.reason, meaning_of(n.reason), coalesce(n.detail, 'by provider ' || n.provider),
+           n.reason, meaning_of(n.reason),
+           coalesce((SELECT format('in digest %s, which is %s', d.digest_id, d.digest_status) || coalesce(': ' || d.digest_reason, '')
+                     FROM tidings.digest_log d WHERE d.id = n.id AND d.digest_id IS NOT NULL),
+                    n.detail, 'by provider ' || n.provider),
            coalesce(n.sent_at, CASE WHEN n.status IN ('discarded', 'failed') THEN n.settled_at ELSE n.due_at END)
     FROM notification n
     WHERE n.event_id = event AND n.recipient = shown_name(name_kind(recipient), name)

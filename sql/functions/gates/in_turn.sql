@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION events_in_turn(event_ids bigint[], at timestamptz)
 RETURNS TABLE (id bigint, kind text, class text, state text, reason text, expires_at timestamptz, rank smallint,
                limits integer[], has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer, known_state text,
-               told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean)
+               told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean, muted ruling)
 LANGUAGE sql STABLE AS $$
     SELECT e.id, e.app || ' ' || e.type, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog, e.has_filters,
            CASE WHEN e.key IS NOT NULL THEN dense_rank() OVER (ORDER BY e.key)::integer END,
@@ -14,7 +14,9 @@ LANGUAGE sql STABLE AS $$
            e.state IS NOT NULL AND EXISTS (
                SELECT FROM tidings.event held
                WHERE held.dedup_key = e.dedup_key AND held.app = e.app AND held.id < e.id
-                 AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL OFFSET 0)
+                 AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL OFFSET 0),
+           CASE WHEN e.state IS NOT NULL
+                THEN (SELECT m FROM tidings_private.mute_ruling(e.id, e.app, e.type, e.expires_at, $2) m) END
     FROM tidings_private.keyed_events($1) e
     LEFT JOIN LATERAL (SELECT * FROM tidings_private.key_state s WHERE s.key = e.state_key OFFSET 0) known ON true
     LEFT JOIN LATERAL (
@@ -68,6 +70,7 @@ BEGIN
             WHEN coalesce(tellers[e.key_slot], 0) < changed_by[e.state_slot] THEN NULL  -- told of an earlier state
             WHEN e.rank <= coalesce(ranks[e.key_slot], e.told_rank) THEN coalesce(tellers[e.key_slot], e.told_by) END;
         verdict := CASE
+            WHEN (e.muted).id IS NOT NULL THEN e.muted
             WHEN is_change AND e.is_overtaken THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::ruling
             WHEN (e.follows_held OR is_held[e.state_slot]) AND e.rank < urgency_rank('critical')
                 THEN hold_event(e.id, 'rate_limited', 'an earlier state of its key is held', NULL, e.expires_at, at)
@@ -97,6 +100,9 @@ BEGIN
                 IF e.state IS NOT NULL THEN
                     is_held[e.state_slot] := true;
                 END IF;
+            END IF;
+            IF is_change AND is_lost(verdict) AND NOT e.is_overtaken THEN
+                changed_by[e.state_slot] := e.id;
             END IF;
             RETURN NEXT verdict;
             CONTINUE;

@@ -34,6 +34,27 @@ BEGIN
 END
 $$;
 
+-- Whether a gate ended an event that was news.
+CREATE OR REPLACE FUNCTION is_lost(verdict ruling) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT $1.status <> 'waiting' AND $1.reason IN ('muted', 'rate_limited', 'filtered', 'expired', 'plan_error') $$;
+
+-- Nobody hears of a change that was lost, so the return to the old state is no repeat: it is the next outage.
+CREATE OR REPLACE FUNCTION event_record_40_states_lost(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+DECLARE
+    lost bigint[] := ARRAY(SELECT r.id FROM unnest(stopped) r WHERE is_lost(r));
+BEGIN
+    IF lost <> '{}' THEN
+        DELETE FROM repeat_key k WHERE k.key = ANY (ARRAY(
+            SELECT told.key FROM tidings.event e,
+            LATERAL (SELECT s.key FROM key_state s WHERE s.key = state_key(e.app, e.dedup_key) AND s.state <> e.state OFFSET 0) known,
+            LATERAL (SELECT r.key FROM repeat_key r WHERE r.state_key = known.key AND r.event_id < e.id OFFSET 0) told
+            WHERE e.id = ANY (lost) AND e.state IS NOT NULL));
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION event_record_41_folds(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE

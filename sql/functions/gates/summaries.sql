@@ -34,14 +34,16 @@ CREATE OR REPLACE FUNCTION send_summary(first_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     INSERT INTO tidings.event (app, type, recipients, data, dedup_key, relation, trace_id, link, exclude, scope, thread_key,
-                               reply_to, summary_of, repeats, urgency, mode)
+                               reply_to, expires_at, summary_of, repeats, urgency, mode)
     SELECT e.app, e.type, e.recipients, e.data, e.dedup_key, e.relation, e.trace_id, e.link, e.exclude, e.scope, e.thread_key,
-           e.reply_to, first_id, folded.count + 1, CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE e.urgency END,
+           e.reply_to, e.expires_at, first_id, folded.count + 1,
+           CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE e.urgency END,
            CASE r.mode WHEN 'escalation' THEN 'fixed' ELSE r.mode END
     FROM (SELECT count(*), max(f.id) AS latest FROM tidings.event f
-          WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id)) folded
+          WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id) AND f.cancelled_at IS NULL) folded
     JOIN tidings.event e ON e.id = folded.latest
-    JOIN event_rule r ON r.event_id = e.id;
+    JOIN event_rule r ON r.event_id = e.id
+    WHERE e.expires_at IS NULL OR e.expires_at > clock();
 EXCEPTION WHEN OTHERS THEN
     IF is_passing_error(SQLSTATE) THEN
         RAISE;
