@@ -103,12 +103,14 @@ CREATE TABLE audience_view (
     PRIMARY KEY (app, name)
 );
 
--- What the views of a segment held, while it is previewed or its audience is written down.
-CREATE TABLE audience_member (
+-- What the views of a segment held, while it is previewed or its audience is written down. In
+-- buckets, since a row for each of a million recipients would take too long for one transaction.
+CREATE TABLE audience_bucket (
     campaign_id bigint NOT NULL,
     audience text NOT NULL,
-    recipient_id bigint NOT NULL,
-    PRIMARY KEY (campaign_id, audience, recipient_id)
+    bucket integer NOT NULL,
+    recipients jsonb NOT NULL,
+    PRIMARY KEY (campaign_id, audience, bucket)
 );
 
 INSERT INTO reason VALUES

@@ -21,6 +21,17 @@ def previewed(hub, **options):
     return campaign
 
 
+def test_three_calls_by_two_login_roles_send_a_campaign(offers, admin):
+    author, second = admin(), admin()
+    author.rows(
+        "SELECT tidings.create_campaign('shop', 'Spring', type => 'sale',"
+        " segment => '{}', variables => '{}')"
+    )
+    author.rows("SELECT tidings.preview_campaign(1)")
+    second.rows("SELECT tidings.confirm_campaign(1)")
+    assert [job.recipient for job in offers.pretend()] == ["alice", "bob"]
+
+
 def test_it_takes_a_preview_and_a_second_person(offers, admin):
     author, editor, third = admin(), admin(), admin()
     campaign = author.create_campaign("shop", "Spring", type="sale", segment={}, variables={})

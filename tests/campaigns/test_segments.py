@@ -1,18 +1,24 @@
 """Whom a segment selects."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 
-from tests.support.campaigns import confirm, progress, send_campaign
+from tests.support.campaigns import progress, send_campaign
+from tests.support.hub import eventually
 from tidings.campaigns import SELECTORS
 from tidings.conditions import compile_condition
+from tidings.worker import watcher
+from tidings.worker.database import Database
 
 
 def selected(hub, segment):
     if isinstance(segment, str):
         segment = compile_condition(segment, SELECTORS)
     campaign = send_campaign(hub, segment=segment)
-    while hub.tick():
+    while hub.tick() or hub.read_campaign_views():
         pass
     names = [row.recipient for row in hub.campaign_report(campaign)]
     hub.cancel_campaign(campaign)
@@ -133,14 +139,66 @@ def test_a_view_gets_none_of_the_hubs_rights_and_cannot_write(offers, dba, body,
         selected(offers, {"audience": "regulars"})
 
 
+def started(hub):
+    campaign = send_campaign(hub, segment={"audience": "regulars"})
+    hub.plan_all()
+    return campaign
+
+
 def test_a_broken_view_pauses_its_campaign_and_no_other(offers, dba):
-    broken = confirm(offers, offers.create_campaign("shop", "A", "sale", {"audience": "regulars"}))
-    sound = send_campaign(offers)
+    broken, sound = started(offers), send_campaign(offers)
     dba.rows("ALTER VIEW store.regulars RENAME TO moved")
+    assert offers.read_campaign_views() and not offers.read_campaign_views()
     offers.pretend()
     assert progress(offers, sound).status == "finished"
     assert progress(offers, broken).status == "paused"
     assert "could not be read" in progress(offers, broken).detail
     dba.rows("ALTER VIEW store.moved RENAME TO regulars")
     offers.resume_campaign(broken)
+    offers.read_campaign_views()
     assert [job.recipient for job in offers.pretend()] == ["bob"]
+
+
+def test_a_view_that_takes_too_long_pauses_its_campaign(offers, dba, login, monkeypatch):
+    campaign = started(offers)
+    dba.rows("CREATE OR REPLACE VIEW store.regulars AS SELECT pg_sleep(60)::text AS recipient")
+    monkeypatch.setattr(watcher, "AUDIENCE_TIMEOUT", "500ms")
+
+    async def read():
+        database = Database(login("tidings_worker"), 1)
+        await database.open()
+        await watcher.read_audience(database)
+        await database.close()
+
+    asyncio.run(read())
+    assert progress(offers, campaign)[3:5] == (
+        "paused",
+        "its audience views could not be read within 0.5 seconds",
+    )
+
+
+@pytest.mark.parametrize("meanwhile", ["cancel", "interrupt"])
+def test_a_view_that_is_being_read_holds_up_nothing(offers, dba, admin, meanwhile):
+    slow, reader = started(offers), admin()
+    with ThreadPoolExecutor() as pool, dba.connection.transaction():
+        dba.rows("LOCK store.purchase")
+        reading = pool.submit(reader.read_campaign_views)
+        eventually(lambda: offers.rows("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        offers.send("shop", "update", ["alice"])
+        assert len(offers.pretend()) == 1
+        if meanwhile == "cancel":
+            offers.cancel_campaign(slow)
+            offers.plan_all()
+        else:
+            reader.connection.cancel()
+            assert isinstance(reading.exception(), psycopg.errors.QueryCanceled)
+    assert progress(offers, slow).status == ("cancelled" if meanwhile == "cancel" else "running")
+    assert offers.rows("TABLE tidings_private.audience_bucket") == []
+
+
+def test_someone_erased_is_taken_out_of_what_a_view_held(offers, dba):
+    started(offers)
+    offers.read_campaign_views()
+    offers.erase_recipient("shop", "bob")
+    held = "SELECT jsonb_array_elements_text(recipients) FROM tidings_private.audience_bucket"
+    assert offers.value(held) == "nobody"

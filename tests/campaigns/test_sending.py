@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+from psycopg.types.json import Jsonb
 
 from tests.support.campaigns import confirm, progress, send_campaign
 
@@ -184,6 +185,44 @@ def test_quiet_hours_hold_it_open_and_a_digest_does_not(offers):
     assert progress(offers, campaign).real_count == 2
     offers.advance(days=7)
     assert reached(offers) == ["bob"]
+
+
+def test_a_mute_holds_it_open_and_it_keeps_its_rate_afterwards(offers, crowd):
+    crowd(2)
+    offers.mute("shop")
+    campaign = send_campaign(offers, rate_per_minute=1)
+    for _ in range(5):
+        assert reached(offers) == []
+        offers.advance(minutes=1)
+    assert (progress(offers, campaign).status, progress(offers, campaign).pending) == ("running", 4)
+    offers.unmute("shop")
+    for names in (["alice", "bob"], ["u1"], ["u2"]):
+        assert reached(offers) == names
+        offers.advance(minutes=1)
+    assert progress(offers, campaign).real_count == 4
+
+
+@pytest.mark.parametrize(("action", "reason"), [("hold", "expired"), ("discard", "muted")])
+def test_what_a_mute_keeps_from_going_out_is_in_the_gap(offers, action, reason):
+    offers.mute("shop", action=action)
+    campaign = send_campaign(offers)
+    offers.plan_all()
+    offers.advance(hours=72)
+    offers.plan_all()
+    assert progress(offers, campaign).gap == {reason: 2}
+    offers.unmute("shop")
+    assert (offers.replay_failed("shop"), reached(offers)) == (0, [])
+
+
+def test_it_does_not_escalate_to_people_outside_its_segment(offers):
+    offers.add_member("shop", "staff", "alice")
+    offers.set_category("shop", "offers", "promotional", ["email"], mode="escalation")
+    steps = [{"channel": "email"}, {"channel": "email", "recipients": ["bob"]}]
+    offers.set_escalation("shop", "offers", Jsonb(steps))
+    campaign = send_campaign(offers, segment={"group": "staff"})
+    offers.pretend()
+    assert offers.log("recipient", "status") == [("alice", "sent")]
+    assert (progress(offers, campaign).estimate, progress(offers, campaign).gap) == (1, {})
 
 
 def test_the_weekly_cap_holds_across_campaigns_even_in_one_batch(offers):

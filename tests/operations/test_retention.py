@@ -217,7 +217,7 @@ BOUNDED = """
 """
 # These grow with traffic, so each must empty by itself.
 EMPTIED = """
-    attachment attempt audience_member binding breaker callback_item campaign_run chain
+    attachment attempt audience_bucket binding breaker callback_item campaign_run chain
     chain_message chain_nudge contact_change digest_item event event_secret expiring_attempts
     expiring_event fanout filed_text hook_fault idempotency_key inbox_entry inbox_group_mark
     inbox_share inbox_token key_state last_secret lease line_place notification open_fold

@@ -37,8 +37,8 @@ BEGIN
         WHEN rule.class = 'promotional' THEN 'bulk'
         WHEN rule.class = 'transactional' OR coalesce(NEW.urgency, rule.urgency) IN ('urgent', 'critical') THEN 'express'
         ELSE 'standard' END::priority;
-    IF rule.class = 'promotional' AND NEW.campaign_id IS NULL THEN
-        PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send "%s"', rule.category, NEW.type));
+    IF rule.class = 'promotional' OR NEW.campaign_id IS NOT NULL THEN
+        PERFORM require_campaign_part(NEW);
     END IF;
 
     -- Most events name one plain id and use no options; they skip the checks that cost the most.

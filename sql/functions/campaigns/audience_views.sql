@@ -33,32 +33,82 @@ $$;
 COMMENT ON FUNCTION tidings.audiences IS 'The views that an app''s segments may use.';
 GRANT EXECUTE ON FUNCTION tidings.audiences TO tidings_reader, tidings_admin, tidings_api;
 
--- A view that is locked or too slow is a fault of its campaign, not a reason to try again each tick.
-CREATE OR REPLACE FUNCTION read_audience(view text) RETURNS SETOF text
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '5s' AS $$
+-- An expression, since tidings_watcher can call none of the hub's functions.
+CREATE OR REPLACE FUNCTION bucket_sql(id_sql text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT format('(hashtext(%s COLLATE "C") & 32767)', id_sql) $$;
+
+CREATE OR REPLACE FUNCTION views_of(k campaign) RETURNS SETOF audience_view
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT * FROM audience_view v WHERE v.app = k.app AND jsonb_path_query_array(k.segment, 'lax $.**.audience[*]') ? v.name $$;
+
+-- One statement reads a view, so that its rows are those of one moment.
+CREATE OR REPLACE FUNCTION load_audiences(k campaign) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET work_mem = '64MB' SET lock_timeout = '5s' AS $$
 DECLARE
-    most constant integer := 5000000;
-    found_rows jsonb[];
+    most constant integer := 2000000;
+    v audience_view;
+    buckets jsonb[];
 BEGIN
-    found_rows := read_as_watcher(view, most + 1);
-    IF cardinality(found_rows) > most THEN
-        RAISE 'it has more than % rows', most;
-    ELSIF NOT found_rows[1] ? 'recipient' THEN
-        RAISE 'it has no column "recipient"';
-    END IF;
-    RETURN QUERY SELECT r ->> 'recipient' FROM unnest(found_rows) r;
-EXCEPTION WHEN query_canceled OR OTHERS THEN
-    PERFORM refuse('conflict', format('the audience view %s could not be read: %s', view, SQLERRM));
+    FOR v IN SELECT * FROM views_of(k) LOOP
+        buckets := read_as_watcher(format(
+            '(SELECT %s AS bucket, array_agg(id) AS recipients
+              FROM (SELECT w.recipient::text AS id FROM %s w WHERE w.recipient IS NOT NULL LIMIT %s) listed GROUP BY 1)',
+            bucket_sql('id'), v.view, most + 1), most);
+        IF (SELECT sum(jsonb_array_length(b -> 'recipients')) FROM unnest(buckets) b) > most THEN
+            RAISE 'it has more than % rows', most;
+        END IF;
+        INSERT INTO audience_bucket (campaign_id, audience, bucket, recipients)
+        SELECT k.id, v.name, (b -> 'bucket')::integer, b -> 'recipients' FROM unnest(buckets) b;
+    END LOOP;
+EXCEPTION WHEN OTHERS THEN
+    PERFORM refuse('conflict', format('the audience view %s could not be read: %s', v.view, SQLERRM));
 END
 $$;
 
-CREATE OR REPLACE FUNCTION load_audiences(k campaign) RETURNS void
+-- Not a step of the tick, which a slow view would hold up. The campaign is locked only at the end,
+-- so that it can be paused or cancelled meanwhile.
+CREATE OR REPLACE FUNCTION tidings.read_campaign_views() RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
+DECLARE
+    allowed interval := current_setting('statement_timeout')::interval;
+    k campaign;
+    problem text;
+BEGIN
+    IF NOT pg_try_advisory_xact_lock(hashtextextended('tidings.read_campaign_views', 0)) THEN
+        RETURN false;
+    END IF;
+    SELECT c.* INTO k FROM campaign_run r JOIN campaign c ON c.id = r.campaign_id
+    WHERE r.scan_until IS NULL AND is_being_written_down(c, clock()) AND EXISTS (SELECT FROM views_of(c)) ORDER BY c.id LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    BEGIN
+        PERFORM load_audiences(k);
+        PERFORM FROM campaign c WHERE c.id = k.id FOR NO KEY UPDATE;
+        PERFORM begin_campaign_scan(k.id);
+        DELETE FROM audience_bucket b WHERE b.campaign_id = k.id AND NOT EXISTS (SELECT FROM campaign_run r WHERE r.campaign_id = k.id);
+    EXCEPTION
+        WHEN query_canceled THEN
+            -- A worker that stops also cancels its statement, which is no fault of the view.
+            IF allowed = '0' OR clock_timestamp() - statement_timestamp() < allowed THEN
+                RAISE;
+            END IF;
+            problem := format('its audience views could not be read within %s seconds', extract(epoch FROM allowed)::float8);
+        WHEN OTHERS THEN
+            problem := SQLERRM;
+    END;
+    PERFORM pause_for_error(k.id, problem) WHERE problem IS NOT NULL;
+    RETURN true;
+END
+$$;
+COMMENT ON FUNCTION tidings.read_campaign_views IS
+    'Reads the audience views of one campaign that has started; false if none needs that. Set statement_timeout first: a campaign whose views take longer is paused.';
+GRANT EXECUTE ON FUNCTION tidings.read_campaign_views TO tidings_worker, tidings_admin;
+
+CREATE OR REPLACE FUNCTION erase_90_audience_buckets(recipient_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    INSERT INTO audience_member (campaign_id, audience, recipient_id)
-    SELECT DISTINCT k.id, v.name, r.id
-    FROM (SELECT * FROM audience_view w
-          WHERE w.app = k.app AND jsonb_path_query_array(k.segment, 'lax $.**.audience[*]') ? w.name OFFSET 0) v,
-    read_audience(v.view) listed,
-    LATERAL (SELECT x.id FROM recipient x
-             WHERE x.external_id = listed AND x.directory = (SELECT a.directory FROM app a WHERE a.name = k.app) OFFSET 0) r
+    UPDATE audience_bucket b SET recipients = b.recipients - r.external_id
+    FROM recipient r JOIN app a ON a.directory = r.directory JOIN campaign k ON k.app = a.name
+    WHERE r.id = $1 AND b.campaign_id = k.id AND b.recipients ? r.external_id
 $$;

@@ -13,11 +13,6 @@ CREATE OR REPLACE TRIGGER keep_segments_valid AFTER UPDATE OR DELETE ON attribut
 CREATE OR REPLACE TRIGGER keep_segments_valid AFTER DELETE ON audience_view
     FOR EACH ROW EXECUTE FUNCTION keep_segments_valid();
 
--- Deferred, so that a preview can plan an event which it then rolls back.
-DROP TRIGGER IF EXISTS guard_campaign ON tidings.event;
-CREATE CONSTRAINT TRIGGER guard_campaign AFTER INSERT ON tidings.event DEFERRABLE INITIALLY DEFERRED
-    FOR EACH ROW WHEN (NEW.campaign_id IS NOT NULL) EXECUTE FUNCTION guard_campaign_event();
-
 CREATE OR REPLACE TRIGGER t08_guard_campaign AFTER INSERT ON notification REFERENCING NEW TABLE AS new_rows
     FOR EACH STATEMENT EXECUTE FUNCTION guard_campaign_notifications();
 -- The pipeline's own updates do not set these columns, so neither trigger costs them anything.

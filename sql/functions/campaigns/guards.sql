@@ -1,14 +1,18 @@
 -- Nothing carries a campaign's id but what that campaign, once confirmed, sends.
 
-CREATE OR REPLACE FUNCTION guard_campaign_event() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+-- An empty part is a preview's, which is rolled back.
+CREATE OR REPLACE FUNCTION require_campaign_part(e tidings.event) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM campaign_part p JOIN campaign k ON k.id = p.campaign_id
-                   WHERE p.event_id = NEW.id AND k.id = NEW.campaign_id AND k.confirmed_at IS NOT NULL
-                     AND (k.app, k.type, k.template_id, k.variables) = (NEW.app, NEW.type, NEW.template_id, NEW.data)) THEN
-        PERFORM refuse('invalid', format('this event is no part of a confirmed campaign %s', NEW.campaign_id));
+    IF e.campaign_id IS NULL THEN
+        PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send "%s"', e.category, e.type));
+    ELSIF NOT EXISTS (
+        SELECT FROM campaign_part p JOIN campaign k ON k.id = p.campaign_id
+        WHERE p.event_id = e.id AND (k.id, k.app, k.type, k.variables) = (e.campaign_id, e.app, e.type, e.data)
+          AND (p.size = 0 OR k.confirmed_at IS NOT NULL AND k.template_id = e.template_id)
+    ) THEN
+        PERFORM refuse('invalid', format('this event is no part of a confirmed campaign %s', e.campaign_id));
     END IF;
-    RETURN NULL;
 END
 $$;
 

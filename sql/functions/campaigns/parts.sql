@@ -1,3 +1,19 @@
+CREATE OR REPLACE FUNCTION is_unplanned(event_id bigint) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT EXISTS (SELECT FROM tidings.event e WHERE e.id = $1 AND e.status IN ('pending', 'waiting', 'planning')) $$;
+
+-- With the default expiry the event has none of its own, and a mute would hold it for ever.
+CREATE OR REPLACE FUNCTION expire_campaign_event(event_id bigint, expires_at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    UPDATE tidings.event e SET expires_at = $2 WHERE e.id = $1 AND e.status = 'waiting';
+    IF FOUND THEN
+        PERFORM stop_events(ARRAY[(event_id, 'failed', 'expired', 'the campaign expired while it was held', NULL)::ruling],
+                            clock());
+    END IF;
+END
+$$;
+
 -- Brings the parts that are due up to date. One that only waits is left alone until something of it
 -- is due, or five minutes have passed. True if more are due.
 CREATE OR REPLACE FUNCTION look_at_campaign_parts(k campaign, at timestamptz) RETURNS boolean
@@ -17,11 +33,12 @@ BEGIN
         budget := budget - greatest(part.size, 50);
         IF k.status = 'cancelled' THEN
             PERFORM withdraw_campaign_event(part.event_id);
+        ELSIF k.expires_at <= at THEN
+            PERFORM expire_campaign_event(part.event_id, k.expires_at);
         END IF;
         -- One statement, since a planner may commit between two.
-        SELECT count(*) FILTER (WHERE n.status = 'queued')
-               + part.size * (SELECT count(*) FROM tidings.event e WHERE e.id = part.event_id AND e.status = 'pending') AS backlog,
-               least(min(n.due_at), (SELECT e.due_at FROM tidings.event e WHERE e.id = part.event_id AND e.status = 'waiting')) AS due_at,
+        SELECT count(*) FILTER (WHERE n.status = 'queued') + part.size * is_unplanned(part.event_id)::integer AS backlog,
+               min(n.due_at) AS due_at,
                array_agg(n.id) FILTER (WHERE n.reason = 'campaign_paused' AND k.status = 'running') AS held,
                tallies_of(part.event_id, part.size) AS tallies
         INTO seen FROM notification n WHERE n.event_id = part.event_id AND n.settled_at IS NULL;
@@ -50,7 +67,7 @@ $$;
 CREATE OR REPLACE FUNCTION tallies_of(event_id bigint, size integer) RETURNS tally[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF EXISTS (SELECT FROM tidings.event e WHERE e.id = $1 AND e.status IN ('pending', 'waiting')) THEN
+    IF is_unplanned(event_id) THEN
         RETURN ARRAY[('pending', NULL, size)::tally];
     END IF;
     RETURN ARRAY(

@@ -20,8 +20,8 @@ DECLARE
     result jsonb;
 BEGIN
     PERFORM load_audiences(k);
-    INSERT INTO tidings.event AS e (app, type, recipients, data, campaign_id)
-    VALUES (k.app, k.type, '{rehearsal}', k.variables, k.id) RETURNING e.id INTO rehearsal;
+    INSERT INTO campaign_part (campaign_id, id, recipient_ids, size) VALUES (k.id, 0, '{}', 0);
+    rehearsal := release_part(k, 0, '{rehearsal}', clock());
     EXECUTE 'SELECT count(*) FROM recipient r WHERE ' || chosen INTO matched;
     one_in := CASE WHEN matched > 100000 THEN matched / 25000 ELSE 1 END;
     EXECUTE format($query$

@@ -18,13 +18,23 @@ BEGIN
             IF is_passing_error(SQLSTATE) THEN
                 RAISE;
             END IF;
-            UPDATE campaign c SET status = CASE WHEN c.status IN ('confirmed', 'running') THEN 'paused' ELSE c.status END,
-                                  detail = SQLERRM
-            WHERE c.id = k.id;
+            PERFORM pause_for_error(k.id, SQLERRM);
         END;
     END LOOP;
     RETURN has_more;
 END
+$$;
+
+CREATE OR REPLACE FUNCTION pause_for_error(campaign_id bigint, problem text) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE campaign c SET status = CASE WHEN c.status IN ('confirmed', 'running') THEN 'paused' ELSE c.status END, detail = $2
+    WHERE c.id = $1
+$$;
+
+-- A pause by hand does not stop the writing; a pause for an error does.
+CREATE OR REPLACE FUNCTION is_being_written_down(k campaign, at timestamptz) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT k.started_at IS NOT NULL AND k.audience IS NULL AND k.detail IS NULL AND k.expires_at > at AND k.status <> 'cancelled'
 $$;
 
 -- One bounded step. True if the next is due at once.
@@ -37,13 +47,8 @@ BEGIN
     IF is_live AND k.status = 'confirmed' THEN
         UPDATE campaign c SET status = 'running' WHERE c.id = k.id;
         RETURN true;
-    ELSIF is_live AND k.audience IS NULL THEN
-        -- A pause by hand does not stop the writing; a pause for an error does.
-        IF k.started_at IS NOT NULL AND k.detail IS NULL THEN
-            PERFORM write_down_campaign(k);
-            RETURN true;
-        END IF;
-        RETURN false;
+    ELSIF is_being_written_down(k, at) THEN
+        RETURN write_down_campaign(k);
     END IF;
     has_more := look_at_campaign_parts(k, at);
     IF is_live AND k.status = 'running' THEN
@@ -56,8 +61,15 @@ BEGIN
 END
 $$;
 
--- Writes down the next stretch of the directory. Whoever joins after the start is left out.
-CREATE OR REPLACE FUNCTION write_down_campaign(k campaign) RETURNS void
+-- Whoever joins the directory after this is left out.
+CREATE OR REPLACE FUNCTION begin_campaign_scan(campaign_id bigint) RETURNS bigint
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE campaign_run run SET scan_until = (SELECT coalesce(max(r.id), 0) FROM recipient r) WHERE run.campaign_id = $1
+    RETURNING run.scan_until
+$$;
+
+-- Writes down the next stretch of the directory. False while its audience views have yet to be read.
+CREATE OR REPLACE FUNCTION write_down_campaign(k campaign) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     -- With a rate, a part is a second's worth.
@@ -65,10 +77,10 @@ DECLARE
     run campaign_run := (SELECT r FROM campaign_run r WHERE r.campaign_id = k.id);
     stretch_end bigint;
 BEGIN
-    IF run.scan_until IS NULL THEN
-        run.scan_until := (SELECT coalesce(max(r.id), 0) FROM recipient r);
-        PERFORM load_audiences(k);
+    IF run.scan_until IS NULL AND EXISTS (SELECT FROM views_of(k)) THEN
+        RETURN false;
     END IF;
+    run.scan_until := coalesce(run.scan_until, begin_campaign_scan(k.id));
     stretch_end := least(run.scan_until, (SELECT r.id FROM recipient r WHERE r.id > run.scanned_to ORDER BY r.id OFFSET 19999 LIMIT 1));
     EXECUTE format('INSERT INTO campaign_part (campaign_id, id, recipient_ids, size)
                     SELECT $1, max(id), array_agg(id ORDER BY id), count(*)
@@ -76,12 +88,13 @@ BEGIN
                           FROM (SELECT * FROM recipient WHERE id > $3 AND id <= $4 OFFSET 0) r WHERE %s) chosen
                     GROUP BY part', segment_sql(k, k.started_at))
     USING k.id, size, run.scanned_to, stretch_end;
-    UPDATE campaign_run r SET scanned_to = stretch_end, scan_until = run.scan_until WHERE r.campaign_id = k.id;
+    UPDATE campaign_run r SET scanned_to = stretch_end WHERE r.campaign_id = k.id;
     IF stretch_end = run.scan_until THEN
-        DELETE FROM audience_member m WHERE m.campaign_id = k.id;
+        DELETE FROM audience_bucket b WHERE b.campaign_id = k.id;
         UPDATE campaign c SET audience = (SELECT coalesce(sum(p.size), 0) FROM campaign_part p WHERE p.campaign_id = k.id)
         WHERE c.id = k.id;
     END IF;
+    RETURN true;
 END
 $$;
 
@@ -95,14 +108,18 @@ DECLARE
     part campaign_part;
     has_fed boolean := false;
 BEGIN
-    IF next_at < at - interval '2 seconds' THEN
+    -- While a mute holds one part, more would only pile up and then leave at once, whatever the rate.
+    IF EXISTS (SELECT FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL AND p.backlog > 0
+                 AND (SELECT e.reason FROM tidings.event e WHERE e.id = p.event_id) = 'muted') THEN
+        RETURN false;
+    ELSIF next_at < at - interval '2 seconds' THEN
         next_at := at;
     END IF;
     FOR part IN SELECT * FROM campaign_part p WHERE p.campaign_id = k.id AND p.event_id IS NULL ORDER BY p.id LIMIT 100 LOOP
         EXIT WHEN room <= 0 OR next_at > at;
         PERFORM check_campaign(k) WHERE NOT has_fed;
-        UPDATE campaign_part p SET event_id = campaign_event(k, part.recipient_ids), look_at = at, backlog = p.size
-        WHERE p.campaign_id = k.id AND p.id = part.id;
+        PERFORM release_part(k, part.id, ARRAY(SELECT 'user:' || r.external_id FROM recipient r
+                                               WHERE r.id = ANY (part.recipient_ids) ORDER BY r.id), at);
         room := room - part.size;
         next_at := next_at + make_interval(secs => coalesce(part.size * 60.0 / k.rate_per_minute, 0));
         has_fed := true;
@@ -112,19 +129,22 @@ BEGIN
 END
 $$;
 
--- If all of them have been erased, the id stands for an event that there never was.
-CREATE OR REPLACE FUNCTION campaign_event(k campaign, recipient_ids bigint[]) RETURNS bigint
+-- Makes a part's event. If all of its recipients have been erased, the id stands for one that there never was.
+CREATE OR REPLACE FUNCTION release_part(k campaign, part_id bigint, names text[], at timestamptz) RETURNS bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    names text[] := ARRAY(SELECT 'user:' || r.external_id FROM recipient r WHERE r.id = ANY (recipient_ids) ORDER BY r.id);
-    event_id bigint;
+    released bigint := nextval(pg_get_serial_sequence('tidings.event', 'id'));
 BEGIN
-    INSERT INTO tidings.event AS e (app, type, recipients, data, link, expires_at, campaign_id, template_id)
+    UPDATE campaign_part p SET event_id = released, look_at = at, backlog = p.size WHERE p.campaign_id = k.id AND p.id = part_id;
+    INSERT INTO tidings.event (id, app, type, recipients, data, link, expires_at, campaign_id, template_id) OVERRIDING SYSTEM VALUE
     -- An event's expiry also ends its digest items, and the default would come before a weekly digest.
-    SELECT k.app, k.type, names, k.variables, k.link, CASE WHEN NOT k.has_default_expiry THEN k.expires_at END, k.id, k.template_id
-    WHERE names <> '{}'
-    RETURNING e.id INTO event_id;
-    RETURN coalesce(event_id, nextval(pg_get_serial_sequence('tidings.event', 'id')));
+    SELECT released, k.app, k.type, names, k.variables, k.link, CASE WHEN NOT k.has_default_expiry THEN k.expires_at END,
+           k.id, k.template_id
+    WHERE names <> '{}';
+    -- A chain would write again to those who do not answer, and to people outside the segment.
+    UPDATE tidings.event e SET mode = CASE WHEN r.channels IS NULL THEN 'fixed' ELSE 'parallel' END
+    FROM event_rule r WHERE e.id = released AND r.event_id = released AND r.mode = 'escalation';
+    RETURN released;
 END
 $$;
 
@@ -133,6 +153,6 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     UPDATE campaign c SET status = 'finished', detail = CASE WHEN c.expires_at <= clock() THEN 'it expired' END
     WHERE c.id = k.id AND c.status NOT IN ('finished', 'cancelled');
     SELECT give_back_unused_place(k.id) WHERE k.status = 'cancelled';
-    DELETE FROM audience_member m WHERE m.campaign_id = k.id;
+    DELETE FROM audience_bucket b WHERE b.campaign_id = k.id;
     DELETE FROM campaign_run r WHERE r.campaign_id = k.id;
 $$;

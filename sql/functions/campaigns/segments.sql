@@ -69,8 +69,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION segment_audience_sql(value jsonb, scope jsonb, path text) RETURNS text
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT format('EXISTS (SELECT FROM audience_member m WHERE m.campaign_id = %L AND m.audience = ANY (%L)
-                                                           AND m.recipient_id = r.id OFFSET 0)',
-                  scope ->> 'campaign_id',
+    SELECT format('EXISTS (SELECT FROM audience_bucket b WHERE b.campaign_id = %L AND b.bucket = %s AND b.audience = ANY (%L)
+                                                           AND b.recipients ? r.external_id OFFSET 0)',
+                  scope ->> 'campaign_id', bucket_sql('r.external_id'),
                   selected_names(value, path, ARRAY(SELECT v.name::text FROM audience_view v WHERE v.app = scope ->> 'app')))
 $$;
