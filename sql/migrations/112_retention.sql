@@ -19,7 +19,8 @@ CREATE TABLE attempt_retention (
 CREATE TABLE sweep (
     name text PRIMARY KEY,
     after_id bigint NOT NULL DEFAULT 0,
-    started_at timestamptz NOT NULL
+    started_at timestamptz NOT NULL,
+    walked_at timestamptz NOT NULL
 );
 
 -- Events that a sweep has passed, and when to see whether they can go.

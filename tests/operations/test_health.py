@@ -114,7 +114,9 @@ def test_a_wrong_key_degrades_the_hub_and_downs_it_if_no_worker_has_the_right_on
 
 
 def test_a_worker_reports_what_it_lacks_and_the_steps_that_fail(well):
-    beat(well, cannot_serve={"hook": "no variable"}, failing_steps=["tick_95_clean"])
+    beat(well, cannot_serve={"hook": "no variable"})
+    assert findings(well) == [("down", "worker_unequipped", "hook")]
+    beat(well, "w2", serves=["hook"], failing_steps=["tick_95_clean"])
     assert findings(well) == [
         ("degraded", "step_failing", "tick_95_clean"),
         ("degraded", "worker_unequipped", "hook"),
@@ -145,9 +147,15 @@ def test_a_pending_migration_takes_the_api_out_of_service(well, api):
     assert findings(well) == []
 
 
-def test_a_read_only_database_is_out_of_service(well):
+def test_a_read_only_database_is_out_of_service_but_a_read_only_session_is_not(well, api):
+    well.rows(
+        f"ALTER DATABASE {well.connection.info.dbname} SET default_transaction_read_only = on"
+    )
+    assert api.anonymous.get("/readyz").json["causes"] == ["read_only"]
+    assert probes(api.anonymous) == [503, 503]
+    assert doctor(well.url).exit_code == 2
     well.rows("SET default_transaction_read_only = on")
-    assert findings(well) == [("out_of_service", "read_only", None)]
+    assert findings(well) == []
 
 
 def test_without_a_database_the_probes_fail_and_name_no_host(monkeypatch):

@@ -69,6 +69,18 @@ def test_each_app_has_its_own_retention_and_a_change_applies_to_what_is_there(sh
     assert events(shop) == []
 
 
+def test_cleaning_comes_to_rest_where_a_month_back_and_forth_is_not_the_same_day(shop):
+    shop.set_retention("shop", "1 month")
+    shop.set_time("2027-02-27T12:00Z")
+    event = update(shop)
+    shop.plan_all()
+    shop.advance(days=1)
+    shop.pretend()
+    shop.set_time("2027-03-30T11:00Z")
+    assert not all(shop.tick("tick_95_clean") for _ in range(5))
+    assert events(shop) == [event]
+
+
 def test_attempts_on_one_channel_can_go_sooner_but_not_while_their_message_is_unfinished(shop):
     shop.add_provider("hook", "webhook", {"secret": "whsec_" + "a" * 32})
     shop.set_contact("shop", "alice", "webhook", "https://example.com/hook")

@@ -12,8 +12,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqsca
     LATERAL (SELECT string_agg(DISTINCT k.app, ', ') AS apps
              FROM (SELECT DISTINCT app, class FROM category WHERE c.name = ANY (channels) AND NOT is_system) k
              WHERE NOT EXISTS (SELECT FROM providers_for(c.name, k.app, k.class, NULL) p WHERE is_complete(p))) lacking,
-    LATERAL (SELECT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider' AND n.channel = c.name
-                                                         AND n.status = 'waiting') AS exist OFFSET 0) waiting
+    LATERAL (SELECT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider' AND n.channel = c.name)
+                    AS exist OFFSET 0) waiting
     WHERE NOT is_filed(c.name) AND (lacking.apps IS NOT NULL OR waiting.exist)
 $$;
 
@@ -22,7 +22,7 @@ CREATE OR REPLACE FUNCTION health_40_providers(at timestamptz) RETURNS SETOF fin
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'degraded'::health_status, 'breaker_open', p.name::text,
            format('Provider %s (%s) keeps failing, and is passed over until a call works again.', p.name, p.channel),
-           format('Run `tidings provider probe %s`, and read its latest attempts. Saving its settings ends the pause.', p.name)
+           format('Run `tidings provider probe %s`, and read its latest attempts. Changing its settings ends the pause.', p.name)
     FROM provider p JOIN breaker b ON (b.host, b.provider_id, b.revision) = (0, p.id, p.revision)
     WHERE p.enabled AND b.open_until IS NOT NULL AND b.forget_at > at
     UNION ALL
@@ -31,7 +31,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
            'Raise a daily_limit or add a provider. Otherwise they go when the day ends.'
     FROM waiting_line l WHERE l.reason = 'quota_exhausted' GROUP BY (l.demand).channel
     UNION ALL
-    SELECT 'degraded', 'worker_unequipped', lack.key,
+    SELECT CASE WHEN EXISTS (SELECT FROM live_workers() l WHERE l.serves <> '{}') THEN 'degraded' ELSE 'down' END::health_status,
+           'worker_unequipped', lack.key,
            format('Worker %s cannot use provider %s: %s.', min(w.name), lack.key, min(lack.value)),
            'Give every worker the same variables and extras, and restart it.'
     FROM live_workers() w, jsonb_each_text(w.cannot_serve) lack

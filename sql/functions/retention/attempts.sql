@@ -10,8 +10,7 @@ BEGIN
         SELECT r.keep, array_agg(r.app || ' ' || r.channel ORDER BY r.app, r.channel) AS pairs
         FROM attempt_retention r GROUP BY r.keep
     LOOP
-        ids := sweep_on(format('attempts %s %s', extract(epoch FROM alike.keep), hash_array(alike.pairs)),
-                        'notification', 'created_at', alike.keep, at);
+        ids := sweep_on('notification', 'created_at', alike.keep, alike.pairs, at);
         INSERT INTO expiring_attempts (notification_id, look_at)
         SELECT n.id, at FROM notification n WHERE n.id = ANY (ids) AND n.app || ' ' || n.channel = ANY (alike.pairs)
         ON CONFLICT (notification_id) DO UPDATE SET look_at = excluded.look_at;

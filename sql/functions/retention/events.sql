@@ -11,8 +11,7 @@ BEGIN
         RETURN true;
     END IF;
     FOR alike IN SELECT kept_for(a.name) AS keep, array_agg(a.name::text ORDER BY a.name) AS apps FROM app a GROUP BY 1 LOOP
-        ids := sweep_on(format('events %s %s', extract(epoch FROM alike.keep), hash_array(alike.apps)),
-                        'tidings.event', 'created_at', alike.keep, at);
+        ids := sweep_on('tidings.event', 'created_at', alike.keep, alike.apps, at);
         INSERT INTO expiring_event (event_id, look_at)
         SELECT e.id, at FROM tidings.event e WHERE e.id = ANY (ids) AND e.app = ANY (alike.apps)
         ON CONFLICT (event_id) DO UPDATE SET look_at = excluded.look_at;
@@ -76,7 +75,8 @@ BEGIN
             UPDATE expiring_event x SET cleared_before = at - keep WHERE x.event_id = due.event_id;
             cleared := cleared || due.event_id;
         ELSE
-            UPDATE expiring_event x SET look_at = coalesce(ending.ended_at + keep + '1 second', at + '1 day')
+            UPDATE expiring_event x
+            SET look_at = greatest(coalesce(ending.ended_at + keep, at + '1 day'), at + '1 minute')
             WHERE x.event_id = due.event_id;
         END IF;
         work := work + greatest(ending.size, 1);
@@ -93,14 +93,17 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF event_ids <> '{}' AND EXISTS (SELECT FROM throttle_key) THEN
         DELETE FROM throttle_key k WHERE k.ctid = ANY (ARRAY(
-            SELECT held.ctid FROM notification n,
+            SELECT held.ctid
+            FROM (SELECT coalesce(n.recipient_id, 0) AS id, array_agg(n.event_id) AS event_ids,
+                         min(n.recipient) FILTER (WHERE n.recipient_id IS NOT NULL) AS name
+                  FROM notification n
+                  WHERE n.event_id = ANY (event_ids) AND n.status IN ('failed', 'discarded') AND n.channel IS NOT NULL
+                    AND n.reason <> 'throttled'
+                  GROUP BY 1) lost,
             LATERAL (SELECT t.ctid FROM throttle_key t
-                     WHERE t.recipient_id = coalesce(n.recipient_id, 0) AND t.event_id = n.event_id
-                       AND CASE WHEN t.event_id = n.event_id
-                                THEN never_arrived(t.event_id, CASE WHEN t.recipient_id <> 0 THEN n.recipient END) END
-                     FOR UPDATE SKIP LOCKED) held
-            WHERE n.event_id = ANY (event_ids) AND n.channel IS NOT NULL
-              AND (n.status = 'failed' OR n.reason IN ('muted', 'cancelled', 'contact_inactive'))));
+                     WHERE t.recipient_id = lost.id
+                       AND CASE WHEN t.event_id = ANY (lost.event_ids) THEN never_arrived(t.event_id, lost.name) END
+                     FOR UPDATE SKIP LOCKED) held));
     END IF;
 END
 $$;

@@ -4,10 +4,11 @@ AS $$ SELECT 1000 $$;
 
 -- The next ids of a table that are older than `keep`. Each is given once, so what must stay costs nothing more.
 -- A walk starts again each month, for a row whose transaction was still open when it passed.
-CREATE OR REPLACE FUNCTION sweep_on(walk text, source regclass, time_column text, keep interval, at timestamptz)
+CREATE OR REPLACE FUNCTION sweep_on(source regclass, time_column text, keep interval, subjects text[], at timestamptz)
 RETURNS bigint[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
+    walk text := format('%s %s %s', source, extract(epoch FROM keep), hash_array(subjects));
     passed bigint := (SELECT s.after_id FROM sweep s WHERE s.name = walk);
     ids bigint[];
 BEGIN
@@ -16,10 +17,8 @@ BEGIN
                     SELECT array_agg(id ORDER BY id) FROM ahead
                     WHERE (id >= (SELECT min(id) FROM ahead WHERE made BETWEEN $3 AND $4)) IS NOT TRUE', time_column, source)
     INTO ids USING coalesce(passed, 0), cleaning_batch(), at - keep, at + interval '1 day';
-    IF ids IS NOT NULL THEN
-        INSERT INTO sweep (name, after_id, started_at) VALUES (walk, ids[cardinality(ids)], at)
-        ON CONFLICT (name) DO UPDATE SET after_id = excluded.after_id;
-    END IF;
+    INSERT INTO sweep (name, after_id, started_at, walked_at) VALUES (walk, coalesce(ids[cardinality(ids)], passed, 0), at, at)
+    ON CONFLICT (name) DO UPDATE SET after_id = excluded.after_id, walked_at = excluded.walked_at;
     RETURN coalesce(ids, '{}');
 END
 $$;
@@ -40,7 +39,7 @@ BEGIN
         any_has_more := any_has_more OR has_more;
     END LOOP;
     IF NOT any_has_more THEN
-        DELETE FROM sweep s WHERE s.started_at < at - interval '30 days';
+        DELETE FROM sweep s WHERE s.walked_at < at OR s.started_at < at - interval '30 days';
     END IF;
     RETURN due_again('clean', any_has_more);
 END

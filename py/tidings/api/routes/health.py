@@ -7,8 +7,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
 from tidings import health
 from tidings.api import Endpoint, call, needs, public, transaction
+from tidings.install.steps import file_steps
 
 probes = Blueprint("probes", __name__)
+# Read at start, or installing a new release would make a running server think that it is behind.
+file_steps()
 _FOR_PROBES = public("It names only a status and the kinds of cause.")
 
 
