@@ -136,3 +136,16 @@ def test_no_summary_follows_repeats_that_were_cancelled_or_have_expired(ops):
     ops.advance(minutes=5)
     ops.pretend()
     assert ops.outcomes() == ["sent", "sent", "folded", "folded"]
+
+
+def test_a_throttle_does_not_hide_the_count_of_a_storm_that_got_louder(ops):
+    ops.set_folding("shop", "alerts", "5m")
+    ops.set_throttle("shop", "alerts", "30m")
+    ops.set_louder("shop", "alert", 3, "1h", ["email"])
+    for _ in range(10):
+        ops.alert(plan=False)
+    ops.pretend()
+    ops.advance(minutes=5)
+    summaries = [job.event_id for job in ops.pretend()]
+    counts = "SELECT array_agg(repeats ORDER BY id) FROM tidings.event WHERE id = ANY (%s)"
+    assert ops.value(counts, summaries) == [2, 8]

@@ -40,14 +40,19 @@ BEGIN
     IF has_throttles() THEN
         RETURN QUERY
         SELECT judged.id, 'discarded', 'throttled', NULL, NULL::timestamptz, NULL, NULL
-        FROM (SELECT c.id, c.event_id, c.rank, greatest(
+        FROM (SELECT c.id, c.event_id, c.recipient, c.rank, greatest(
                   max(c.rank) OVER (PARTITION BY c.recipient_id, c.key ORDER BY c.event_id
                                     RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
                   (SELECT k.rank FROM throttle_key k
                    WHERE k.recipient_id = c.recipient_id AND k.key = c.key AND least(k.until, k.passed_at + c.period) > at
                      AND NOT never_arrived(k.event_id, masked_name(c.recipient)))) AS heard
               FROM under_throttle(event_ids, candidates) c) judged
-        WHERE judged.rank <= judged.heard AND judged.event_id <> ALL ((SELECT louder_switches(event_ids))::bigint[]);
+        WHERE judged.rank <= judged.heard AND judged.event_id <> ALL ((SELECT louder_switches(event_ids))::bigint[])
+          -- Whoever got a message also gets its count.
+          AND (judged.event_id, masked_name(judged.recipient)) NOT IN (
+              SELECT summary.id, n.recipient FROM tidings.event summary,
+              LATERAL (SELECT recipient FROM notification WHERE event_id = summary.summary_of AND status <> 'discarded' OFFSET 0) n
+              WHERE summary.id = ANY (event_ids) AND summary.summary_of IS NOT NULL);
     END IF;
 END
 $$;
