@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 from tidings import catalogue, credentials, exact_json, sqltypes
@@ -36,6 +37,17 @@ def stored_form(setting: Settings, value: Any) -> Any:
     if value is None or not setting["credential"]:
         return value
     return credentials.seal(value if isinstance(value, str) else exact_json.dumps(value))
+
+
+def plain_changes(conn: Connection, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Arguments of `set_provider`, checked, in a form that `edit_provider` can read from JSON."""
+    parameters = catalogue.describe(conn, "set_provider").parameters
+    catalogue.refuse_unknown(changes, [n for n in parameters if n not in ("provider", "type")])
+    converted = {name: parameters[name].convert(value) for name, value in changes.items()}
+    return {
+        name: f"{value.total_seconds():f} s" if isinstance(value, timedelta) else value
+        for name, value in converted.items()
+    }
 
 
 def open_account(provider_type: str, settings: Settings) -> tuple[type[Adapter], dict[str, Any]]:

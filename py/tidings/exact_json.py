@@ -37,8 +37,8 @@ def parse(text: str | bytes) -> Any:
     return value
 
 
-def dumps(value: Any) -> str:
-    return orjson.dumps(value, default=_digits, option=orjson.OPT_UTC_Z).decode()
+def dumps(value: Any, options: int = 0) -> str:
+    return orjson.dumps(value, default=_digits, option=orjson.OPT_UTC_Z | options).decode()
 
 
 def number(text: str) -> int | float | Decimal:

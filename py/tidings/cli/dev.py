@@ -4,14 +4,19 @@ import os
 import shlex
 import signal
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from itertools import count
 from pathlib import Path
 
 import click
 
+from tidings.catalogue import call
 from tidings.errors import UserError
 from tidings.local.cluster import Cluster
+from tidings.local.mailbox import Mailbox
+from tidings.local.sample import open_market
 from tidings.local.shop import open_shop
+from tidings.local.sinks import Arrival
 from tidings.local.stack import Stack, running_stack, sole_use
 from tidings.local.storefront import storefront
 
@@ -19,9 +24,15 @@ _DATABASE_PORT = 5470
 _STOREFRONT_PORT = 8472
 _PORTS = {"api": 8470, "smtp": 2525, "webhook": 8471}
 
+_WITH_SAMPLE = "A sample market sends an event every two seconds."
+_WITHOUT_SAMPLE = "Mail and webhooks appear below. To fill the console, start with --sample."
 _WELCOME = """
-Tidings is running. Mail and webhooks appear below. Ctrl-C stops it and keeps the data.
+Tidings is running. Ctrl-C stops it and keeps the data.
+{traffic}
 
+  Console   {link}
+            It works once. For another, run `tidings operator link dev`.
+  Mail      {storefront_url}/mail
   Database  {stack.database_url}
   API       {stack.api_url}/api/v1/openapi.json
   Inbox     {storefront_url}
@@ -54,7 +65,8 @@ def _default_directory() -> Path:
     help="The folder that keeps the database and the secret key.",
 )
 @click.option("--port", type=click.IntRange(1, 65535), help="The API's port, if it is free.")
-def command(data: Path, port: int | None) -> None:
+@click.option("--sample", is_flag=True, help="Fill the console with traffic from a sample market.")
+def command(data: Path, port: int | None, sample: bool) -> None:
     """Run a hub on this machine, with a private database that is kept."""
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
@@ -63,24 +75,47 @@ def command(data: Path, port: int | None) -> None:
     except OSError as error:
         raise UserError(f"Cannot keep data in {data}: {error.strerror}.") from error
     ports = _PORTS | ({"api": port} if port else {})
+    mailbox = Mailbox()
+
+    def receive(arrival: Arrival) -> None:
+        mailbox.receive(arrival)
+        if not sample:
+            click.echo(arrival)
+
     with (
         suppress(KeyboardInterrupt),
         sole_use(cluster.directory),
         cluster,
-        running_stack(cluster, click.echo, preferred_ports=ports) as stack,
+        running_stack(cluster, receive, preferred_ports=ports) as stack,
     ):
         environment_file = cluster.directory / "env"
         if not environment_file.exists():
             open_shop(stack)
         _write_environment(stack, environment_file)
-        with storefront(stack, _STOREFRONT_PORT) as storefront_url:
-            quoted = shlex.quote(str(environment_file))
+        with (
+            storefront(stack, _STOREFRONT_PORT, mailbox.pages(stack.api_url)) as storefront_url,
+            open_market(stack, receive) if sample else nullcontext() as market,
+        ):
             click.echo(
-                _WELCOME.format(stack=stack, storefront_url=storefront_url, environment_file=quoted)
+                _WELCOME.format(
+                    stack=stack,
+                    traffic=_WITH_SAMPLE if sample else _WITHOUT_SAMPLE,
+                    link=_console_link(stack),
+                    storefront_url=storefront_url,
+                    environment_file=shlex.quote(str(environment_file)),
+                )
             )
-            while True:
+            for turn in count():
+                if market and turn % 4 == 0:
+                    market.trade(1 if turn else 200)
                 time.sleep(0.5)
                 stack.check_processes()
+
+
+def _console_link(stack: Stack) -> str:
+    with stack.connect() as connection:
+        call(connection, "set_operator", {"operator": "dev", "rights": ["manage", "campaigns"]})
+        return stack.api_url + str(call(connection, "create_sign_in_link", {"operator": "dev"}))
 
 
 def _write_environment(stack: Stack, path: Path) -> None:

@@ -7,7 +7,7 @@ import hmac
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.controller import Controller
@@ -21,6 +21,7 @@ class Mail:
     to: str
     subject: str
     text: str
+    html: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return _printable(f"email to {self.to}: {self.subject}\n{self.text.strip()}")
@@ -49,14 +50,30 @@ def _printable(text: str) -> str:
 
 
 @contextmanager
-def mail_sink(port: int, receive: Callable[[Arrival], None]) -> Iterator[None]:
+def mail_sink(
+    port: int, receive: Callable[[Arrival], None], is_busy: Callable[[], bool] = lambda: False
+) -> Iterator[None]:
+    """Refuses any address that starts with `bounce`."""
+
     class Handler:
+        async def handle_RCPT(
+            self, server: SMTP, session: Session, envelope: Envelope, address: str, _: list[str]
+        ) -> str:
+            if address.startswith("bounce"):
+                return "550 5.1.1 No such mailbox"
+            envelope.rcpt_tos.append(address)
+            return "250 OK"
+
         async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
+            if is_busy():
+                return "451 4.3.2 Too busy, try again later"
             content = envelope.original_content or b""
             message = email.message_from_bytes(content, policy=email.policy.default)
             body = message.get_body(("plain", "html"))
             text = body.get_content() if body else ""
-            receive(Mail(", ".join(envelope.rcpt_tos), message.get("Subject", ""), text))
+            rich = message.get_body(("html",))
+            html = rich.get_content() if rich else None
+            receive(Mail(", ".join(envelope.rcpt_tos), message.get("Subject", ""), text, html))
             return "250 OK"
 
     controller = Controller(Handler(), LOOPBACK, port, server_hostname="localhost")

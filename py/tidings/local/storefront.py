@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
-from flask import Flask, render_template_string, request
+from flask import Blueprint, Flask, render_template_string, request
 from werkzeug.serving import make_server
 
 from tidings import catalogue
@@ -16,10 +16,12 @@ from tidings.local.stack import Stack
 
 
 @contextmanager
-def storefront(stack: Stack, preferred_port: int) -> Iterator[str]:
-    """Serves the page, and gives its address."""
+def storefront(stack: Stack, preferred_port: int, beside: Blueprint) -> Iterator[str]:
+    """Serves the page, and those of `beside`. Gives their address."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
-    server = make_server(LOOPBACK, free_port(preferred_port), _site(stack), threaded=True)
+    site = _site(stack)
+    site.register_blueprint(beside)
+    server = make_server(LOOPBACK, free_port(preferred_port), site, threaded=True)
     origins = [f"http://{host}:{server.port}" for host in (LOOPBACK, "localhost")]
     with stack.connect() as connection:
         connection.execute(

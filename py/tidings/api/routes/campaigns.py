@@ -11,7 +11,7 @@ _CAMPAIGN = "/campaigns/<id>"
 _ATTRIBUTE = "/apps/<app>/attributes/<attribute>"
 
 
-def _report_csv(id: int) -> Response:
+def report_csv(id: int) -> Response:
     """The report as CSV, in which no cell can run as a formula."""
     pieces = campaigns.report_csv(call, id)
     first = next(pieces)  # a refusal must come before the status line
@@ -60,7 +60,7 @@ ENDPOINTS = [
         "view",
         page=Page(key="place", cursor="after"),
     ),
-    Endpoint("GET", "/campaigns/<int:id>/report.csv", None, "view", view=_report_csv),
+    Endpoint("GET", "/campaigns/<int:id>/report.csv", None, "view", view=report_csv),
     Endpoint("GET", "/apps/<app>/campaign-limits", "campaign_limits", "config"),
     # Not for those whom the limits bind.
     Endpoint("PUT", "/apps/<app>/campaign-limits", "set_campaign_limits", "manage"),

@@ -1,6 +1,5 @@
 """Providers, and how messages are routed among them."""
 
-from datetime import timedelta
 from typing import Any
 
 from flask import Response, jsonify
@@ -51,23 +50,10 @@ def _patch(provider: str) -> Response:
     body = _object_body()
     with transaction() as conn:
         provider_type = call("sealed_account", {"provider": provider})["type"]
-        parameters = catalogue.describe(conn, "set_provider").parameters
-    catalogue.refuse_unknown(
-        body, [name for name in parameters if name not in ("provider", "type")]
-    )
-    changes = {
-        name: _sealed(provider_type, value)
-        if name == "settings"
-        else _plain(parameters[name], value)
-        for name, value in body.items()
-    }
+        changes = accounts.plain_changes(conn, body)
+    if "settings" in body:
+        changes["settings"] = _sealed(provider_type, body["settings"])
     return _save("edit_provider", {"provider": provider, "changes": changes})
-
-
-def _plain(parameter: catalogue.Field, value: Any) -> Any:
-    """Checked as PUT would, in a form that SQL can read from JSON."""
-    converted = parameter.convert(value)
-    return f"{converted.total_seconds():f} s" if isinstance(converted, timedelta) else converted
 
 
 def _test(provider: str) -> Response:

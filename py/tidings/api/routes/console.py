@@ -1,0 +1,5 @@
+"""The operators' console."""
+
+from tidings.console import console
+
+BLUEPRINTS = [console]

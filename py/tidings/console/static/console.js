@@ -1,0 +1,92 @@
+// Conveniences. Every page works without them, short of the live preview.
+
+let hasUnsavedText = false;
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+  else if (event.target.method === "post") hasUnsavedText = false;
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
+});
+
+document.addEventListener("input", (event) => {
+  hasUnsavedText ||= Boolean(event.target.closest("[data-unsaved]"));
+});
+
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedText) event.preventDefault();
+});
+
+document.querySelector("aside [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+// Offers an event type's required keys, unless something else has been typed.
+for (const select of document.querySelectorAll("[data-fills]")) {
+  const field = document.getElementById(select.dataset.fills);
+  const offers = [...select.options].map((option) => option.dataset.fill);
+  const fill = () => {
+    if (!field.value || offers.includes(field.value)) field.value = offers[select.selectedIndex];
+  };
+  select.addEventListener("change", fill);
+  fill();
+}
+
+function keepFresh() {
+  const region = document.getElementById("live");
+  if (!region?.dataset.live) return;
+  setTimeout(async () => {
+    if (!document.hidden) {
+      document.getElementById("stale").hidden = await refresh(region).catch(() => false);
+    }
+    keepFresh();
+  }, region.dataset.live * 1000);
+}
+
+async function refresh(region) {
+  const reply = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
+  if (reply.redirected) location.reload(); // the session has ended
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  const fresh = page.getElementById("live");
+  // A button must not move or vanish under a pointer or the keyboard.
+  if (fresh && !region.querySelector("button:hover, :focus-visible")) region.replaceWith(fresh);
+  return Boolean(fresh);
+}
+
+// Each preview gets a frame of its own, so that it neither flickers nor fills the history.
+function preview(form) {
+  form.querySelector("iframe[hidden]")?.remove();
+  const frame = document.createElement("iframe");
+  Object.assign(frame, { name: `preview-${performance.now()}`, title: "The message", hidden: true });
+  document.getElementById("preview").after(frame);
+  frame.addEventListener("load", () => {
+    if (frame.contentWindow.location.href === "about:blank") return;
+    document.getElementById("preview").remove();
+    Object.assign(frame, { id: "preview", className: "message", hidden: false });
+  });
+
+  const { preview: action, previewMethod: method } = form.dataset;
+  const copy = Object.assign(document.createElement("form"), { action, method, target: frame.name });
+  for (const [name, value] of new FormData(form)) {
+    copy.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+  }
+  document.body.append(copy);
+  copy.submit();
+  setTimeout(() => copy.remove(), 1000);
+}
+
+for (const form of document.querySelectorAll("[data-preview]")) {
+  let timer;
+  form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => preview(form), 300);
+  });
+  // Enter in the preview's locale must not save the template.
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
+  });
+  if (document.querySelector(".notice.bad")) preview(form);
+}
+
+keepFresh();

@@ -1,0 +1,39 @@
+CREATE OR REPLACE FUNCTION new_sign_in_secret() RETURNS text
+LANGUAGE sql
+AS $$ SELECT replace(gen_random_uuid()::text || gen_random_uuid(), '-', '') $$;
+
+CREATE OR REPLACE FUNCTION open_session(operator text, proof text) RETURNS text
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+    secret text := new_sign_in_secret();
+BEGIN
+    DELETE FROM operator_session s WHERE s.operator = operator AND s.expires_at <= clock();
+    INSERT INTO operator_session (hash, operator, expires_at)
+    VALUES (token_hash(secret), operator, clock() + interval '12 hours');
+    PERFORM set_config('tidings.actor', 'operator:' || operator, true);
+    PERFORM audit('operator.signed_in', NULL, operator, jsonb_build_object('with', proof));
+    RETURN secret;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION tidings.check_session(
+    session text, needs text, OUT operator text, OUT actor text, OUT rights text[], OUT at timestamptz
+) LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    SELECT o.name, 'operator:' || o.name, o.rights, clock() INTO operator, actor, rights, at
+    FROM operator_session s JOIN operator o ON o.name = s.operator
+    WHERE s.hash = token_hash(session) AND s.expires_at > clock();
+    IF FOUND THEN
+        PERFORM require_right(operator, needs, false);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION tidings.check_session IS
+    'Whose console session this is, or null if it has ended. Refuses an operator who lacks the right named by needs.';
+
+CREATE OR REPLACE FUNCTION tidings.end_session(session text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
+AS $$ DELETE FROM operator_session s WHERE s.hash = token_hash(session) $$;
+COMMENT ON FUNCTION tidings.end_session IS 'Signs out of the console.';
+GRANT EXECUTE ON FUNCTION tidings.check_session, tidings.end_session TO tidings_api;

@@ -1,0 +1,66 @@
+CREATE OR REPLACE FUNCTION tidings.search_notifications(
+    query text DEFAULT NULL, app text DEFAULT NULL, status text DEFAULT NULL, channel text DEFAULT NULL,
+    reason text DEFAULT NULL, provider text DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100
+) RETURNS SETOF tidings.notification_log
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off
+SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_variable
+DECLARE
+    events bigint[] := ARRAY(SELECT events_known_as(query) WHERE query IS NOT NULL);
+    name text := masked_name(without_user_prefix(query));
+BEGIN
+    PERFORM require_page_size(max);
+    RETURN QUERY
+    SELECT l.* FROM tidings.notification_log l
+    WHERE (query IS NULL OR l.recipient = name OR l.event_id = ANY (events))
+      AND (app IS NULL OR l.app = app) AND (status IS NULL OR l.status = status)
+      AND (channel IS NULL OR l.channel = channel) AND (reason IS NULL OR l.reason = reason)
+      AND (provider IS NULL OR l.provider = provider) AND (before IS NULL OR l.id < before)
+    ORDER BY l.id DESC LIMIT max;
+END
+$$;
+COMMENT ON FUNCTION tidings.search_notifications IS
+    'Notifications of any app, newest first. query is a recipient, or an event''s id, idempotency key, dedup key or trace id.';
+
+CREATE OR REPLACE FUNCTION tidings.search_events(
+    query text DEFAULT NULL, app text DEFAULT NULL, status text DEFAULT NULL, type text DEFAULT NULL,
+    before bigint DEFAULT NULL, max integer DEFAULT 100
+) RETURNS SETOF tidings.event_log
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off
+SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_variable
+DECLARE
+    events bigint[] := ARRAY(SELECT events_known_as(query) WHERE query IS NOT NULL
+                             UNION SELECT unplanned_events_for(without_user_prefix(query)) WHERE query IS NOT NULL);
+BEGIN
+    PERFORM require_page_size(max);
+    RETURN QUERY
+    SELECT l.* FROM tidings.event_log l
+    WHERE (query IS NULL OR l.id = ANY (events)) AND (app IS NULL OR l.app = app) AND (status IS NULL OR l.status = status)
+      AND (type IS NULL OR l.type = type) AND (before IS NULL OR l.id < before)
+    ORDER BY l.id DESC LIMIT max;
+END
+$$;
+COMMENT ON FUNCTION tidings.search_events IS
+    'Events of any app, newest first. query is an id, idempotency key, dedup key or trace id, or a recipient for whom an event has not got past the gates.';
+
+CREATE OR REPLACE FUNCTION tidings.search_audit(
+    app text DEFAULT NULL, actor text DEFAULT NULL, action text DEFAULT NULL, before bigint DEFAULT NULL,
+    max integer DEFAULT 100
+) RETURNS SETOF tidings.audit_log
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
+SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM require_page_size(max);
+    RETURN QUERY
+    SELECT l.* FROM tidings.audit_log l
+    WHERE (app IS NULL OR l.app = app) AND (actor IS NULL OR l.actor IN (actor, 'operator:' || actor))
+      AND (action IS NULL OR starts_with(l.action, action)) AND (before IS NULL OR l.id < before)
+    ORDER BY l.id DESC LIMIT max;
+END
+$$;
+COMMENT ON FUNCTION tidings.search_audit IS 'The audit trail, newest first. action matches by its start, so provider finds provider.changed.';
+
+GRANT EXECUTE ON FUNCTION tidings.search_notifications, tidings.search_events, tidings.search_audit
+    TO tidings_reader, tidings_admin, tidings_api;
