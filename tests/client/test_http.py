@@ -3,9 +3,11 @@
 import asyncio
 import pickle
 import secrets
+import socket
 import ssl
 import subprocess
 import sys
+import threading
 import traceback
 from datetime import UTC, datetime, timedelta
 
@@ -15,7 +17,8 @@ from standardwebhooks import Webhook
 
 from tests.support.http_server import Fault, LocalServer, Response, unused_port
 from tests.support.webhook_receiver import WEBHOOK_SECRET
-from tidings.client import Client, InvalidCallback, Refused, Unavailable, verify_callback
+from tidings.api.routes.events import MAX_EVENT_BODY
+from tidings.client import Client, InvalidCallback, Refused, Unavailable, http, verify_callback
 
 
 def test_importing_loads_no_server_worker_or_framework():
@@ -61,6 +64,22 @@ def test_trouble_on_the_way_is_unavailable_and_gives_the_key_to_retry_with(reply
             Client("shop", server.url, "token", timeout=0.2, retries=1).send("update", "alice")
         keys = [request.json()["idempotency_key"] for request in server.wait_for(2)]
     assert keys == [failure.value.idempotency_key] * 2
+
+
+def test_a_body_that_is_too_large_is_a_refusal_even_if_the_server_hangs_up():
+    def refuse_early():
+        with listener.accept()[0] as connection:
+            connection.recv(1000)
+            connection.sendall(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=refuse_early, daemon=True).start()
+        client = Client("shop", f"http://127.0.0.1:{listener.getsockname()[1]}", "t", retries=0)
+        for size, cause in [(14_000_000, "answered 413"), (16_000_000, "larger than")]:
+            with pytest.raises(Refused, match=cause) as refusal:
+                client.send("update", data={"text": "x" * size})
+            assert refusal.value.code == "too_large"
+    assert http.LARGEST_BODY == MAX_EVENT_BODY
 
 
 def test_a_post_that_has_no_key_is_not_repeated():

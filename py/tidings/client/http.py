@@ -4,7 +4,7 @@ import json
 import ssl
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
@@ -15,6 +15,7 @@ from tidings.client.events import encode
 from tidings.version import VERSION
 
 FIRST_PAUSE = 0.25
+LARGEST_BODY = 15 * 1024 * 1024
 
 
 def path_of(*names: object) -> str:
@@ -84,9 +85,15 @@ class Http:
         return [item["id"] for item in reply["items"]]
 
     def _exchange(self, method: str, target: str, body: bytes | None) -> Any:
+        if body and len(body) > LARGEST_BODY:
+            raise Refused("too_large", f"the body is larger than {LARGEST_BODY:,} bytes")
+        target = f"{self._prefix}/api/v1{target}"
         try:
             with closing(self._connection()) as connection:
-                connection.request(method, f"{self._prefix}/api/v1{target}", body, self._headers())
+                connection.connect()
+                # A server that refuses a large body answers and hangs up before it has all arrived.
+                with suppress(ConnectionError, ssl.SSLEOFError):
+                    connection.request(method, target, body, self._headers())
                 with connection.getresponse() as response:
                     status, content = response.status, response.read()
         except (OSError, HTTPException) as error:
