@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 
 import pytest
 from psycopg.types.json import Jsonb
@@ -107,6 +108,19 @@ def test_an_attachment_is_stored_once_and_reaches_everyone(live, smtp_server):
         assert mail.message["Reply-To"] == "Help <help@example.com>"
     assert live.value("SELECT count(*) FROM tidings_private.attachment") == 1
     assert "content" not in live.value("SELECT attachments FROM tidings.event_log")[0]
+
+
+def test_what_travels_in_pieces_arrives_whole(live, smtp_server, monkeypatch):
+    monkeypatch.setattr("tidings.providers.smtp._PIECE_BYTES", 100)
+    body = "\n".join([".", "..", ".café"] * 100)
+    live.set_template("shop", "update", {"subject": "Files", "body": "{{ text }}"})
+    contents = [random.Random(1).randbytes(600_000), b"", b"small"]
+    files = [{"filename": "a.bin", "content": base64.b64encode(c).decode()} for c in contents]
+    live.send("shop", "update", ["alice"], {"text": body}, attachments=Jsonb(files))
+    live.deliver()
+    [mail] = smtp_server.wait_for(1)
+    assert mail.text.startswith(body)
+    assert [part.get_content() for part in mail.message.iter_attachments()] == contents
 
 
 def test_large_data_and_exact_numbers_arrive_whole(live, webhook_receiver):

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.http_server import Response
 from tests.support.hub import eventually
+from tests.support.smtp_server import HANG, SmtpServer
 
 ORDER = {"order_id": 7}
 
@@ -136,3 +137,14 @@ def test_a_worker_without_its_role_says_so(shop, login):
     worker = shop.start_worker(url=login("tidings_reader"), stderr=subprocess.PIPE, text=True)
     assert worker.wait(30) == 1
     assert "permission denied" in worker.stderr.read()
+
+
+def test_a_message_that_fails_over_goes_before_the_backlog(shop, smtp_server):
+    with SmtpServer() as first:
+        first.script("MAIL", "451 4.3.0 try later", HANG)
+        shop.add_provider("first", "smtp", first.config, priority=1)
+        shop.add_provider("mail", "smtp", smtp_server.config)
+        shop.set_channel("email", 1)
+        send_many(shop, "alice", 2)
+        shop.start_worker()
+        eventually(lambda: shop.log("provider", status="sent") == ["mail"], seconds=12)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 from aiosmtplib import (
     SMTP,
@@ -16,6 +16,7 @@ from aiosmtplib import (
     SMTPResponseException,
     SMTPServerDisconnected,
 )
+from aiosmtplib.protocol import SMTPProtocol
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
 from tidings.providers.mail_headers import FROM, Heading, UnmailableError, heading_of, parse_mailbox
@@ -27,6 +28,7 @@ from tidings.providers.text import safe_detail
 OPENING_SECONDS = 15.0
 IDLE_SECONDS = 30.0  # later, a firewall may have forgotten the connection without a word
 _COURTESY_SECONDS = 1.0  # for RSET and QUIT, whose replies change no outcome
+_PIECE_BYTES = 500_000
 _PORTS = {"implicit": 465, "starttls": 587, "none": 25}
 _FAILURES = (SMTPException, OSError)
 
@@ -198,9 +200,35 @@ async def _send_content(connection: _Connection, mail: bytes) -> SMTPResponse:
     protocol = connection.client.protocol
     if protocol is None:
         raise SMTPServerDisconnected("the server closed the connection")
-    protocol.write(mail.replace(b"\r\n.", b"\r\n..") + b".\r\n")
+    if len(mail) <= _PIECE_BYTES:
+        protocol.write(_dot_stuffed(mail) + b".\r\n")
+        connection.step = Step.CONTENT
+        return _expect(2, await protocol.read_response())
     connection.step = Step.CONTENT
-    return _expect(2, await protocol.read_response())
+    writing = asyncio.create_task(_write_in_pieces(protocol, mail))  # a refusal may come midway
+    try:
+        return _expect(2, await protocol.read_response())
+    finally:
+        if writing.cancel():
+            connection.client.close()
+
+
+async def _write_in_pieces(protocol: SMTPProtocol, mail: bytes) -> None:
+    """No faster than the server reads, or the transport would hold another copy of it all."""
+    transport = cast(asyncio.WriteTransport, protocol.transport)
+    start = 0
+    with suppress(SMTPServerDisconnected):  # the reader reports it
+        while (end := mail.find(b"\r\n", start + _PIECE_BYTES)) > 0:
+            protocol.write(_dot_stuffed(mail[start:end]))
+            start = end
+            # Polled, since aiosmtplib has no public way to wait for this.
+            while transport.get_write_buffer_size() > _PIECE_BYTES:  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
+        protocol.write(_dot_stuffed(mail[start:]) + b".\r\n")
+
+
+def _dot_stuffed(content: bytes) -> bytes:
+    return content.replace(b"\r\n.", b"\r\n..")
 
 
 def _expect(first_digit: int, reply: SMTPResponse) -> SMTPResponse:

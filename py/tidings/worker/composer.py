@@ -1,6 +1,7 @@
 """Turns a job into the message to send, and into the text to keep."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
@@ -133,10 +134,13 @@ class Composer:
         return message, kept
 
     async def _payload(self, job: Job) -> tuple[str, list[Attachment]]:
-        [(data, *files)] = await self._database.read_binary(
+        (*_, data), *pieces = await self._database.read_binary(
             "SELECT * FROM tidings.event_payload(%s, %s)", [job.event_id, job.channel == "email"]
         )
-        return data, [Attachment(*file) for file in zip(*files, strict=True)]
+        return data.decode(), [
+            Attachment(filename, content_type, b"".join(row[3] for row in rows))
+            for (_, filename, content_type), rows in groupby(pieces, lambda row: row[:3])
+        ]
 
 
 def _masked(text: Rendered, token: str) -> Rendered:

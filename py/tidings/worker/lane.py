@@ -44,6 +44,8 @@ class Lane:
         self._on_short_claim = on_short_claim
         self._ready: deque[tuple[float, Job]] = deque()
         self._runners: set[asyncio.Task[None]] = set()
+        # Each keeps its slot until it is settled, or the backlog would take it before a failover.
+        self._failed: set[int] = set()
         self._payload_bytes = 0
         self._call_seconds = 10.0  # a moving average; slow until seen otherwise
         self._has_work = False
@@ -61,6 +63,7 @@ class Lane:
         self.resume()
 
     def resume(self) -> None:
+        self._failed &= self._settler.unsettled_failures
         self._release_stale()
         while len(self._runners) < self.concurrency and (job := self._next_job()):
             self._runners.add(asyncio.create_task(self._run(job)))
@@ -89,7 +92,8 @@ class Lane:
         ahead = min(MOST_AHEAD, int(self.concurrency * LOOK_AHEAD_SECONDS / self._call_seconds))
         if self._settler.is_behind or len(self._ready) > ahead // 2:
             return 0
-        return max(0, self.concurrency - len(self._runners) + ahead - len(self._ready))
+        taken = len(self._runners) + len(self._failed) + len(self._ready)
+        return max(0, self.concurrency + ahead - taken)
 
     async def _claim(self, room: int) -> None:
         self._has_work = False
@@ -143,7 +147,10 @@ class Lane:
 
     async def _deliver(self, job: Job) -> None:
         try:
-            self._settler.report(await self._courier.deliver(job))
+            report = await self._courier.deliver(job)
+            self._settler.report(report)
+            if report.verdict != "ok":
+                self._failed.add(job.id)
         except asyncio.CancelledError:
             detail = "the worker stopped before the call ended"
             self._settler.report(Report(job.id, job.lease, "lease_lost", detail, unknown=True))

@@ -32,6 +32,7 @@ class Settler:
         self._on_failover = on_failover
         self._on_room = on_room
         self._held: Counter[int] = Counter()  # jobs not yet settled, by lease token
+        self.unsettled_failures: set[int] = set()  # notifications that may yet fail over
         self._reports: list[Report] = []
         self._unsettled = 0
         self._characters = 0
@@ -51,6 +52,8 @@ class Settler:
             self.is_idle.clear()
 
     def report(self, report: Report) -> None:
+        if report.verdict != "ok":
+            self.unsettled_failures.add(report.id)
         self._unsettled += 1
         self._characters += _length(report)
         self._queue(report)
@@ -113,6 +116,8 @@ class Settler:
 
     def _forget(self, batch: list[Report]) -> None:
         self._held -= Counter(report.lease for report in batch)
+        if self.unsettled_failures:
+            self.unsettled_failures.difference_update(report.id for report in batch)
         self._unsettled -= len(batch)
         self._characters -= sum(map(_length, batch))
         if not self._held:

@@ -46,15 +46,15 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.event_payload(event_id bigint, with_attachments boolean)
-RETURNS TABLE (data text, filenames text[], content_types text[], contents bytea[])
+RETURNS TABLE (place integer, filename text, content_type text, piece bytea)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT e.data::text, files.*
-    FROM tidings.event e,
-    LATERAL (SELECT coalesce(array_agg(a.filename ORDER BY a.position), '{}'),
-                    coalesce(array_agg(a.content_type ORDER BY a.position), '{}'),
-                    coalesce(array_agg(a.content ORDER BY a.position), '{}')
-             FROM attachment a WHERE a.event_id = e.id AND with_attachments) files
-    WHERE e.id = event_payload.event_id
+    -- A client's connection keeps a buffer as large as the largest row that it has ever read.
+    SELECT 0, NULL, NULL, convert_to(e.data::text, 'UTF8') FROM tidings.event e WHERE e.id = $1
+    UNION ALL
+    (SELECT a.position, a.filename, a.content_type, substring(a.content FROM start FOR 524288)
+     FROM attachment a, generate_series(1, greatest(length(a.content), 1), 524288) start
+     WHERE a.event_id = $1 AND with_attachments ORDER BY a.position, start)
 $$;
-COMMENT ON FUNCTION tidings.event_payload IS 'The data and attachments that are too large to travel with each job.';
+COMMENT ON FUNCTION tidings.event_payload IS
+    'What is too large to travel with each job: the data at place 0, then each attachment in pieces.';
 GRANT EXECUTE ON FUNCTION tidings.event_payload TO tidings_worker;
