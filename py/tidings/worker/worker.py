@@ -14,6 +14,7 @@ from tidings.worker.filer import Filer
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
+from tidings.worker.pacer import pacer
 from tidings.worker.pacing import Poller
 from tidings.worker.reconciler import Reconciler
 from tidings.worker.settler import Settler
@@ -58,6 +59,7 @@ class Worker:
             self._start(self._ticker.run_forever()),
             self._start(self._filing.run_forever()),
             self._start(watcher(self._database).run_forever()),
+            self._start(pacer(self._database).run_forever()),
             self._start(Poller("probe contacts", self._reconciler.turn, 1.0, 60.0).run_forever()),
             self._start(self._database.listen(self._on_notice)),
         ]
