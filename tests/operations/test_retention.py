@@ -220,7 +220,7 @@ KEPT = """
     preference private_feed producer provider provider_type public_feed public_url quiet_hours
     rate_limit reason recipient recipient_group recipient_throttle replay_schedule resend_interval
     retention sample subscription suppression template throttle token urgency verdict voice_consent
-    voice_switch watch
+    voice_switch watch operator_password
 """
 # At most a few rows for each of those, however much is sent.
 BOUNDED = """
@@ -235,6 +235,7 @@ EMPTIED = """
     inbox_share inbox_token key_state last_secret lease line_place notification open_fold
     provider_call provider_use rate_usage receipt recheck repeat_key state_message streak_event
     system_event throttle_key total_change waiting_line watch_cooldown worker
+    operator_session sign_in_link sign_in_try
 """
 
 
