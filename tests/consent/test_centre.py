@@ -169,21 +169,18 @@ def test_an_expired_link_shows_and_changes_nothing(club, api, link):
     assert club.preferences("shop", "alice") == []
 
 
-@pytest.mark.parametrize(
-    "form",
-    [
+def test_a_bad_form_gets_a_page_and_no_change(club, api, link):
+    for form in [
         {"form": "cell", "category": "orders", "channel": "email", "frequency": "off"},
         {"form": "time_zone", "time_zone": "Mars/Olympus"},
         {"form": "quiet_hours", "on": "on", "starts": "", "ends": "07:00"},
         {"form": "cell"},
         {"form": "other"},
-    ],
-)
-def test_a_bad_form_gets_a_page_and_no_change(club, api, link, form):
-    before = club.preference_centre("shop", "alice")
-    reply = api.anonymous.post(link(), data=form)
-    assert 400 <= reply.status_code < 500 and reply.mimetype == "text/html"
-    assert club.preference_centre("shop", "alice") == before
+    ]:
+        before = club.preference_centre("shop", "alice")
+        reply = api.anonymous.post(link(), data=form)
+        assert 400 <= reply.status_code < 500 and reply.mimetype == "text/html", form
+        assert club.preference_centre("shop", "alice") == before
 
 
 def test_the_command_prints_a_link_or_says_that_there_is_no_public_url(club, api, login):

@@ -3,6 +3,7 @@ from itertools import product
 
 import psycopg
 import pytest
+from psycopg.types.json import Jsonb
 
 from tests.support.hub import eventually
 from tidings.errors import UserError
@@ -29,7 +30,9 @@ def frequency(hub, channel, scope=None):
 
 def test_the_order_of_precedence_as_a_truth_table(club):
     cases = list(product([None, "realtime", "weekly", "off"], repeat=4))
-    club.rows("SELECT tidings.add_member('shop', 'north', 'r' || n) FROM generate_series(0, 255) n")
+    club.import_recipients(
+        "shop", Jsonb([{"recipient": f"r{n}", "groups": ["north"]} for n in range(len(cases))])
+    )
     rows = [
         (f"r{n}", channel, scope, chosen)
         for n, case in enumerate(cases)
@@ -168,20 +171,17 @@ def test_a_floor_counts_only_the_channels_that_an_enrollment_covers(club):
         club.set_preference("shop", "alice", "alerts", "sms", "off")
 
 
-@pytest.mark.parametrize(
-    ("keys", "message"),
-    [
+def test_choices_that_contradict_their_category_are_refused(apply_yaml):
+    for keys, message in [
         ("class: transactional, opt_in: true", "cannot be opt_in"),
         ("class: transactional, frequency: daily", "cannot be digested"),
         ("class: promotional, floor: true", "cannot have a floor"),
         ("frequency: off", "frequency"),
         ("title: [a]", "title must be text"),
         ("channels: [email], subscribe_on: [sms]", 'does not use channel "sms"'),
-    ],
-)
-def test_choices_that_contradict_their_category_are_refused(apply_yaml, keys, message):
-    with pytest.raises(UserError, match=message):
-        apply_yaml(f"app: shop\ncategories:\n  news: {{{keys}}}")
+    ]:
+        with pytest.raises(UserError, match=message):
+            apply_yaml(f"app: shop\ncategories:\n  news: {{{keys}}}")
 
 
 def test_one_file_can_change_a_class_and_drop_the_choices_that_no_longer_fit(apply_yaml, hub):

@@ -88,13 +88,14 @@ def test_a_device_leaves_its_old_owner_however_it_is_spelled(shop):
     assert held(shop, "bob", "push") == {"ab" * 32: "active"}
 
 
-@pytest.mark.parametrize(
-    ("token", "platform", "cause"),
-    [(" ", "ios", "not valid"), ("t", None, "needs a platform"), ("{", "web", "as JSON")],
-)
-def test_a_device_needs_a_token_and_a_platform(shop, token, platform, cause):
-    with pytest.raises(psycopg.Error, match=cause):
-        shop.set_contact("shop", "alice", "push", token, platform=platform)
+def test_a_device_needs_a_token_and_a_platform(shop):
+    for token, platform, cause in [
+        (" ", "ios", "not valid"),
+        ("t", None, "needs a platform"),
+        ("{", "web", "as JSON"),
+    ]:
+        with pytest.raises(psycopg.Error, match=cause):
+            shop.set_contact("shop", "alice", "push", token, platform=platform)
 
 
 def test_racing_owners_leave_a_device_with_one(shop, race):
