@@ -171,7 +171,7 @@ def test_a_secret_reaches_its_recipient_and_is_kept_nowhere(live, smtp_server):
     tables = live.rows(
         "SELECT schemaname, tablename FROM pg_tables WHERE schemaname !~ '^(pg_|inf)'"
     )
-    everything = str([live.rows(f"SELECT * FROM {s}.{t}") for s, t in tables]).lower()
+    everything = str([live.rows(f"SELECT x::text FROM {s}.{t} x") for s, t in tables]).lower()
     assert "cannot take ******" in everything
     assert "zq7xk9" not in everything
     assert "alice@" not in str(live.rows("SELECT * FROM tidings.attempt_log")).lower()

@@ -177,3 +177,10 @@ def test_what_failed_is_not_replayed_once_its_type_is_gone(shop):
     shop.delete_event_type("shop", "update")
     with pytest.raises(psycopg.Error, match="has been deleted"):
         shop.replay("shop", shop.log("id")[0])
+
+
+def test_a_state_that_has_passed_is_not_replayed(shop):
+    for state, verdict in (("down", "bad_message"), ("ok", "ok")):
+        shop.send("shop", "update", ["alice"], dedup_key="k", state=state)
+        shop.pretend(verdict)
+    assert shop.replay_failed("shop") == 0

@@ -1,5 +1,6 @@
 """Run the application under gunicorn."""
 
+import atexit
 import socket
 from typing import Any
 
@@ -43,4 +44,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
-        return create_app(connections=self.connections)
+        app = create_app(connections=self.connections)
+        # Left to its finalizer, Python 3.13 waits 5 s in vain for each of the pool's threads.
+        atexit.register(app.extensions["pool"].close, timeout=1)
+        return app
