@@ -28,9 +28,11 @@ def file_all(hub):
 
 
 def post(hub, *titles, to=("alice",), event_type="note", **options):
-    """Sends an event for each title, and files them."""
+    """Sends an event for each title, and files them. With `to` None, recipients are left out."""
+    if to is not None:
+        options["recipients"] = list(to)
     for title in titles:
-        hub.send("shop", event_type, to and list(to), {"title": title}, **options)
+        hub.send("shop", event_type, data={"title": title}, **options)
     file_all(hub)
 
 
