@@ -7,6 +7,7 @@ import psycopg
 import pytest
 from twilio.request_validator import RequestValidator
 
+from tests.providers.cases import telegram
 from tests.support.http_server import LocalServer, Response
 from tests.support.hub import eventually
 from tests.support.pager import TWILIO
@@ -190,3 +191,28 @@ def test_an_event_that_did_not_escalate_cannot_be_acknowledged(shop):
     assert job.variables is None
     with pytest.raises(psycopg.Error, match="has no escalation"):
         shop.acknowledge("shop", event)
+
+
+def test_the_telegram_button_and_reading_in_a_browser_stop_the_next_step(pager, shop, api):
+    shop.set_inbox_rule("shop", "disk_full", read_acknowledges=True)
+    with LocalServer(telegram.serve) as bot:
+        shop.add_provider(
+            "chat", "telegram", telegram.CASE.config(bot.url) | {"webhook_secret": "s"}
+        )
+        for _ in range(3):
+            pager.alert()
+        shop.deliver()
+        [[button]] = bot.requests[0].json()["reply_markup"]["inline_keyboard"]
+    api.anonymous.post(
+        "/sources/telegram/chat",
+        headers={"X-Telegram-Bot-Api-Secret-Token": "s"},
+        json={"update_id": 1, "callback_query": {"id": "9", "data": button["callback_data"]}},
+    )
+    token = api.as_app("shop", "contacts").post("/apps/shop/recipients/ann/inbox/token").json
+    api.with_token(token["token"]).post("/apps/shop/inbox/2/read")
+    assert pager.sent(minutes=15) == ["ann sms"]
+    assert shop.rows(RECORD + " ORDER BY event_id") == [
+        ("acknowledged", "ann", "telegram", 1),
+        ("acknowledged", "ann", "inbox", 1),
+        ("open", None, None, 2),
+    ]
