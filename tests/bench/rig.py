@@ -123,18 +123,41 @@ def insert_orders(hub, count, recipients):
 @dataclass
 class Sink:
     url: str
+    smtp_port: int
 
     @property
     def received(self):
+        return int(self._state()[0])
+
+    @property
+    def last_at(self):
+        """On the monotonic clock, which all processes share."""
+        return float(self._state()[1])
+
+    def _state(self):
         with urlopen(self.url) as reply:
-            return int(reply.read())
+            return reply.read().split()
 
 
 @contextmanager
 def sink(delay=0):
-    """An HTTP server in its own process that counts POSTs."""
-    with started([sys.executable, "-m", "tests.bench.sink", str(delay)]) as (_, port):
-        yield Sink(f"http://127.0.0.1:{port}/")
+    """An HTTP and an SMTP server in a process of their own, which count what arrives."""
+    with started([sys.executable, "-m", "tests.bench.sink", str(delay)]) as (_, ports):
+        http_port, smtp_port = ports.split()
+        yield Sink(f"http://127.0.0.1:{http_port}/", int(smtp_port))
+
+
+def idle_latency(receiver, commit_one, samples=40):
+    """The median seconds from just before a commit until its request arrives."""
+    seconds = []
+    for sample in range(samples):
+        time.sleep(0.1 + sample % 7 * 0.03)  # so that the samples fall on all parts of a poll
+        began = time.monotonic()
+        commit_one()
+        time.sleep(0.05)  # asking the sink sooner would take a core from what is measured
+        eventually(lambda since=began: receiver.last_at > since)
+        seconds.append(receiver.last_at - began)
+    return statistics.median(seconds)
 
 
 @contextmanager
@@ -180,13 +203,18 @@ def drain(running, has_arrived, is_recorded):
 def drain_hub(hub, receiver, count):
     """Drains `count` notifications, and checks that each arrived once and was recorded."""
     hub.rows("CHECKPOINT")
+    earlier_calls = receiver.received
+    earlier_id = hub.value("SELECT coalesce(max(id), 0) FROM tidings_private.notification")
     result = drain(
         worker(hub),
-        lambda: receiver.received >= count,
+        lambda: receiver.received >= earlier_calls + count,
         lambda: not hub.value("SELECT EXISTS (SELECT FROM tidings_private.lease)"),
     )
-    sent = hub.value("SELECT count(*) FROM tidings.notification_log WHERE status = 'sent'")
-    assert sent == receiver.received == count
+    sent = hub.value(
+        "SELECT count(*) FROM tidings.notification_log WHERE status = 'sent' AND id > %s",
+        earlier_id,
+    )
+    assert sent == receiver.received - earlier_calls == count
     return result
 
 

@@ -1,11 +1,12 @@
-"""The cheapest HTTP server that will do, so that the cores go to what is being measured.
+"""The cheapest HTTP and SMTP servers that will do, so that the cores go to what is measured.
 
-A POST is counted and answered after the given delay. A GET returns the count.
+A POST or a mail is counted. A GET returns the count, and when the last one came.
 """
 
 import asyncio
 import re
 import sys
+import time
 
 import uvloop
 
@@ -16,32 +17,60 @@ NO_CONTENT = b"HTTP/1.1 204 No Content\r\n\r\n"
 
 class Counting(asyncio.Protocol):
     received = 0
+    last_at = 0.0
 
     def connection_made(self, transport):
         self.transport = transport
         self.request = b""
 
+    def count(self):
+        self.request = b""
+        Counting.received += 1
+        Counting.last_at = time.monotonic()
+
+
+class Http(Counting):
     def data_received(self, data):
         self.request += data
         head, ended, body = self.request.partition(b"\r\n\r\n")
         if not ended:
             return
         if head.startswith(b"GET"):
-            self.transport.write(b"HTTP/1.0 200 OK\r\n\r\n%d" % Counting.received)
+            self.transport.write(b"HTTP/1.0 200 OK\r\n\r\n%d %f" % (self.received, self.last_at))
             self.transport.close()
         elif len(body) >= int(LENGTH.search(head)[1]):
-            self.request = b""
-            Counting.received += 1
+            self.count()
             if DELAY:
                 asyncio.get_running_loop().call_later(DELAY, self.transport.write, NO_CONTENT)
             else:
                 self.transport.write(NO_CONTENT)
 
 
+class Smtp(Counting):
+    in_content = False
+
+    def connection_made(self, transport):
+        super().connection_made(transport)
+        transport.write(b"220 sink\r\n")
+
+    def data_received(self, data):
+        self.request += data
+        if self.in_content:
+            if self.request.endswith(b"\r\n.\r\n"):
+                self.in_content = False
+                self.count()
+                self.transport.write(b"250 taken\r\n")
+        elif self.request.endswith(b"\r\n"):
+            self.in_content = self.request.upper() == b"DATA\r\n"
+            self.request = b""
+            self.transport.write(b"354 go on\r\n" if self.in_content else b"250 ok\r\n")
+
+
 async def serve():
-    server = await asyncio.get_running_loop().create_server(Counting, "127.0.0.1", backlog=1024)
-    print(server.sockets[0].getsockname()[1], flush=True)
-    await server.serve_forever()
+    loop = asyncio.get_running_loop()
+    servers = [await loop.create_server(kind, "127.0.0.1", backlog=1024) for kind in (Http, Smtp)]
+    print(*(server.sockets[0].getsockname()[1] for server in servers), flush=True)
+    await servers[0].serve_forever()
 
 
 uvloop.run(serve())

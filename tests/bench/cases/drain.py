@@ -5,7 +5,7 @@ import sys
 import psycopg
 import uvloop
 
-from tests.bench.peers import pgqueuer_peer
+from tests.bench.peers import graphile, pgqueuer_peer
 from tests.bench.rig import Figure, drain, drain_hub, insert_orders, sink, started
 
 EVENTS = 50_000
@@ -30,11 +30,26 @@ def pgqueuer_rate(rig):
         return EVENTS / result.seconds
 
 
+def graphile_rate(rig):
+    with sink() as receiver, graphile.installed(rig) as (url, db):
+        graphile.add_jobs(db, EVENTS)
+        db.execute("ANALYZE; CHECKPOINT")
+        result = drain(
+            graphile.worker(url, receiver),
+            lambda: receiver.received >= EVENTS,
+            lambda: not db.execute("SELECT FROM graphile_worker.jobs LIMIT 1").rowcount,
+        )
+        return EVENTS / result.seconds
+
+
 def measure(rig):
-    ours, pgqueuer = rig.medians(lambda: tidings_rate(rig), lambda: pgqueuer_rate(rig))
-    yield Figure(
-        "Webhook drain against PgQueuer",
-        f"{ours:,.0f} and {pgqueuer:,.0f} a second",
-        ours / pgqueuer,
-        at_least=1.0,
+    ours, *peers = rig.medians(
+        lambda: tidings_rate(rig), lambda: pgqueuer_rate(rig), lambda: graphile_rate(rig)
     )
+    for name, rate, target in zip(("PgQueuer", "Graphile Worker"), peers, (1.5, 0.6), strict=True):
+        yield Figure(
+            f"Webhook drain against {name}",
+            f"{ours:,.0f} and {rate:,.0f} a second",
+            ours / rate,
+            at_least=target,
+        )

@@ -1,12 +1,9 @@
 """The time from commit to arrival of one fresh event, beside a million that wait for morning."""
 
-import statistics
-import time
-
-from tests.bench.rig import Figure, sink, timed, worker
+from tests.bench.cases.latency import tidings_latency
+from tests.bench.rig import Figure
 
 WAITING = 1_000_000
-SAMPLES = 40
 
 
 def add_waiting(hub):
@@ -28,27 +25,10 @@ def add_waiting(hub):
     hub.rows("VACUUM ANALYZE")
 
 
-def latency(rig, prepare=lambda hub: None):
-    with sink() as receiver, rig.shop(1000, address=receiver.url) as hub:
-        prepare(hub)
-        hub.rows("CHECKPOINT")
-
-        def send_one():
-            before = receiver.received
-            hub.send("shop", "order_shipped", ["u1"], {"order_id": 1})
-            while receiver.received == before:
-                time.sleep(0.001)
-
-        with worker(hub):
-            seconds = []
-            for _ in range(SAMPLES):
-                time.sleep(0.11)  # so that the samples fall on all parts of a tick
-                seconds.append(timed(send_one))
-        return statistics.median(seconds)
-
-
 def measure(rig):
-    beside, alone = rig.medians(lambda: latency(rig, add_waiting), lambda: latency(rig))
+    beside, alone = rig.medians(
+        lambda: tidings_latency(rig, add_waiting), lambda: tidings_latency(rig)
+    )
     yield Figure(
         f"Latency of a fresh event beside {WAITING:,} waiting against none",
         f"{beside * 1000:.1f} ms and {alone * 1000:.1f} ms",
