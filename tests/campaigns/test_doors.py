@@ -65,15 +65,28 @@ def test_the_command_line_sends_one_through_a_real_worker(offers, login, webhook
         assert result.exit_code == exit_code, result.output
         return result.output
 
-    where = ("--where", "NOT in_platform('ios')")
+    offers.rows("""
+        CREATE VIEW public.regulars AS SELECT unnest('{alice,bob}'::text[]) AS recipient;
+        GRANT SELECT ON public.regulars TO tidings_watcher""")
+    offers.set_audience("shop", "regulars", "public.regulars")
+    where = ("--where", "in_audience('regulars') AND NOT in_platform('ios')")
     assert run("create", "Spring", "--app", "shop", "--type", "sale", *where) == "1\n"
     assert "is draft" in run("edit", "1", "--channel", "webhook", "--clear", "send_at")
     preview = run("preview", "1")
     assert "reach 1 of 2" in preview and "no_contact, such as bob" in preview
     assert "another person" in run("confirm", "1", exit_code=1)
     run("--token", token, "confirm", "1", url=offers.url)
-    offers.start_worker()
+    offers.start_worker(url=login("tidings_worker"))
     eventually(lambda: "finished" in run("list", "--app", "shop"))
     assert "100%" in run("watch", "1") and "operator:second" in run("show", "1")
     assert '"alice","webhook"' in run("report", "1")
     assert offers.log("body", status="sent") == ["For alice."]
+
+
+def test_watching_ends_with_the_error_that_paused_it(offers):
+    campaign = send_campaign(offers)
+    offers.set_event_type("shop", "sale", "offers", requires=["code"])
+    offers.plan_all()
+    runner = CliRunner(env={"TIDINGS_DATABASE_URL": offers.url})
+    result = runner.invoke(main, ["campaign", "watch", str(campaign)])
+    assert result.exit_code == 1 and 'variables lacks "code"' in result.output

@@ -220,6 +220,8 @@ def watch(id: int) -> None:
             bar.update(task, description=status, completed=percent, outcomes=_outcomes(campaign))
             if campaign["gap"] is not None or (status == "cancelled" and not campaign["audience"]):
                 break
+            if status == "paused" and campaign["detail"]:
+                raise UserError(f"campaign {id} was paused by an error: {campaign['detail']}")
             time.sleep(0.5)
             campaign = _call("campaign", id=id)
     if campaign["gap"] is not None:
