@@ -3,6 +3,8 @@
 import csv
 import io
 
+import psycopg
+import pytest
 from click.testing import CliRunner
 
 from tests.support.campaigns import send_campaign
@@ -90,3 +92,5 @@ def test_watching_ends_with_the_error_that_paused_it(offers):
     runner = CliRunner(env={"TIDINGS_DATABASE_URL": offers.url})
     result = runner.invoke(main, ["campaign", "watch", str(campaign)])
     assert result.exit_code == 1 and 'variables lacks "code"' in result.output
+    with pytest.raises(psycopg.Error, match='variables lacks "code"'):
+        offers.resume_campaign(campaign)

@@ -6,10 +6,12 @@ $$;
 COMMENT ON FUNCTION tidings.pause_campaign IS 'Holds all of a campaign that has not gone out. Calls in progress complete. It still expires.';
 
 CREATE OR REPLACE FUNCTION tidings.resume_campaign(id bigint) RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
     SELECT lock_campaign($1, '{confirmed,running,paused}', 'resumed');
     UPDATE campaign k SET status = CASE WHEN k.started_at IS NULL THEN 'confirmed' ELSE 'running' END, detail = NULL
     WHERE k.id = $1 AND k.status = 'paused';
+    -- The next tick may be a second away.
+    SELECT advance_campaign(k, clock()) FROM campaign k WHERE k.id = $1 AND k.status = 'running';
 $$;
 COMMENT ON FUNCTION tidings.resume_campaign IS 'Lets a paused campaign go on from where it was. Resuming twice changes nothing.';
 
