@@ -2,12 +2,14 @@
 
 import itertools
 from textwrap import dedent
+from unittest.mock import patch
 
 import pytest
 from flask.testing import FlaskClient
 
 from tidings import catalogue
 from tidings.api import create_app
+from tidings.api.database import create_pool
 from tidings.api.endpoint import PREFIX
 from tidings.apply import apply, read_file
 
@@ -45,11 +47,23 @@ class Api:
         return self.with_token(self.sql("create_operator_token", operator=name)["token"])
 
 
+@pytest.fixture(scope="session")
+def routed_app():
+    """Compiling the routes takes longer than most tests, so they share them."""
+    app = create_app("dbname=never_opened")
+    app.extensions["pool"].close()
+    return app
+
+
 @pytest.fixture
-def api(database_url, login):
-    app = create_app(login("tidings_api"))
-    with app.extensions["pool"], catalogue.connect(database_url) as conn:
-        yield Api(app, conn)
+def api(routed_app, database_url, login):
+    pool = create_pool(login("tidings_api"), 8)
+    with (
+        patch.dict(routed_app.extensions, pool=pool),
+        pool,
+        catalogue.connect(database_url) as conn,
+    ):
+        yield Api(routed_app, conn)
 
 
 @pytest.fixture
