@@ -16,7 +16,7 @@ LARGEST_EXPONENT = 400
 
 def loads(text: str | bytes) -> Any:
     """Read JSON that the database wrote."""
-    return json.loads(text, parse_float=number, parse_int=number)
+    return _DECODER.decode(text if isinstance(text, str) else text.decode())
 
 
 def parse(text: str | bytes) -> Any:
@@ -49,6 +49,9 @@ def number(text: str) -> int | float | Decimal:
         return nearest if repr(nearest) == text else Decimal(text)
     except ArithmeticError:
         raise UserError("a number has an exponent that is out of range") from None
+
+
+_DECODER = json.JSONDecoder(parse_float=number, parse_int=number)
 
 
 def check_storable(value: Any, depth: int = 0) -> None:

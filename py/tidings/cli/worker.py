@@ -1,6 +1,7 @@
 """`tidings worker`."""
 
 import asyncio
+import gc
 import logging
 import signal
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
@@ -65,8 +66,12 @@ def command(
             with suppress(psycopg.Error):  # the database may have no Tidings at all
                 connection.execute("SELECT tidings.report_pending_migration(%s)", [VERSION])
             raise UserError("The database is behind this version. Run `tidings migrate`.")
-        connection.execute("SELECT tidings.tick_steps()")  # refused without the worker's role
+        connection.execute(
+            "SELECT tidings.extend_leases('{}')"
+        )  # fails without the worker's role
         links.record_public_url(connection)
+    gc.freeze()  # what is loaded by now stays, so collections need not walk it
+    gc.set_threshold(20_000)
     probe = liveness(live_host, live_port) if live_port else nullcontext()
     uvloop.run(_work(Worker(url, connections, grace), probe))
 

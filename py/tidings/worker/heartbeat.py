@@ -12,6 +12,7 @@ from tidings import credentials
 from tidings.accounts import UnequippedError, open_account
 from tidings.version import VERSION
 from tidings.worker.database import Database
+from tidings.worker.ticker import Ticker
 
 log = logging.getLogger(__name__)
 
@@ -19,10 +20,10 @@ EVERY_SECONDS = 5.0
 
 
 class Heartbeat:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, ticker: Ticker) -> None:
         # Not the process id, which is the same in every container.
         self.name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
-        self.failing_steps: set[str] = set()
+        self._ticker = ticker
         self._database = database
         self._announced: tuple[dict[str, str], dict[str, str]] | None = None
 
@@ -41,7 +42,7 @@ class Heartbeat:
             credentials.key_ids(),
             list(channels),
             Jsonb(lacks),
-            sorted(self.failing_steps),
+            sorted(self._ticker.failing_steps),
         )
         return False
 

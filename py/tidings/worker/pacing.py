@@ -27,6 +27,10 @@ class Poller:
     def wake(self) -> None:
         self._woken.set()
 
+    def wake_soon(self) -> None:
+        """After the work at hand has had the cores and the connections to itself."""
+        asyncio.get_running_loop().call_later(0.02, self._woken.set)
+
     async def run_forever(self) -> None:
         pause = self._shortest
         last_problem = None

@@ -6,10 +6,8 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-import psycopg
-
 from tidings.worker.courier import Courier
-from tidings.worker.database import Database, describe
+from tidings.worker.database import Database
 from tidings.worker.filer import Filer
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.job import Job, Report
@@ -18,12 +16,15 @@ from tidings.worker.pacer import pacer
 from tidings.worker.pacing import Poller
 from tidings.worker.reconciler import Reconciler
 from tidings.worker.settler import Settler
+from tidings.worker.ticker import Ticker
 from tidings.worker.watcher import watcher
 
 log = logging.getLogger(__name__)
 
 # The end of the grace period that is kept for recording what happened and for closing.
 CLOSING_SECONDS = 2.0
+# After a smaller turn the planner pauses, so that a steady trickle is planned in batches.
+BACKLOG = 100
 
 
 class Worker:
@@ -33,13 +34,13 @@ class Worker:
         self._courier = Courier(self._database)
         self._settler = Settler(self._database, self._fail_over, self._resume_lanes)
         self._reconciler = Reconciler(self._database)
-        self._heartbeat = Heartbeat(self._database)
-        self._failed_steps: dict[str, str] = {}
+        self._ticker = Ticker(self._database)
+        self._heartbeat = Heartbeat(self._database, self._ticker)
         self._lanes: dict[str, Lane] = {}
         self._claimers: list[asyncio.Task[None]] = []
-        self._planner = Poller("plan", self._plan, 0.01, 0.5)
+        self._planner = Poller("plan", self._plan, 0.02, 0.5)
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
-        self._ticker = Poller("tick", self._tick, 1.0, 1.0)
+        self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._filer = Filer(self._database)
         self._filing = Poller("file inbox entries", self._file, 0.01, 1.0)
         self._stop = asyncio.Event()
@@ -56,7 +57,7 @@ class Worker:
             self._start(beating.run_forever()),
             self._start(self._planner.run_forever()),
             self._start(self._scout.run_forever()),
-            self._start(self._ticker.run_forever()),
+            self._start(self._ticking.run_forever()),
             self._start(self._filing.run_forever()),
             self._start(watcher(self._database).run_forever()),
             self._start(pacer(self._database).run_forever()),
@@ -112,9 +113,10 @@ class Worker:
     async def _plan(self) -> bool:
         [(handled,)] = await self._database.call("SELECT tidings.plan()")
         if handled:
-            self._scout.wake()  # notices do not reach us through a transaction pooler
-            self._filing.wake()
-            self._planner.wake()
+            self._scout.wake_soon()  # notices do not reach us through a transaction pooler
+            self._filing.wake_soon()
+            if handled >= BACKLOG:
+                self._planner.wake()
         return bool(handled)
 
     async def _file(self) -> bool:
@@ -133,7 +135,7 @@ class Worker:
                     self._database,
                     self._courier,
                     self._settler,
-                    self._scout.wake,
+                    self._scout.wake_soon,
                 )
                 self._claimers.append(self._start(self._lanes[name].claim_until_stopped()))
             self._lanes[name].concurrency = concurrency
@@ -142,27 +144,9 @@ class Worker:
         return any(has_work for *_, has_work in rows)
 
     async def _tick(self) -> bool:
-        has_more = False
-        for (step,) in await self._database.call("SELECT tidings.tick_steps()"):
-            try:
-                [(step_has_more,)] = await self._database.call("SELECT tidings.tick(%s)", step)
-            except psycopg.Error as error:
-                self._note_failure(step, describe(error))
-            else:
-                self._failed_steps.pop(step, None)
-                self._heartbeat.failing_steps.discard(step)
-                has_more |= bool(step_has_more)
-        if has_more:
-            self._ticker.wake()
-        return False
-
-    def _note_failure(self, step: str, problem: str) -> None:
-        """A failure is logged when it is new, and counts against health when it repeats."""
-        if self._failed_steps.get(step) == problem:
-            self._heartbeat.failing_steps.add(step)
-        else:
-            log.warning("%s failed: %s", step, problem)
-        self._failed_steps[step] = problem
+        if has_more := await self._ticker.tick():
+            self._ticking.wake()
+        return has_more
 
     def _on_notice(self, about: str) -> None:
         if about == "plan":

@@ -15,7 +15,7 @@ BEGIN
     FOREACH lane IN ARRAY enum_range(NULL::priority) LOOP
         handled := handled + plan_lane(lane, clock());
     END LOOP;
-    handled := handled + plan_next_fanout(clock());
+    handled := handled + plan_next_fanout(clock()) * part_size();
     IF handled > 0 THEN
         PERFORM setval('planner_asleep', 0);
     END IF;
@@ -23,7 +23,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.plan IS
-    'Plans a batch from each lane and one part of a large audience. Returns how much it did: call again until 0. Null: another worker is planning.';
+    'Plans a batch from each lane and one part of a large audience. Returns about how many events and recipients that was: call again until 0. Null: another worker is planning.';
 GRANT EXECUTE ON FUNCTION tidings.plan TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION planner_lock() RETURNS bigint
