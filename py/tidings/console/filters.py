@@ -78,6 +78,20 @@ def as_json(value: Any, indented: bool = True) -> str:
     return exact_json.dumps(value, orjson.OPT_INDENT_2 if indented else 0)
 
 
+def changes(detail: dict[str, Any]) -> str:
+    """An audit record's detail on one line."""
+    before, after = detail.get("from"), detail.get("to")
+    sides = [side for side in (before, after) if isinstance(side, dict)] or [detail]
+
+    def value(side: dict[str, Any], name: str) -> str:
+        return as_json(side.get(name), indented=False).strip('"')
+
+    return ", ".join(
+        f"{name}: " + " \N{RIGHTWARDS ARROW} ".join(value(side, name) for side in sides)
+        for name in sides[0] | sides[-1]
+    )
+
+
 def with_code(text: str) -> Markup:
     """Sets what stands between backticks as code."""
     parts = text.split("`")
@@ -91,6 +105,6 @@ FILTERS: dict[str, Callable[..., str]] = {
     each.__name__: each
     for each in (
         *(tone, words, number, counted, percent, duration),
-        *(timestamp, relative, as_json, with_code),
+        *(timestamp, relative, as_json, changes, with_code),
     )
 }

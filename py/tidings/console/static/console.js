@@ -1,4 +1,4 @@
-// Conveniences. Every page works without them, short of the live preview.
+// Confirmations, pages that keep themselves fresh, and the live preview.
 
 let hasUnsavedText = false;
 
@@ -61,7 +61,7 @@ function preview(form) {
   Object.assign(frame, { name: `preview-${performance.now()}`, title: "The message", hidden: true });
   document.getElementById("preview").after(frame);
   frame.addEventListener("load", () => {
-    if (frame.contentWindow.location.href === "about:blank") return;
+    if (frame.contentDocument?.URL === "about:blank") return;
     document.getElementById("preview").remove();
     Object.assign(frame, { id: "preview", className: "message", hidden: false });
   });

@@ -1,6 +1,6 @@
 """What is broken, how traffic flows, and the mute switch."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from flask import abort, g, request
@@ -23,6 +23,7 @@ class Span(NamedTuple):
 
 
 _SPANS = {
+    "hour": Span("Hour", "minute", 60, "%H:%M"),
     "day": Span("24 hours", "hour", 24, "%H:%M"),
     "week": Span("7 days", "hour", 168, "%a %H:%M"),
     "month": Span("30 days", "day", 30, "%b %d"),
@@ -34,7 +35,7 @@ _MUTE_HOURS = {"1": "For an hour", "4": "For 4 hours", "24": "For a day"}
 @console.get("/")
 @right("view")
 def overview() -> Response:
-    span = _SPANS.get(request.args.get("span", ""), _SPANS["day"])
+    span = _SPANS.get(request.args.get("span", ""), _SPANS["hour"])
     app, starts = forms.text("app"), _starts(span)
     window = {"period": span.period, "since": starts[0].isoformat()}
     by_reason = sql("totals", per=["reason"], app=app, **window)
@@ -59,9 +60,9 @@ def overview() -> Response:
 
 
 def _starts(span: Span) -> list[datetime]:
-    last: datetime = g.now.replace(minute=0, second=0, microsecond=0)
-    step = timedelta(hours=1) if span.period == "hour" else timedelta(days=1)
-    last = last if span.period == "hour" else last.replace(hour=0)
+    now: datetime = g.now
+    step = timedelta(**{f"{span.period}s": 1})
+    last = now - (now - datetime.fromtimestamp(0, UTC)) % step
     return [last - step * back for back in reversed(range(span.periods))]
 
 
@@ -102,10 +103,10 @@ def mute() -> Response:
     hours = forms.text("hours")
     if hours and hours not in _MUTE_HOURS:
         raise UserError(f"hours must be one of {', '.join(_MUTE_HOURS)}")
-    until = (g.now + timedelta(hours=int(hours))).isoformat() if hours else None
+    until = (g.now + timedelta(hours=int(hours))).isoformat() if hours else forms.text("until")
     action = forms.text("action") or "hold"
     sql("mute", **_scope(), until=until, action=action, note=forms.text("note"))
-    fate = "wait until it is unmuted" if action == "hold" else "are discarded"
+    fate = "wait until the mute ends" if action == "hold" else "are discarded"
     return done(f"Muted {request.form['scope'] or 'the whole hub'}. Its messages {fate}.")
 
 
@@ -113,7 +114,7 @@ def mute() -> Response:
 @right("manage")
 def unmute() -> Response:
     sql("unmute", **_scope())
-    return done(f"Unmuted {request.form['scope'] or 'the hub'}. What it held is on its way.")
+    return done(f"Unmuted {request.form['scope'] or 'the hub'}. Whatever it held is on its way.")
 
 
 def _scope() -> dict[str, str | None]:

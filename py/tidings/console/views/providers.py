@@ -32,7 +32,9 @@ def providers() -> Response:
 @console.get("/new-provider")
 @right("manage")
 def choose_provider_type() -> Response:
-    return page("provider_types", types=sql("provider_types"))
+    order = [row["channel"] for row in sql("channels")]
+    types = sorted(sql("provider_types"), key=lambda row: order.index(row["channel"]))
+    return page("provider_types", types=types)
 
 
 @console.get("/new-provider/<type>")

@@ -18,17 +18,17 @@ _REPLAY_SPANS = {"hour": timedelta(hours=1), "day": timedelta(days=1)}
 def search() -> Response:
     asked = forms.texts("query", "app", "status", "channel", "reason", "provider", "before")
     rows = sql("search_notifications", **asked, max=PAGE_SIZE)
-    apps, events, known_in = app_names(), [], []
+    events, people = [], []
     if (query := asked["query"]) and not asked["before"]:
         events = sql("search_events", query=query, app=asked["app"], max=6)
-        known_in = [app for app in apps if sql("recipients", app=app, recipient=query)]
+        people = sql("find_recipients", query=query)
     return page(
         "search",
         rows=rows,
         more=next_page(rows, "id", "before"),
         events=events,
-        known_in=known_in,
-        apps=apps,
+        people=people,
+        apps=app_names(),
         channels=[row["channel"] for row in sql("channels")],
         meanings=meanings(),
     )

@@ -32,7 +32,7 @@ def templates() -> Response:
 @right("view")
 def template(app: str, type: str) -> Response:
     saved, variant = _latest(app, type), _variant()
-    [event_type] = sql("event_types", app=app, type=type)
+    event_type = only(sql("event_types", app=app, type=type), f"there is no event type {type}")
     [category] = sql("categories", app=app, category=event_type["category"])
     every_channel = [row["channel"] for row in sql("channels")]
     return page(
