@@ -88,6 +88,26 @@ def test_an_unsubscribe_is_told_once(shop, receiver):
     assert payload["data"].items() >= {"recipient": "alice", "category": "news"}.items()
 
 
+def test_a_bare_address_that_leaves_is_told_once_and_masked(shop):
+    shop.set_callback("shop")
+    shop.set_event_type(
+        "shop", "report", "news", recipients=["email:dev@a.example", "email:ops@b.example"]
+    )
+    event = shop.send("shop", "report", idempotency_key="weekly-1")
+    shop.pretend()
+    holder = shop.value("SELECT tidings_private.address_digest('ops@b.example')")
+    for _ in range(2):
+        shop.unsubscribe_by_link("shop", "news", holder, event)
+    *results, left = stream(shop)
+    assert [item.type for item in results] == ["delivery_result"] * 2
+    assert (left.type, left.idempotency_key, left.data["category"]) == (
+        "unsubscribe",
+        "weekly-1",
+        "news",
+    )
+    assert left.data["recipient"].endswith("@b.example") and "ops" not in left.data["recipient"]
+
+
 def test_each_result_is_told_and_a_duplicate_is_not(shop):
     shop.set_callback("shop")
     for _ in range(2):

@@ -19,6 +19,20 @@ BEGIN
 END
 $$;
 
+-- A bare address is named as in the result of the message that it left by, and is erased with that message.
+CREATE OR REPLACE FUNCTION tell_app_address_left(app text, category text, digest text, event_id bigint) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    INSERT INTO callback_item (at, app, type, notification_id, idempotency_key, trace_id, data)
+    SELECT clock(), $1, 'unsubscribe', n.id, e.idempotency_key, e.trace_id,
+           jsonb_build_object('recipient', n.recipient, 'event_id', e.id, 'notification_id', n.id, 'category', $2,
+                              'channel', 'email', 'scope', NULL, 'source', 'unsubscribe_link')
+    FROM (SELECT WHERE is_listening($1)) listening
+    LEFT JOIN tidings.event e ON e.id = $4 AND e.app = $1
+    LEFT JOIN LATERAL (SELECT x.id, x.recipient FROM notification x
+                       WHERE x.event_id = e.id AND x.recipient_id IS NULL AND address_digest(x.address) = $3
+                       ORDER BY x.id LIMIT 1) n ON true
+$$;
+
 -- An update leaves a row final only by settling it, or by a receipt. A duplicate is left out: it
 -- would report a discard under the key of an event that went out.
 CREATE OR REPLACE FUNCTION report_delivery_results() RETURNS trigger

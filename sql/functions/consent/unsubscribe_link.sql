@@ -55,6 +55,9 @@ BEGIN
     ELSIF is_address_digest(holder) THEN
         INSERT INTO address_opt_out (app, category, class, digest)
         VALUES (app, category, (require_category(app, category)).class, holder) ON CONFLICT DO NOTHING;
+        IF FOUND THEN
+            PERFORM tell_app_address_left(app, category, holder, event_id);
+        END IF;
     END IF;
 END
 $$;
