@@ -6,6 +6,9 @@ DECLARE
     matching text;
     batch jsonb[];
 BEGIN
+    IF NOT EXISTS (SELECT FROM new_rows) THEN
+        RETURN NULL;
+    END IF;
     BEGIN
         SELECT * INTO h FROM hook WHERE hook.id = TG_ARGV[0]::integer;
         IF NOT FOUND THEN
