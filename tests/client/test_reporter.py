@@ -74,6 +74,29 @@ def test_events_outlast_an_outage_and_a_bad_token_with_the_same_key(door, report
     assert [request.json()["events"] for request in door.requests] == [[event]] * 4
 
 
+@pytest.mark.parametrize(("status", "spools"), [(500, False), (500, True), (403, False)])
+def test_an_event_that_always_fails_holds_up_no_other(door, status, spools, tmp_path):
+    usual = door.handler
+    door.handler = lambda request: Response(status) if b"poison" in request.body else usual(request)
+    with Reporter(door.client, spool=tmp_path if spools else None, exit_timeout=30) as reporter:
+        reporter.send("update", data={"n": "poison"})
+        door.wait_for(2)
+        for n in range(3):
+            reporter.send("update", data={"n": n})
+        eventually(lambda: (reporter.counts.sent, reporter.counts.refused) == (3, 1))
+    assert numbers(door) == [0, 1, 2] and not (tmp_path / "shop.spool").exists()
+
+
+def test_nothing_is_given_up_while_every_event_fails(door, reporter, reported):
+    usual, door.handler = door.handler, Response(500)
+    for n in range(3):
+        reporter.send("update", data={"n": n})
+    door.wait_for(12)
+    door.handler = usual
+    reported()
+    assert sorted(numbers(door)) == [0, 1, 2] and reporter.counts == Counts(sent=3)
+
+
 def test_threads_share_a_reporter(door, reporter, reported):
     def send(start):
         for n in range(start, start + 200):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from tidings.client.errors import Refused, TidingsError, Unavailable
+from tidings.client.errors import Failed, Refused, TidingsError, Unavailable
 from tidings.client.events import Options
 
 # A producer's role cannot read tidings.error_codes(). These are the ones that sending can raise.
@@ -111,4 +111,4 @@ class Database:
                 cursors = [connection.execute(SEND, [app, event.decode()]) for event in events]
                 return [event_id for cursor in cursors for (event_id,) in cursor]
         except psycopg.Error as error:
-            raise Unavailable(f"the database is unavailable: {error}") from error
+            raise Failed(f"the database failed: {error}") from error

@@ -25,5 +25,9 @@ class Unavailable(TidingsError):
     idempotency_key: str | None = None
 
 
+class Failed(Unavailable):
+    """The hub is there, but failed at this request. What the request holds may be the cause."""
+
+
 class InvalidCallback(TidingsError):
     """The request is not a recent callback signed with this secret."""

@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from tidings.client.errors import Refused, TidingsError, Unavailable
+from tidings.client.errors import Failed, Refused, TidingsError, Unavailable
 from tidings.client.events import encode
 from tidings.version import VERSION
 
@@ -130,7 +130,8 @@ class Http:
         if status < 500 and "code" in problem and "detail" in problem:
             return Refused(problem["code"], problem["detail"], problem.get("hint"))
         if status >= 500 or status in (408, 429):
-            return Unavailable(f"{answered}: {problem.get('detail', 'try again later')}")
+            kind = Failed if status == 500 else Unavailable
+            return kind(f"{answered}: {problem.get('detail', 'try again later')}")
         code = "too_large" if status == 413 else "unexpected_reply"
         return Refused(code, answered, "That came from something other than Tidings.")
 

@@ -5,19 +5,21 @@ import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from tidings.client.backlog import Backlog, Entry, batches
+from tidings.client.backlog import BATCH_EVENTS, Backlog, Entry, batches
 from tidings.client.complaints import Complaints
-from tidings.client.errors import Refused, Unavailable
+from tidings.client.errors import Failed, Refused, Unavailable
 from tidings.client.spool import Spool
 
 THREAD_NAME = "tidings-reporter"
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
 # These say nothing against the event, so it waits until the token or the URL is put right.
-_NOT_THE_EVENTS_FAULT = ("unauthenticated", "forbidden", "redirected", "unexpected_reply")
+_NOT_THE_EVENTS_FAULT = ("unauthenticated", "forbidden", "redirected")
+# For an event that fails while others pass.
+LAST_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -146,8 +148,7 @@ class Outbox:
             with self._spool.replaying() as (entries, torn):
                 self.count("dropped", torn)
                 try:
-                    for batch in batches(entries):
-                        self._deliver(batch, lambda entry: answered.add(entry.event))
+                    self._deliver(batches(entries), lambda entry: answered.add(entry.event))
                 finally:
                     if answered:
                         self._spool.remove(answered)
@@ -155,11 +156,10 @@ class Outbox:
             self._complaints.log("The spool cannot be replayed", error)
 
     def _drain(self) -> None:
-        while batch := self._take(self._backlog.take_batch):
-            try:
-                self._deliver(batch, self._let_go)
-            finally:
-                self._put_back()
+        try:
+            self._deliver(iter(lambda: self._take(self._backlog.take_batch), []), self._let_go)
+        finally:
+            self._put_back()
 
     def _spill(self) -> None:
         if entries := self._take(self._backlog.take_all):
@@ -170,8 +170,9 @@ class Outbox:
 
     def _take(self, take: Callable[[], list[Entry]]) -> list[Entry]:
         with self._changed:
-            self._in_hand = take()
-            return list(self._in_hand)
+            taken = take()
+            self._in_hand += taken
+            return taken
 
     def _let_go(self, entry: Entry) -> None:
         with self._changed:
@@ -183,21 +184,55 @@ class Outbox:
             self._backlog.put_back(self._in_hand)
             self._in_hand = []
 
-    def _deliver(self, batch: list[Entry], answered: Callable[[Entry], object]) -> None:
+    def _deliver(self, waiting: Iterable[list[Entry]], answered: Callable[[Entry], object]) -> None:
+        """A failure may be the hub's or the event's. Only a later event that passes tells which."""
+        suspects: list[Entry] = []
+        for batch in waiting:
+            parts = [batch]
+            while parts:
+                part = parts.pop(0)
+                error = self._attempt(part)
+                if error and len(part) > 1:  # a batch is all or none
+                    parts = [[entry] for entry in part]
+                elif isinstance(error, Failed):
+                    suspects, failure = suspects + part, error
+                    if len(suspects) > BATCH_EVENTS:
+                        raise failure
+                else:
+                    self._record(part, error, answered)
+                    while suspects and not error:
+                        self._try_last_times(suspects.pop(0), answered)
+        if suspects:
+            raise failure
+
+    def _try_last_times(self, entry: Entry, answered: Callable[[Entry], object]) -> None:
+        for _ in range(LAST_TRIES):
+            if not isinstance(error := self._attempt([entry]), Failed):
+                break
+        self._record([entry], error, answered)
+
+    def _attempt(self, batch: list[Entry]) -> Refused | Failed | None:
+        """Returns an error that these events may have caused, and raises any other."""
         try:
             self._post([entry.event for entry in batch])
-            outcome = "sent"
+        except Failed as failure:
+            return failure
         except Refused as refusal:
             if refusal.code in _NOT_THE_EVENTS_FAULT:
                 raise Unavailable(str(refusal)) from None
-            if len(batch) > 1:  # a batch is all or none, and one event must not sink the rest
-                for entry in batch:
-                    self._deliver([entry], answered)
-                return
-            self._complaints.log(f"The hub refused an event as {refusal.code}", refusal)
-            outcome = "refused"
+            # A wrong URL gives this, and so does a firewall that dislikes a traceback.
+            return Failed(str(refusal)) if refusal.code == "unexpected_reply" else refusal
+        return None
+
+    def _record(
+        self, batch: list[Entry], error: Exception | None, answered: Callable[[Entry], object]
+    ) -> None:
+        if isinstance(error, Refused):
+            self._complaints.log(f"The hub refused an event as {error.code}", error)
+        elif error:
+            self._complaints.log("An event that fails while others pass was given up", error)
         with self._changed:
-            self._tally[outcome] += len(batch)
+            self._tally["refused" if error else "sent"] += len(batch)
             for entry in batch:
                 answered(entry)
 
