@@ -52,11 +52,6 @@ def fan_out(rig, recipients):
         )
 
 
-def batch_seconds(rig):
-    with rig.shop() as hub:
-        return bare_send_batch(hub, RECIPIENTS)
-
-
 def measure(rig):
     runs = []
 
@@ -64,7 +59,8 @@ def measure(rig):
         runs.append(fan_out(rig, RECIPIENTS))
         return runs[-1][0]
 
-    seconds, bare = rig.medians(ours, lambda: batch_seconds(rig))
+    with rig.shop() as peer:
+        seconds, bare = rig.medians(ours, lambda: bare_send_batch(peer, RECIPIENTS))
     _, in_worker, in_backend, whole_bytes = runs[-1]
     yield Figure(
         f"One event into {RECIPIENTS:,} inboxes against pgmq.send_batch",

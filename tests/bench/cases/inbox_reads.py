@@ -1,33 +1,33 @@
 """What an entry takes to keep, to append and to read, as the store grows a hundredfold."""
 
 import json
+import os
 import random
 import statistics
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
 from tests.bench.rig import Figure, started, timed
 
 SMALL, LARGE = 100_000, 10_000_000
 ENTRIES_EACH = 100
+DAYS = 25
 BACKLOG = 10_000
 SAMPLES = 1000
 
 # Loading is not what is measured, so it writes the tables directly, in the order that appends
-# would: each message to everyone in turn, spread over 25 days.
+# would: each message to everyone in turn, spread over the days.
 _TEXTS = """
     INSERT INTO filed_text
         (event_id, digest, filed_on, is_public, app, type, category, data, subject, body)
     SELECT n, '', current_date, false, 'shop', 'order_shipped', 'orders', '{}',
            'Order ' || n || ' shipped', 'It is on its way.'
-    FROM generate_series(1, %(each)s) n;
-    SELECT make_inbox_partition(now() - day * interval '1 day') FROM generate_series(0, 25) day
+    FROM generate_series(1, %(each)s) n
 """
 _ENTRIES = """
-    INSERT INTO inbox_entry
-    SELECT id, (SELECT inbox_app_id('shop')), %(seq)s, %(seq)s, %(seq)s,
-           now() - (%(each)s - %(seq)s) / 4 * interval '1 day'
-    FROM generate_series(1, %(recipients)s) id
+    INSERT INTO tidings_private.{partition}
+    SELECT generate_series(1, {recipients}), {app_id}, {seq}, {seq}, {seq}, '{at}'
 """
 _HEADS = """
     INSERT INTO inbox_head
@@ -44,15 +44,38 @@ _ENTRY_BYTES = """
 """
 
 
+def make_day(hub, age):
+    """A partition, its time and its seqs. Only today's is written later, so only it needs WAL."""
+    at = hub.value("SELECT now() - %s * interval '1 day'", age)
+    hub.rows("SELECT make_inbox_partition(%s)", at)
+    partition = hub.value("SELECT inbox_partition_name(%s)", at)
+    if age:
+        hub.rows(f"ALTER TABLE {partition} SET UNLOGGED")
+    each = ENTRIES_EACH // DAYS
+    last = ENTRIES_EACH - age * each
+    return partition, at, range(last - each + 1, last + 1)
+
+
+def load_day(hub, recipients, partition, at, seqs):
+    with hub.connect(autocommit=True) as connection:
+        [(app_id,)] = connection.execute("SELECT tidings_private.inbox_app_id('shop')")
+        day = {"partition": partition, "recipients": recipients, "app_id": app_id, "at": at}
+        for seq in seqs:
+            connection.execute(_ENTRIES.format(**day, seq=seq))
+        connection.execute(f"VACUUM ANALYZE tidings_private.{partition}")  # while it is cached
+
+
 def load(hub, recipients):
     sizes = {"each": ENTRIES_EACH, "recipients": recipients}
     hub.rows("SET search_path = tidings_private")
     hub.rows(_TEXTS % sizes)
-    for seq in range(1, ENTRIES_EACH + 1):
-        hub.rows(_ENTRIES % (sizes | {"seq": seq}))
     hub.rows(_HEADS % sizes)
-    hub.rows("VACUUM ANALYZE")
+    days = [make_day(hub, age) for age in range(DAYS)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda day: load_day(hub, recipients, *day), days))
+    hub.rows("VACUUM ANALYZE filed_text, inbox_head, inbox_reader, inbox_mark")
     hub.rows("CHECKPOINT")
+    os.sync()  # or the timed commits would wait behind what was loaded
 
 
 def read_milliseconds(hubs, query):
