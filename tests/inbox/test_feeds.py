@@ -3,6 +3,7 @@
 import feedparser
 import psycopg
 import pytest
+from psycopg.types.json import Jsonb
 
 from tests.support.hub import START
 from tests.support.inbox import file_all, post
@@ -62,6 +63,22 @@ def test_an_empty_list_or_a_scope_is_never_taken_for_everyone(feeds):
     for options in ({"recipients": []}, {"scope": "staff"}):
         with pytest.raises(psycopg.Error, match="names no recipients"):
             feeds.send("shop", "note", data={"title": "x"}, **options)
+
+
+def test_a_private_event_stays_private_when_erasure_leaves_it_no_names(feeds, api):
+    feeds.set_category("shop", "activity", "operational", ["email", "rss"], "urgent")
+    feeds.set_contact("shop", "alice", "email", "alice@example.com")
+    feeds.subscribe("shop", "bob", "activity", "rss")
+    steps = [{"channel": "email"}, {"channel": "email", "recipients": ["bob"]}]
+    feeds.set_escalation("shop", "activity", Jsonb(steps))
+    feeds.send("shop", "note", ["alice"], {"title": "private"})
+    feeds.plan_all()
+    feeds.erase_recipient("shop", "alice")
+    for _ in steps:
+        feeds.advance(minutes=16)
+        file_all(feeds)
+    assert titles(api, private(feeds, "bob")) == ["private"]
+    assert titles(api, PUBLIC) == []
 
 
 def test_a_published_event_passes_the_gates(feeds, api):

@@ -33,6 +33,13 @@ def test_an_event_reaches_the_inbox_and_the_log_with_no_provider(inboxes):
     assert inboxes.lanes() == []
 
 
+def test_with_all_channels_the_inbox_is_only_for_those_with_no_contact(inboxes):
+    inboxes.set_category("shop", "activity", "operational")
+    inboxes.set_contact("shop", "alice", "email", "alice@example.com")
+    post(inboxes, "x", to=["group:staff"])
+    assert inboxes.log("recipient", "channel") == [("alice", "email"), ("bob", "inbox")]
+
+
 def test_a_real_worker_files(inboxes, login):
     inboxes.start_worker(url=login("tidings_worker"))
     inboxes.send("shop", "note", ["group:staff"], {"title": "Hi"})
@@ -128,8 +135,9 @@ def test_a_batch_that_two_workers_file_makes_one_entry(inboxes):
 def test_what_waits_to_be_filed_is_on_a_queue(inboxes):
     inboxes.send("shop", "note", ["group:staff"], {"title": "x"})
     inboxes.plan_all()
-    queued = "SELECT array_agg(id ORDER BY id) FROM tidings_private.ids_queued_for_filing() id"
-    assert inboxes.value(queued) == inboxes.log("id", status="queued") != []
+    assert inboxes.check_books() == []
+    inboxes.rows("DELETE FROM pgmq.q_tidings_file_standard")
+    assert sorted(fault.notification_id for fault in inboxes.check_books()) == inboxes.log("id")
 
 
 def test_an_express_message_is_filed_before_a_backlog(inboxes):

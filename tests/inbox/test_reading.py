@@ -142,3 +142,9 @@ def test_reading_can_acknowledge_an_escalation(inboxes, acknowledges, next_step)
     post(inboxes, "Disk full")
     inboxes.mark_read("shop", "alice", 1)
     assert inboxes.log("status", channel="sms") == [next_step]
+
+
+def test_the_count_sees_a_mark_made_in_the_same_statement(inboxes):
+    post(inboxes, "one", "two", "three")
+    both = "SELECT tidings.mark_read('shop', 'alice', 3), tidings.unread_count('shop', 'alice')"
+    assert inboxes.rows(both) == [(2, 2)]

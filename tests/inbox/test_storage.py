@@ -78,6 +78,7 @@ def test_a_dump_delays_only_the_drop(inboxes):
 
 
 def test_a_text_stays_until_both_the_log_and_the_inboxes_are_done_with_it(inboxes):
+    inboxes.set_retention("shop", "90 days")
     inboxes.set_inbox_rule("shop", "note", shared_read=True)
     post(inboxes, "logged", "forgotten", to=["group:staff"])
     inboxes.mark_read("shop", "alice", 2)

@@ -30,7 +30,8 @@ BEGIN
         SELECT n.id FROM (SELECT t.id, t.event_id FROM filed_text t
                           WHERE t.is_public AND t.app = app AND t.category = category
                           ORDER BY t.id DESC LIMIT feed_length()) newest
-        JOIN notification n ON n.event_id = newest.event_id AND n.text_id = newest.id));
+        JOIN notification n ON n.event_id = newest.event_id AND n.text_id = newest.id
+        WHERE n.recipient_id IS NULL));  -- the feed's own: erasure can leave a private event with no names too
     shown := sha256(convert_to(items::text, 'UTF8'));
     SELECT * INTO state FROM public_feed_state s WHERE s.app = app AND s.category = category AND s.digest = shown;
     IF NOT FOUND THEN

@@ -52,8 +52,9 @@ BEGIN
 END
 $$;
 
+-- Volatile, so that it sees a mark made earlier in the same statement.
 CREATE OR REPLACE FUNCTION tidings.unread_count(app text, recipient text) RETURNS bigint
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN count_unread(inbox_owner(app, recipient), app);
 END
