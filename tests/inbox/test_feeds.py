@@ -90,6 +90,15 @@ def test_a_published_event_passes_the_gates(feeds, api):
     assert titles(api, PUBLIC) == ["later", "once"]
 
 
+def test_folded_repeats_are_published_once_with_no_summary(feeds, api):
+    feeds.set_folding("shop", "activity", "1 minute")
+    post(feeds, "same", "same", to=None)
+    feeds.advance(minutes=2)
+    file_all(feeds)
+    assert titles(api, PUBLIC) == ["same"]
+    assert feeds.rows("SELECT FROM tidings_private.audit WHERE action LIKE 'event.%'") == []
+
+
 def test_a_private_feed_follows_the_subscriptions_of_the_moment(feeds, api):
     post(feeds, "note", to=["group:staff"])
     post(feeds, "invoice", event_type="invoice")

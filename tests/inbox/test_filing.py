@@ -98,6 +98,13 @@ def test_secrets_stay_masked(inboxes):
     assert inboxes.rows("TABLE tidings_private.event_secret") == []
 
 
+def test_a_secret_does_not_fall_back_on_the_inbox(inboxes):
+    inboxes.set_category("shop", "security", "transactional")
+    inboxes.set_event_type("shop", "code", "security", requires=["title"], secrets=["title"])
+    post(inboxes, "987654", event_type="code")
+    assert inboxes.log("status", "reason") == [("discarded", "no_contact")]
+
+
 def test_a_failing_template_fails_only_its_own_and_can_be_replayed(inboxes):
     inboxes.set_template("shop", "invoice", {"subject": "{{ 1 / title }}", "body": "x"})
     inboxes.send("shop", "invoice", ["alice"], {"title": 0})

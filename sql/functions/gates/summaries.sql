@@ -43,7 +43,7 @@ BEGIN
           WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id) AND f.cancelled_at IS NULL) folded
     JOIN tidings.event e ON e.id = folded.latest
     JOIN event_rule r ON r.event_id = e.id
-    WHERE e.expires_at IS NULL OR e.expires_at > clock();
+    WHERE (e.expires_at IS NULL OR e.expires_at > clock()) AND e.recipients <> '{}';  -- a public feed needs no count
 EXCEPTION WHEN OTHERS THEN
     IF is_passing_error(SQLSTATE) THEN
         RAISE;

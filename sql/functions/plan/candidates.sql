@@ -22,7 +22,9 @@ BEGIN
         CROSS JOIN LATERAL (
             SELECT r.app, r.category, r.class, r.mode, r.urgency, r.urgency_is_set, r.ceiling, r.strong_channel,
                    (louder ->> a.event_id::text)::text[] AS louder,
-                   coalesce(r.channels, all_channels) || (louder ->> a.event_id::text)::text[] AS channels,
+                   -- An inbox masks secrets, so it cannot stand in for a contact.
+                   coalesce(r.channels, CASE WHEN r.has_secrets THEN array_remove(all_channels, 'inbox') ELSE all_channels END)
+                       || (louder ->> a.event_id::text)::text[] AS channels,
                    CASE WHEN r.exclude IS NOT NULL THEN ARRAY(SELECT without_user_prefix(x) FROM unnest(r.exclude) x) END AS excluded
             FROM event_rule r WHERE r.event_id = a.event_id OFFSET 0) rule
         CROSS JOIN LATERAL unnest(a.targets) t
