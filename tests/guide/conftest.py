@@ -62,9 +62,7 @@ class Reader:
             output = getattr(self, f"_run_{block.language}")(code, block.place)
             for expected in re.findall(r"(?:#|--) => (.+)", code):
                 assert "".join(expected.split()) in "".join(output.split()), block.place
-            for _ in range(2):  # the second round is for callbacks
-                self._hub.deliver()
-                self._hub.advance(seconds=2)
+            self._hub.deliver()
 
     def _run_sql(self, code, place):
         return _run(["psql", "-XAt", "-v", "ON_ERROR_STOP=1", self._hub.url], code, place)
