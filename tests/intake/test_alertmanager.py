@@ -94,3 +94,13 @@ def test_the_manuals_event_type_renders_an_alert(hub, api, apply_yaml, smtp_serv
         hub.deliver()
     mailed = hub.log("subject", status="sent", channel="email")
     assert mailed == ["DiskFull is firing", "DiskFull is resolved"]
+
+
+def test_one_alert_with_a_huge_annotation_does_not_cost_its_group(shop):
+    alerts = [
+        {"status": "firing", "labels": {"alertname": name}, "annotations": {"description": text}}
+        for name, text in [("Small", "disk"), ("Huge", "x" * 300_000)]
+    ]
+    assert shop.send_alerts("shop", "update", {"alerts": alerts}, ["alice"]) == 2
+    sent = shop.rows("SELECT data ->> 'description' FROM tidings.event ORDER BY id")
+    assert sent == [("disk",), ("x" * 5000,)]

@@ -20,6 +20,13 @@ LANGUAGE sql STABLE AS $$
            || left(encode(sha256(convert_to(jsonb_build_array(type, recipients, alert -> 'labels')::text, 'UTF8')), 'hex'), 32)
 $$;
 
+-- One alert that quotes a whole log must not have its group refused.
+CREATE OR REPLACE FUNCTION short_annotations(alert jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(jsonb_object_agg(a.key, left(a.value, 5000)), '{}')
+    FROM jsonb_each_text(CASE WHEN jsonb_typeof(alert -> 'annotations') = 'object' THEN alert -> 'annotations' END) a
+$$;
+
 CREATE OR REPLACE FUNCTION tidings.send_alerts(app text, type text, message jsonb, recipients text[] DEFAULT NULL)
 RETURNS integer
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
@@ -27,17 +34,19 @@ DECLARE
     alert jsonb;
     is_firing boolean;
     link text;
+    annotations jsonb;
 BEGIN
     PERFORM check_alerts(message -> 'alerts');
     FOR alert IN SELECT jsonb_array_elements(message -> 'alerts') LOOP
         is_firing := alert ->> 'status' = 'firing';
         link := alert ->> 'generatorURL';
+        annotations := short_annotations(alert);
         PERFORM tidings.send(
             app, type, recipients,
             jsonb_strip_nulls(jsonb_build_object(
                 'alertname', alert -> 'labels' -> 'alertname', 'status', alert -> 'status',
-                'summary', alert -> 'annotations' -> 'summary', 'description', alert -> 'annotations' -> 'description',
-                'labels', alert -> 'labels', 'annotations', alert -> 'annotations', 'starts_at', alert -> 'startsAt',
+                'summary', annotations -> 'summary', 'description', annotations -> 'description',
+                'labels', alert -> 'labels', 'annotations', annotations, 'starts_at', alert -> 'startsAt',
                 'ends_at', CASE WHEN NOT is_firing THEN alert -> 'endsAt' END)),
             dedup_key => alert_key(type, recipients, alert), state => alert ->> 'status',
             urgency => CASE WHEN is_firing THEN urgency_of(alert -> 'labels' ->> 'severity') END,
