@@ -111,4 +111,5 @@ class Database:
                 cursors = [connection.execute(SEND, [app, event.decode()]) for event in events]
                 return [event_id for cursor in cursors for (event_id,) in cursor]
         except psycopg.Error as error:
-            raise Failed(f"the database failed: {error}") from error
+            kind = Failed if error.sqlstate else Unavailable
+            raise kind(f"the database failed: {error}") from error
