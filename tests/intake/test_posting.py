@@ -35,8 +35,6 @@ def test_the_plan_is_summarised_on_request_and_agrees_with_what_happens(shop, cl
         ],
     }
     assert len(shop.pretend()) == 2
-    [repeat] = client.post(EVENTS, json=event | {"plan": True}).json["plan"]["outcomes"]
-    assert repeat["reason"] == "duplicate"
 
 
 def test_a_batch_is_all_or_nothing_and_can_be_repeated(shop, client):
@@ -98,3 +96,9 @@ def test_a_foreign_event_maps_its_severity_and_goes_once_for_its_id(shop, client
     assert urgencies == [None, None, "normal", "urgent", "critical"]
     assert "critical, warning, info" in post(severity="dire").json["hint"]
     assert post(kind="unheard_of").json["code"] == "unknown_event_type"
+
+
+def test_a_duplicate_is_promised_no_plan_even_before_the_first_is_planned(shop, client):
+    event = EVENT | {"idempotency_key": "once", "plan": True}
+    first, second = (client.post(EVENTS, json=event).json for _ in range(2))
+    assert first["plan"]["outcomes"] and second == {"id": first["id"], "duplicate": True}

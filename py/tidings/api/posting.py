@@ -38,7 +38,7 @@ def prepare_foreign(arguments: Arguments) -> Arguments:
 def receipt(event_id: int) -> Arguments:
     app = (request.view_args or {})["app"]
     answer: Arguments = call("confirm_posted", {"app": app, "ids": [event_id]})[0]
-    if g.get("wants_plan"):
+    if g.get("wants_plan") and not answer["duplicate"]:
         answer["plan"] = call("plan_summary", {"app": app, "id": event_id})
     return answer
 
