@@ -5,6 +5,7 @@ import subprocess
 import threading
 
 import pytest
+from psycopg.types.json import Jsonb
 
 from tests.support.http_server import Response
 from tests.support.hub import eventually
@@ -148,3 +149,25 @@ def test_a_message_that_fails_over_goes_before_the_backlog(shop, smtp_server):
         send_many(shop, "alice", 2)
         shop.start_worker()
         eventually(lambda: shop.log("provider", status="sent") == ["mail"], seconds=12)
+
+
+def test_large_mails_take_turns_but_leave_room_for_express(shop, smtp_server):
+    shop.add_provider("mail", "smtp", smtp_server.config)
+    files = Jsonb([{"filename": "a.pdf", "content": "AAAA"}])
+    shop.send("shop", "update", ["alice"], attachments=files)
+    shop.send("shop", "update", ["bob"], attachments=files)
+    shop.rows("UPDATE tidings.event SET priority = 'bulk' WHERE recipients = '{bob}'")
+    shop.send("shop", "order_shipped", ["alice"], ORDER, attachments=files)
+    shop.rows("UPDATE tidings.event SET payload_bytes = 10000000")
+    smtp_server.script("DATA", HANG, HANG, HANG)
+    shop.start_worker()
+    smtp_server.wait_for(2)
+    leases = "SELECT sum(token) FROM tidings_private.lease"
+    before = shop.value(leases)
+    eventually(
+        lambda: shop.value(leases) != before
+    )  # the third gave up waiting, and was queued again
+    assert sorted(mail.message["Subject"] for mail in smtp_server.mails) == [
+        "Order 7 shipped",
+        "Update",
+    ]

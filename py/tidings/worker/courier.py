@@ -28,6 +28,8 @@ class Courier:
     def __init__(self, database: Database) -> None:
         self._accounts = Accounts(database)
         self._composer = Composer(database)
+        # The standard and bulk lanes take turns with it, which bounds the worker's memory.
+        self.large_mail = asyncio.Lock()
         self._warned: set[str] = set()
 
     async def deliver(self, job: Job) -> Report:

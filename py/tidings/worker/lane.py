@@ -145,9 +145,25 @@ class Lane:
             self._runners.discard(asyncio.current_task())
             self.resume()
 
+    async def _carry(self, job: Job) -> Report:
+        if (
+            self.priority == "express"
+            or self.channel != "email"
+            or _weight(job) <= MOST_PAYLOAD_BYTES
+        ):
+            return await self._courier.deliver(job)
+        try:
+            await asyncio.wait_for(self._courier.large_mail.acquire(), FRESH_SECONDS)
+        except TimeoutError:
+            return Report.released(job)
+        try:
+            return await self._courier.deliver(job)
+        finally:
+            self._courier.large_mail.release()
+
     async def _deliver(self, job: Job) -> None:
         try:
-            report = await self._courier.deliver(job)
+            report = await self._carry(job)
             self._settler.report(report)
             if report.verdict != "ok":
                 self._failed.add(job.id)
