@@ -9,8 +9,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: postgres  ## Watch an order become an email and a signed webhook
 	@$(BIN)/tidings demo
 
-dev: postgres  ## Keep a local hub running, with its data kept
-	@$(BIN)/tidings dev
+dev: postgres  ## Keep a local hub running, with its data kept; ARGS=--sample adds traffic
+	@$(BIN)/tidings dev $(ARGS)
 
 test: $(VENV)/.with-dev postgres  ## ARGS='tests/install -k race' narrows the run
 	$(BIN)/pytest -n 2 $(ARGS)

@@ -43,7 +43,7 @@ def test_a_credential_is_sealed_kept_when_left_empty_and_never_sent_back(shop, a
     moved = ada.post("/providers/box", **smtp(host="localhost"))
     assert moved.status_code == 422 and "give it again" in moved.words
     refused = ada.post("/providers/box", daily_limit="many", **smtp(password="hunter2"))
-    assert "must be a whole number" in refused.words
+    assert "daily_limit must be a" in refused.words
     assert 'value="many"' in refused.text and "hunter2" not in refused.text
 
     ada.post("/providers/box", remove="password", **smtp(username=""))

@@ -142,7 +142,6 @@ def test_a_campaign_goes_from_a_draft_through_a_second_person_to_live_progress(o
     press(second, "Confirm and send")
     press(second, "Pause")
     press(second, "Resume")
-    second.mouse.move(0, 0)
     for _ in range(3):
         offers.pretend()
         offers.advance(seconds=5)

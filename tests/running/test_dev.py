@@ -11,14 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+from tests.support.hub import eventually
 from tidings.local.binaries import postgres_bin
 
 DEV = [sys.executable, "-m", "tidings", "dev", "--data"]
 
 
 @contextmanager
-def dev(directory):
-    with subprocess.Popen([*DEV, directory], stdout=subprocess.PIPE, text=True) as process:
+def dev(directory, *options):
+    with subprocess.Popen(
+        [*DEV, directory, *options], stdout=subprocess.PIPE, text=True
+    ) as process:
         watchdog = threading.Timer(120, process.terminate)
         watchdog.start()
         try:
@@ -43,6 +46,11 @@ def shell(commands):
     return subprocess.check_output(["sh", "-ec", commands], env=path, text=True)
 
 
+def page_at(welcome, name):
+    with urlopen(re.search(rf"{name} +(http://\S+)", welcome)[1]) as reply:
+        return reply.read().decode()
+
+
 def assert_the_page_opens_an_inbox(welcome):
     page, api = (re.search(rf"{name} +(http://[\d.:]+)", welcome)[1] for name in ("Inbox", "API"))
     with urlopen(page) as html, urlopen(f"{page}/inbox-token") as reply:
@@ -63,12 +71,15 @@ def test_dev_delivers_its_own_example_and_keeps_data_and_key():
             assert "Another `tidings dev` is running" in second.stderr
         assert not Path(directory, "data/postmaster.pid").exists()
 
-        with dev(directory) as output:
-            assert_the_page_opens_an_inbox(read_through(output, "\nSQL\n"))
+        with dev(directory, "--sample") as output:
+            welcome = read_through(output, "\nSQL\n")
+            assert_the_page_opens_an_inbox(welcome)
+            eventually(lambda: "has shipped" in page_at(welcome, "Mail"))
+            assert "Sign in as dev" in page_at(welcome, "Console")
             kept = shell(f"""
                 . {directory}/env
                 echo $TIDINGS_SECRET_KEY
-                psql -XAtc 'SELECT count(*) FROM tidings.event' $TIDINGS_DATABASE_URL
+                psql -XAtc "SELECT count(*) FROM tidings.events('shop')" $TIDINGS_DATABASE_URL
             """)
         assert kept.split() == [key, "1"]
         assert Path(directory, "env").stat().st_mode & 0o077 == 0

@@ -66,9 +66,7 @@ def command(
             with suppress(psycopg.Error):  # the database may have no Tidings at all
                 connection.execute("SELECT tidings.report_pending_migration(%s)", [VERSION])
             raise UserError("The database is behind this version. Run `tidings migrate`.")
-        connection.execute(
-            "SELECT tidings.extend_leases('{}')"
-        )  # fails without the worker's role
+        connection.execute("SELECT tidings.extend_leases('{}')")  # fails without the worker's role
         links.record_public_url(connection)
     gc.freeze()  # what is loaded by now stays, so collections need not walk it
     gc.set_threshold(20_000)

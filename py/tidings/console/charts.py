@@ -44,10 +44,16 @@ def stacked(
 
 
 def line(
-    labels: Sequence[str], values: Values, write: Callable[[float], str], least: float
+    labels: Sequence[str],
+    values: Values,
+    write: Callable[[float], str],
+    least: float,
+    units: Values = (),
 ) -> Chart:
     """`least` is the smallest top of the scale, so that noise does not look like trouble."""
-    top = _round_up(max(least, *(value or 0 for value in values)))
+    peak = max(least, *(value or 0 for value in values))
+    unit = max((unit for unit in units if unit and unit <= peak), default=1)
+    top = unit * _round_up(peak / unit)
     width = 100 / len(labels)
     columns, path, dots = [], "", ""
     for place, (label, value) in enumerate(zip(labels, values, strict=True)):

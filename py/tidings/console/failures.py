@@ -16,7 +16,9 @@ def on_refusal(show_again: Callable[[], Response]) -> None:
 
 def in_words(problem: Problem) -> str:
     detail = problem.detail.rstrip(".")
-    return f"{detail[:1].upper()}{detail[1:]}. {problem.members.get('hint') or ''}".strip()
+    if detail.partition(" ")[0].isalpha():  # and so not a name, such as daily_limit
+        detail = detail[0].upper() + detail[1:]
+    return f"{detail}. {problem.members.get('hint') or ''}".strip()
 
 
 def answer(error: Exception) -> Response:

@@ -1,6 +1,7 @@
 // Confirmations, pages that keep themselves fresh, and the live preview.
 
 let hasUnsavedText = false;
+let aimedAt = -Infinity; // when the pointer last moved on a button
 
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
@@ -20,7 +21,9 @@ addEventListener("beforeunload", (event) => {
   if (hasUnsavedText) event.preventDefault();
 });
 
-document.querySelector("aside [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+document.addEventListener("pointermove", (event) => {
+  aimedAt = event.target.closest("button") ? performance.now() : -Infinity;
+});
 
 // Offers an event type's required keys, unless something else has been typed.
 for (const select of document.querySelectorAll("[data-fills]")) {
@@ -49,8 +52,9 @@ async function refresh(region) {
   if (reply.redirected) location.reload(); // the session has ended
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const fresh = page.getElementById("live");
-  // A button must not move or vanish under a pointer or the keyboard.
-  if (fresh && !region.querySelector("button:hover, :focus-visible")) region.replaceWith(fresh);
+  // A button must not move or vanish just as someone is about to press it.
+  const isInUse = performance.now() - aimedAt < 3000 || region.querySelector(":focus-visible");
+  if (fresh && !isInUse) region.replaceWith(fresh);
   return Boolean(fresh);
 }
 

@@ -29,6 +29,7 @@ _SPANS = {
     "month": Span("30 days", "day", 30, "%b %d"),
     "year": Span("Year", "day", 365, "%b %d, %Y"),
 }
+_TIME_UNITS = (60, 3600, 86400)
 _MUTE_HOURS = {"1": "For an hour", "4": "For 4 hours", "24": "For a day"}
 
 
@@ -82,8 +83,8 @@ def _charts(
     return {
         "outcomes": charts.stacked(labels, outcomes, "{:,.0f}".format),
         "fallbacks": charts.line(labels, series(totals, "fallback_rate"), percent, least=0.1),
-        "latency": charts.line(labels, series(totals, "mean_latency"), duration, least=0.2),
-        "queue": charts.line(labels, series(ages, "oldest_seconds"), duration, least=2),
+        "latency": charts.line(labels, series(totals, "mean_latency"), duration, 0.2, _TIME_UNITS),
+        "queue": charts.line(labels, series(ages, "oldest_seconds"), duration, 2, _TIME_UNITS),
     }
 
 
