@@ -7,6 +7,7 @@ from psycopg.types.json import Jsonb
 
 from tests.support.hub import START
 from tests.support.inbox import file_all, post
+from tidings.client import Client, Refused
 
 PUBLIC = "/feeds/shop/activity.xml"
 
@@ -59,10 +60,32 @@ def test_a_feed_that_is_off_is_404_and_takes_no_event(feeds, api, apply_yaml):
         post(feeds, "x", to=None)
 
 
-def test_an_empty_list_or_a_scope_is_never_taken_for_everyone(feeds):
-    for options in ({"recipients": []}, {"scope": "staff"}):
+def test_a_null_an_empty_list_or_a_scope_is_never_taken_for_everyone(feeds, api):
+    server = api.as_app("shop", "trigger")
+    for options in ({"recipients": None}, {"recipients": []}, {"scope": "staff"}):
         with pytest.raises(psycopg.Error, match="names no recipients"):
             feeds.send("shop", "note", data={"title": "x"}, **options)
+        event = {"type": "note", "data": {"title": "x"}} | options
+        assert server.post("/apps/shop/events", json=event).status_code == 422
+    with pytest.raises(Refused, match="names no recipients"):
+        Client("shop").send("note", None, {"title": "x"}, connection=feeds.connection)
+    with pytest.raises(psycopg.Error, match="names no recipients"):
+        feeds.rows(
+            "INSERT INTO tidings.event (app, type, recipients, data)"
+            " SELECT 'shop', 'note', array_agg(name), %s FROM unnest('{}'::text[]) name",
+            {"title": "x"},
+        )
+
+
+def test_every_door_publishes_an_event_that_leaves_recipients_out(feeds, api):
+    insert = "INSERT INTO tidings.event (app, type, data) VALUES ('shop', 'note', %s)"
+    feeds.rows(insert, {"title": "sql"})
+    event = {"type": "note", "data": {"title": "http"}}
+    api.as_app("shop", "trigger").post("/apps/shop/events", json=event)
+    Client("shop").send("note", data={"title": "client"}, connection=feeds.connection)
+    file_all(feeds)
+    assert titles(api, PUBLIC) == ["client", "http", "sql"]
+    assert feeds.check_books() == []
 
 
 def test_a_private_event_stays_private_when_erasure_leaves_it_no_names(feeds, api):

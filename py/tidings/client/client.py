@@ -43,7 +43,7 @@ class Client(Endpoints):
     def send(
         self,
         type: str,
-        recipients: Recipients = None,
+        recipients: Recipients = events.LEFT_OUT,
         data: Data | None = None,
         *,
         connection: object = None,
@@ -58,7 +58,7 @@ class Client(Endpoints):
     async def asend(
         self,
         type: str,
-        recipients: Recipients = None,
+        recipients: Recipients = events.LEFT_OUT,
         data: Data | None = None,
         *,
         connection: object = None,

@@ -17,6 +17,9 @@ Name: TypeAlias = str | int | UUID
 Recipients: TypeAlias = Name | Iterable[Name] | None
 Data: TypeAlias = Mapping[str, Any]
 
+# What the hub puts for recipients that were left out. Unlike None, it can reach a public feed.
+LEFT_OUT = "default:"
+
 
 class Attachment(TypedDict):
     filename: str
@@ -55,6 +58,7 @@ def build(type: str, recipients: Recipients, data: Data | None, options: Data) -
     check_option_names(options)
     given = {"type": type, "recipients": recipients, **options}
     event = {name: _column(name, value) for name, value in given.items() if value is not None}
+    event.setdefault("recipients", None)
     return event if data is None else event | {"data": data}
 
 

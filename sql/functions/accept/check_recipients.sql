@@ -20,12 +20,13 @@ $$;
 CREATE OR REPLACE FUNCTION checked_recipients(event tidings.event, configured text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
+    is_left_out boolean := event.recipients IS NOT DISTINCT FROM '{default:}';  -- the column's default
     -- An empty list is what a query for "whom to tell" returns when it finds nobody: no default then.
-    names text[] := CASE WHEN event.recipients IS NULL THEN configured ELSE checked_names(event.recipients) END;
+    names text[] := CASE WHEN is_left_out OR event.recipients IS NULL THEN configured
+                         ELSE checked_names(event.recipients) END;
 BEGIN
-    -- Nor is it published: only an event that leaves out recipients, and is meant for no group, is for everyone.
-    IF names = '{}' AND NOT (event.recipients IS NULL AND event.scope IS NULL
-                             AND has_public_feed(event.app, event.category)) THEN
+    -- Nor is it published, and neither is the null that array_agg returns then.
+    IF names = '{}' AND NOT (is_left_out AND event.scope IS NULL AND has_public_feed(event.app, event.category)) THEN
         PERFORM refuse('invalid', 'the event names no recipients',
                        format('Name some. Or leave recipients out, and give event type "%s" default ones '
                               'or its category a public_feed.',
