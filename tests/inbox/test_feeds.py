@@ -113,6 +113,16 @@ def test_a_published_event_passes_the_gates(feeds, api):
     assert titles(api, PUBLIC) == ["later", "once"]
 
 
+def test_explain_says_that_an_event_would_be_published(feeds):
+    def outcome(**options):
+        [row] = feeds.explain("shop", "note", data={"title": "x"}, **options)
+        return row.recipient, row.status, row.reason
+
+    assert outcome() == ("feed:activity", "queued", None)
+    post(feeds, "x", to=None, idempotency_key="k")
+    assert outcome(idempotency_key="k") == ("feed:activity", "discarded", "duplicate")
+
+
 def test_folded_repeats_are_published_once_with_no_summary(feeds, api):
     feeds.set_folding("shop", "activity", "1 minute")
     post(feeds, "same", "same", to=None)

@@ -1,7 +1,7 @@
 -- Plans an event without its records: it is accepted in a subtransaction that is rolled back, and
 -- the gates only read. So it takes no lock that live traffic needs.
 CREATE OR REPLACE FUNCTION tidings.explain(
-    app text, type text, recipients text[] DEFAULT NULL, data jsonb DEFAULT '{}',
+    app text, type text, recipients text[] DEFAULT '{default:}', data jsonb DEFAULT '{}',
     idempotency_key text DEFAULT NULL, dedup_key text DEFAULT NULL, state text DEFAULT NULL, urgency text DEFAULT NULL,
     mode text DEFAULT NULL, relation text DEFAULT NULL, send_at timestamptz DEFAULT NULL,
     expires_at timestamptz DEFAULT NULL, trace_id text DEFAULT NULL, link text DEFAULT NULL, exclude text[] DEFAULT NULL,

@@ -35,7 +35,13 @@ DECLARE
 BEGIN
     SELECT * INTO e FROM tidings.event WHERE id = event_id;
     gated := rehearse_gates(e, at);
-    IF (gated.stopped).id IS NOT NULL THEN
+    IF e.recipients = '{}' THEN
+        RETURN QUERY
+        SELECT 1::bigint, 'feed:' || e.category, 'rss', NULL, coalesce(r.status, 'queued'), r.reason, meaning_of(r.reason),
+               r.detail, CASE WHEN r.id IS NULL THEN gated.at ELSE r.due_at END
+        FROM unnest(ARRAY[coalesce(gated.stopped, gated.held)]) r;
+        RETURN;
+    ELSIF (gated.stopped).id IS NOT NULL THEN
         RETURN QUERY
         SELECT row_number() OVER (ORDER BY t.recipient), shown_name(t.kind, t.recipient), NULL, NULL, r.status, r.reason,
                meaning_of(r.reason), r.detail, r.due_at
