@@ -25,7 +25,7 @@ $$;
 CREATE OR REPLACE FUNCTION tick_92_note_transactions(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF is_due('note transactions', '1 minute', at) THEN
+    IF is_due('note transactions', '30 seconds', at) THEN
         WITH open AS MATERIALIZED (SELECT b.pid, b.virtual_id FROM vacuum_blockers() b),
         ended AS (DELETE FROM seen_transaction s WHERE (s.pid, s.virtual_id) NOT IN (TABLE open))
         INSERT INTO seen_transaction (pid, virtual_id, seen_at) SELECT o.pid, o.virtual_id, at FROM open o
@@ -48,5 +48,5 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
           SELECT 'prepared ' || p.transaction, p.owner, statement_timestamp() - p.prepared,
                  format('In database %s, run COMMIT PREPARED or ROLLBACK PREPARED %L.', p.database, p.gid)
           FROM pg_prepared_xacts p) old (name, role, age, fix)
-    WHERE old.age >= '10 minutes' ORDER BY old.age DESC LIMIT 3
+    WHERE old.age >= '2 minutes' ORDER BY old.age DESC LIMIT 3
 $$;

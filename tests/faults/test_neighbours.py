@@ -1,0 +1,101 @@
+"""What else goes on in the database: many callers, an upgrade, a snapshot left open."""
+
+import os
+import subprocess
+import sys
+import time
+
+import psycopg
+from psycopg import IsolationLevel
+
+from tests.faults.trial import IS_FULL, PATIENCE, sized
+from tests.support.hub import eventually
+
+LEVELS = [
+    IsolationLevel.READ_COMMITTED,
+    IsolationLevel.REPEATABLE_READ,
+    IsolationLevel.SERIALIZABLE,
+]
+
+
+def test_no_conflict_reaches_32_callers_at_any_isolation_level(trial):
+    callers = trial.callers
+    trial.start_workers(4)
+    for level in LEVELS:
+        goal = len(callers.committed) + sized(400, 10_000)
+        with callers.running(32, size=4, pause=0, isolation=level):
+            eventually(lambda goal=goal: len(callers.committed) > goal or callers.errors, PATIENCE)
+        assert callers.errors == [], level
+    trial.finish()
+    trial.audit()
+    assert len(set(callers.committed)) < len(callers.committed), "no key was shared"
+    assert deadlocks(trial) == 0
+
+
+def test_an_upgrade_during_traffic_fails_no_caller(trial):
+    upgrades = sized(1, 5)
+    trial.start_workers(sized(1, 2))
+    with trial.callers.running(sized(2, 8)):
+        for _ in range(upgrades):
+            trial.wait_for_more(sized(50, 1000))
+            # As after a release that changed every function, trigger and view.
+            trial.hub.rows(
+                "UPDATE tidings_private.installed_step SET checksum = 'old'"
+                " WHERE NOT starts_with(name, 'migrations/')"
+            )
+            subprocess.run(
+                [sys.executable, "-m", "tidings", "migrate"],
+                env=os.environ | {"TIDINGS_DATABASE_URL": trial.hub.url},
+                check=True,
+            )
+            assert "old" not in {step.checksum for step in trial.hub.installed()}
+        trial.wait_for_more(50)
+    assert trial.callers.errors == []
+    trial.finish()
+    trial.counts |= {"upgrades": upgrades, "deadlocks": deadlocks(trial)}
+    trial.audit()
+
+
+def test_health_names_an_open_snapshot_and_speed_returns_after_it(trial, login):
+    hub = trial.hub
+
+    def named():
+        query = "SELECT subject FROM tidings.health WHERE cause = 'old_transaction'"
+        return [subject for (subject,) in hub.rows(query)]
+
+    def rate():
+        began, count = time.monotonic(), sized(100, 10_000)
+        trial.callers.send(count)
+        trial.finish()
+        return round(count / (time.monotonic() - began))
+
+    trial.start_workers(1)
+    before = rate()
+    with psycopg.connect(login()) as reader:
+        reader.isolation_level = IsolationLevel.REPEATABLE_READ
+        reader.execute("SELECT")
+        if IS_FULL:
+            with trial.callers.running(size=10):
+                time.sleep(180)
+        else:
+            for seconds in (60, 120):
+                trial.skip(seconds)
+                hub.tick()
+                eventually(lambda: hub.rows("TABLE tidings_private.seen_transaction"))
+        assert named() == [f"pid {reader.info.backend_pid}"]
+        trial.finish()
+        during = rate()
+        released = hub.value("SELECT now()")
+    assert named() == []
+    if IS_FULL:
+        vacuumed = "SELECT last_autovacuum > %s FROM pg_stat_user_tables WHERE relname = 'lease'"
+        eventually(lambda: hub.value(vacuumed, released), PATIENCE)
+        after = rate()
+        trial.counts |= {"rate before": before, "rate during": during, "rate after": after}
+        assert after > 0.6 * before
+    trial.audit()
+
+
+def deadlocks(trial):
+    query = "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()"
+    return trial.hub.value(query)
