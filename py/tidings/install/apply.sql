@@ -8,6 +8,7 @@ DECLARE
 {steps}
 
         ) AS listed (position, name, checksum, sql));
+    deadlock_check CONSTANT integer := (SELECT setting FROM pg_settings WHERE name = 'deadlock_timeout');
     obstacle text;
     due text[];
     step text;
@@ -39,12 +40,25 @@ BEGIN
     SELECT coalesce(array_agg(name ORDER BY position), ARRAY[]::text[]) INTO due FROM listed
     WHERE changed OR (NOT is_migration AND EXISTS (SELECT FROM listed WHERE changed AND is_migration));
 
-    -- DDL that waits for a lock holds up every caller behind it. So wait only briefly, well short
-    -- of a caller's deadlock check, then let go of everything and start again.
-    PERFORM set_config('lock_timeout', least(100, setting::integer / 4 + 1)::text, true)
-    FROM pg_settings WHERE name = 'deadlock_timeout';
     WHILE cardinality(due) > 0 LOOP
         BEGIN
+            step := due[1];
+            -- No caller queues behind these two waits, so they can be long. Autovacuum gives way
+            -- only after a deadlock check, and workers pause between stages, holding nothing.
+            PERFORM set_config('lock_timeout', (deadlock_check + 2000)::text, true);
+            EXECUTE (SELECT format('LOCK %s IN SHARE UPDATE EXCLUSIVE MODE',
+                                   string_agg(format('%I.%I', schemaname, tablename), ', '))
+                     FROM pg_tables
+                     WHERE schemaname IN ('tidings', 'tidings_private') AND pg_has_role(tableowner, 'USAGE'));
+            PERFORM pg_advisory_xact_lock(hashtextextended('tidings.stages', 0));
+
+            -- DDL that waits for a lock holds up every caller behind it. So wait only briefly, well
+            -- short of a caller's deadlock check, then let go of everything and start again.
+            PERFORM set_config('lock_timeout', least(100, deadlock_check / 4 + 1)::text, true);
+            -- First, or a caller would hold this table while it waits for one that a step has locked.
+            IF to_regclass('tidings.event') IS NOT NULL THEN
+                LOCK tidings.event IN SHARE ROW EXCLUSIVE MODE;
+            END IF;
             FOREACH step IN ARRAY due LOOP
                 RAISE INFO 'applying %', step;
                 EXECUTE steps -> step ->> 'sql';

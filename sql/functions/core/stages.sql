@@ -9,6 +9,9 @@ BEGIN
         PERFORM refuse('conflict', 'this function needs the READ COMMITTED isolation level');
     END IF;
 
+    -- Migrate takes this alone. Among stages that overlap, it would never get all of its locks.
+    PERFORM pg_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0));
+
     -- A cached plan made while a table was tiny scans it whole, and would stay until the next ANALYZE.
     SELECT string_agg(floor(ln(pg_relation_size(t) + 1))::text, ',') INTO magnitudes
     FROM unnest('{tidings.event,notification,recipient,preference,member,subscription,enrollment}'::regclass[]) t;
