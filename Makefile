@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo dev test lint bench docs postgres
+.PHONY: demo dev test faults lint bench docs postgres
 
 demo: postgres  ## Watch an order become an email and a signed webhook
 	@$(BIN)/tidings demo
@@ -14,6 +14,9 @@ dev: postgres  ## Keep a local hub running, with its data kept; ARGS=--sample ad
 
 test: $(VENV)/.with-dev postgres  ## ARGS='tests/install -k race' narrows the run
 	$(BIN)/pytest -n 2 $(ARGS)
+
+faults: $(VENV)/.with-dev postgres  ## The full form of tests/faults; see docs/faults.md
+	FAULTS=full $(BIN)/pytest tests/faults $(ARGS)
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .

@@ -29,15 +29,18 @@ class Servers:
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    def close(self):
+    def cut(self):
         self.run(self._hang_up())
+
+    def close(self):
+        for listener in self._listeners:
+            self._loop.call_soon_threadsafe(listener.close)
+        self.cut()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
     async def _hang_up(self):
-        for listener in self._listeners:
-            listener.close()
         for session in self._sessions:
             session.cancel()
         await asyncio.gather(*self._sessions)

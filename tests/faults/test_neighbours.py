@@ -10,6 +10,8 @@ from psycopg import IsolationLevel
 
 from tests.faults.trial import IS_FULL, PATIENCE, sized
 from tests.support.hub import eventually
+from tidings.install import migrate
+from tidings.install.steps import Step, all_steps
 
 LEVELS = [
     IsolationLevel.READ_COMMITTED,
@@ -54,6 +56,25 @@ def test_an_upgrade_during_traffic_fails_no_caller(trial):
     trial.finish()
     trial.counts |= {"upgrades": upgrades, "deadlocks": deadlocks(trial)}
     trial.audit()
+
+
+def test_an_upgrade_does_not_wait_for_a_long_autovacuum(own_trial):
+    hub = own_trial.hub
+    own_trial.callers.send(2000)
+    hub.rows(
+        "ALTER TABLE tidings.event"
+        " SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1)"
+    )
+    hub.rows("UPDATE tidings.event SET detail = NULL")
+    hub.rows("ALTER SYSTEM SET autovacuum_naptime = 1")
+    hub.rows("SELECT pg_reload_conf()")
+    vacuuming = "SELECT FROM pg_stat_progress_vacuum WHERE relid = 'tidings.event'::regclass"
+    eventually(lambda: hub.value(f"SELECT EXISTS ({vacuuming})"), PATIENCE)
+    later = Step("migrations/999_later.sql", "SELECT")
+    assert migrate(hub.url, steps=[later, *all_steps()], patience=0)
+    own_trial.start_workers(1)
+    own_trial.finish()
+    own_trial.audit()
 
 
 def test_health_names_an_open_snapshot_and_speed_returns_after_it(trial, login):

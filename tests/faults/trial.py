@@ -97,17 +97,22 @@ class Trial:
             " LANGUAGE sql STABLE AS"
             f" $$ SELECT pg_catalog.statement_timestamp() + interval '{self._skipped} s' $$"
         )
+        for lane in ("express", "standard", "bulk"):  # pgmq keeps its own time
+            queue = f"pgmq.q_tidings_file_{lane}"
+            self.hub.rows(f"UPDATE {queue} SET vt = vt - interval '{seconds} s'")
 
     def finish(self, skipping=False):
         """Waits until all is final. `skipping` moves the clock past lost leases and retries."""
         deadline, before = time.monotonic() + PATIENCE, None
         while any(now := self.hub.rows(_UNFINISHED)[0]):
             assert time.monotonic() < deadline, f"queued, waiting and leased: {tuple(now)}"
-            queued, _, leased = now
-            if skipping and queued == leased and before == (now, len(self.sink.log)):
+            if skipping and before == (now, len(self.sink.log)) and not self._has_queued_work():
                 self.skip(31)
             before = now, len(self.sink.log)
             time.sleep(sized(0.3, 1))
+
+    def _has_queued_work(self):
+        return any(lane.has_work for lane in self.hub.lanes())
 
     def audit(self, most_repeats=0, failures=()):
         """Judges by the sink's log, the inboxes and the callers' own account."""
