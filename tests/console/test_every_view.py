@@ -62,6 +62,17 @@ def test_an_empty_hub_and_empty_forms_get_pages_and_no_server_error(api, operato
             assert reply.status_code < 500 and reply.mimetype == "text/html", view
 
 
+def test_what_cannot_be_read_gets_a_page_that_says_why(shop, operator):
+    ada = operator("ada", "manage")
+    assert ada.get("").location.endswith("/console/")
+    huge = ada.post("/apps/shop/templates/update", version="0", body="x" * 2_000_000)
+    assert huge.status_code == 413 and "larger than" in huge.words
+    assert "Saved" in ada.post("/apps/shop/templates/update", version="0", body="é" * 100_000).words
+    for path in ("/search?before=x", "/search?query=%00", f"/campaigns/{'9' * 30}", "/?app=none"):
+        reply = ada.get(path)
+        assert reply.status_code in (404, 422) and 'role="alert">' in reply.text, path
+
+
 def test_pages_keep_text_as_text_hide_secrets_and_change_nothing(api, offers, operator):
     hub, ada = offers, operator("ada", *RIGHTS)
     mail = {"host": "127.0.0.1", "port": 1, "from": "s@example.com", "username": MARKUP}

@@ -105,6 +105,13 @@ def preview_campaign(id: int) -> Response:
     return _shown(id, rehearsal=with_rendered_samples(sql("preview_campaign", id=id)))
 
 
+@console.get(f"{_CAMPAIGN}/preview")
+@right("view")
+def previewed_campaign(id: int) -> Response:
+    """An author may copy this address from the browser for the second person."""
+    return _shown(id)
+
+
 def _shown(id: int, rehearsal: dict[str, Any] | None = None) -> Response:
     found = sql("campaign", id=id)
     return page("campaign", campaign=found, rehearsal=rehearsal, meanings=meanings())
@@ -114,10 +121,11 @@ def _shown(id: int, rehearsal: dict[str, Any] | None = None) -> Response:
 @right("view")
 def campaign_message(id: int) -> Response:
     found = sql("campaign", id=id)
+    channels = found["channels"] or (found["preview"] or {}).get("messages", ())
     return preview_frame(
         lambda: {
             **{name: found[name] for name in ("app", "type", "link")},
-            "channel": (found["channels"] or ["email"])[0],
+            "channel": next(iter(channels), "email"),
             "data": found["variables"],
             "version": found["template_version"],
         }
