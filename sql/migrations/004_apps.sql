@@ -34,6 +34,7 @@ CREATE TABLE producer (
     PRIMARY KEY (app, role)
 );
 
+-- The hub's own messages are ordinary events, of system types and categories that no app can define.
 CREATE TABLE category (
     app text NOT NULL REFERENCES app,
     name identifier NOT NULL,
@@ -42,8 +43,11 @@ CREATE TABLE category (
     channels text[],  -- null: all channels
     urgency text NOT NULL REFERENCES urgency,
     mode mode,
+    is_system boolean NOT NULL DEFAULT false,
     PRIMARY KEY (app, name),
-    UNIQUE (app, name, class)
+    UNIQUE (app, name, class),
+    CONSTRAINT category_names_that_start_with_tidings_dot_are_reserved
+        CHECK (is_system = starts_with(name, 'tidings.'))
 );
 
 CREATE TABLE event_type (
@@ -59,7 +63,19 @@ CREATE TABLE event_type (
     expires_after duration,
     max_tries try_limit,
     max_retry_delay duration,
+    is_system boolean NOT NULL DEFAULT false,
     PRIMARY KEY (app, name),
     FOREIGN KEY (app, category) REFERENCES category,
-    CONSTRAINT data_keys_are_not_null CHECK (array_position(requires || secrets, NULL) IS NULL)
+    CONSTRAINT data_keys_are_not_null CHECK (array_position(requires || secrets, NULL) IS NULL),
+    CONSTRAINT type_names_that_start_with_tidings_dot_are_reserved
+        CHECK (is_system = starts_with(name, 'tidings.') AND is_system = starts_with(category, 'tidings.'))
 );
+
+-- A caller may have inserted an event of this type, and not yet committed, when it was deleted.
+CREATE TABLE deleted_type (
+    app text NOT NULL,
+    name text NOT NULL,
+    PRIMARY KEY (app, name)
+);
+
+INSERT INTO reason VALUES ('type_deleted', 'The event type was deleted while the event was being inserted.');

@@ -1,3 +1,8 @@
+-- Equal for events that would fold, and seldom for others.
+CREATE FUNCTION likeness(dedup_key text, data jsonb, recipients text[]) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended(coalesce(dedup_key, data::text), hash_array(recipients)) $$;
+
 -- No foreign key and no unique caller-chosen key: either would make callers wait for each other.
 -- The accept trigger does the checking.
 CREATE TABLE tidings.event (
@@ -36,13 +41,25 @@ CREATE TABLE tidings.event (
     reason text,
     detail text,
     due_at timestamptz,
-    cancelled_at timestamptz
+    cancelled_at timestamptz,
+    summary_of bigint,
+    repeats integer
 );
 CREATE INDEX event_waiting ON tidings.event (due_at) WHERE status = 'waiting';
 CREATE INDEX event_pending_by_idempotency_key ON tidings.event (idempotency_key, app, id)
     WHERE status = 'pending' AND idempotency_key IS NOT NULL;
 CREATE INDEX event_pending_by_dedup_key ON tidings.event (dedup_key, app, id)
     WHERE status = 'pending' AND dedup_key IS NOT NULL;
+CREATE INDEX event_muted ON tidings.event (id) WHERE status = 'waiting' AND reason = 'muted';
+CREATE INDEX event_folded ON tidings.event (detail, id) WHERE reason = 'folded';
+CREATE INDEX event_pending_with_state ON tidings.event (id) WHERE status = 'pending' AND state IS NOT NULL;
+-- On id + 0, so that no plan walks the primary key to get this order.
+CREATE INDEX event_over_limit ON tidings.event (status, app, type, (id + 0))
+    WHERE reason = 'rate_limited' AND status IN ('waiting', 'pending');
+CREATE INDEX event_over_limit_by_key ON tidings.event (dedup_key, app, id)
+    WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NOT NULL;
+CREATE INDEX event_over_limit_by_likeness ON tidings.event (likeness(dedup_key, data, recipients))
+    WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NULL;
 
 GRANT INSERT (app, type, recipients, data, idempotency_key, dedup_key, state, urgency, mode, relation,
               send_at, expires_at, trace_id, link, exclude, scope, thread_key, attachments, reply_to)

@@ -60,3 +60,10 @@ SELECT 'tidings.' || name, 0, jsonb_build_object('subject', subject, 'body', bod
     ('contact_activated.es', 'Conexión completada', 'A partir de ahora recibirás aquí los mensajes de {{ event.app }}.'),
     ('contact_activated.zh', '绑定成功', '今后您将在此收到 {{ event.app }} 的消息。')
 ) built_in (name, subject, body);
+
+-- Whom a message to a bare address was about, so that export and erasure find it.
+CREATE TABLE system_event (
+    event_id bigint PRIMARY KEY,
+    recipient_id bigint NOT NULL REFERENCES recipient ON DELETE CASCADE
+);
+CREATE INDEX system_event_by_recipient ON system_event (recipient_id);

@@ -49,12 +49,24 @@ CREATE TABLE notification (
     CONSTRAINT attempts_are_not_negative CHECK (attempts >= 0 AND tries >= 0),
     CONSTRAINT deliverable_has_a_channel CHECK (channel IS NOT NULL OR status IN ('discarded', 'failed')),
     CONSTRAINT transactional_is_never_digested CHECK (class <> 'transactional' OR status <> 'digested'),
-    CONSTRAINT promotion_has_a_campaign CHECK (class <> 'promotional' OR campaign_id IS NOT NULL)
+    -- A digest has no text of its own to promote: each item keeps its campaign.
+    CONSTRAINT promotion_has_a_campaign
+        CHECK (class <> 'promotional' OR campaign_id IS NOT NULL OR type = 'tidings.digest')
 );
 CREATE INDEX notification_by_event ON notification (event_id);
 CREATE INDEX notification_by_recipient ON notification (recipient);
 CREATE INDEX notification_waiting ON notification (priority, due_at) WHERE status = 'waiting';
 CREATE INDEX notification_failed ON notification (app, id) WHERE status = 'failed';
+CREATE INDEX notification_by_provider_message ON notification (provider_message_id)
+    WHERE provider_message_id IS NOT NULL;
+-- Messages that were meant to go out and never did. They release their throttle keys.
+CREATE INDEX notification_lost ON notification (event_id, recipient)
+    WHERE status = 'failed' OR status = 'discarded' AND channel IS NOT NULL
+                               AND reason IN ('muted', 'cancelled', 'contact_inactive');
+CREATE INDEX notification_held ON notification (reason, id)
+    WHERE status = 'waiting' AND reason IN ('muted', 'quiet_hours');
+CREATE INDEX notification_failed_digest ON notification (recipient) WHERE status = 'failed' AND type = 'tidings.digest';
+CREATE INDEX notification_without_provider ON notification (channel) WHERE reason = 'no_provider';
 
 CREATE TABLE replay_schedule (
     app text NOT NULL REFERENCES app,

@@ -12,7 +12,6 @@ CREATE TABLE suppression (
     has_active_contacts boolean NOT NULL
 );
 CREATE INDEX suppression_unfinished ON suppression (id) WHERE has_active_contacts;
-CREATE INDEX contact_by_address_hash ON contact (hashtextextended(lower(address), 0));
 
 -- With no row, every address is allowed.
 CREATE TABLE allow_list (
@@ -31,13 +30,8 @@ CREATE TABLE receipt (
     PRIMARY KEY (provider_message_id, provider, status)
 );
 CREATE INDEX receipt_due ON receipt (check_at);
-CREATE INDEX notification_by_provider_message ON notification (provider_message_id)
-    WHERE provider_message_id IS NOT NULL;
 
 INSERT INTO reason VALUES
     ('suppressed',        'The address bounced, or its owner said stop or complained.'),
     ('not_on_allow_list', 'The hub has an allow-list, and the address is not on it.'),
     ('undelivered',       'The provider took it, and later reported that it did not arrive.');
-
--- A push service's report of a dead token says nothing of a later registration.
-ALTER TABLE contact ADD registered_at timestamptz;

@@ -32,10 +32,5 @@ CREATE TABLE throttle_key (
 );
 CREATE INDEX throttle_key_by_end ON throttle_key (until);
 
--- Messages that were meant to go out and never did. They release their keys.
-CREATE INDEX notification_lost ON notification (event_id, recipient)
-    WHERE status = 'failed' OR status = 'discarded' AND channel IS NOT NULL
-                               AND reason IN ('muted', 'cancelled', 'contact_inactive');
-
 INSERT INTO reason VALUES
     ('throttled', 'The recipient already got an event with this key within the throttle''s window.');

@@ -1,20 +1,3 @@
--- Watches are read as this role. A hub that cannot make or join it works without them, and
--- set_watch says what to ask a superuser for.
-DO $$
-BEGIN
-    BEGIN
-        IF to_regrole('tidings_watcher') IS NULL THEN
-            CREATE ROLE tidings_watcher NOLOGIN;
-        END IF;
-    EXCEPTION WHEN duplicate_object OR unique_violation THEN
-        NULL;
-    END;
-    GRANT tidings_watcher TO CURRENT_USER;
-EXCEPTION WHEN insufficient_privilege OR unique_violation THEN
-    NULL;
-END
-$$;
-
 CREATE TABLE watch (
     app text NOT NULL,
     name identifier NOT NULL,

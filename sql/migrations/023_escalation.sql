@@ -61,9 +61,64 @@ CREATE TABLE chain_nudge (
 );
 CREATE INDEX chain_nudge_by_event ON chain_nudge (event_id);
 
+-- Where an app's critical events make their strong contact, if not by SMS.
+CREATE TABLE critical_channel (
+    app text PRIMARY KEY REFERENCES app,
+    channel text NOT NULL REFERENCES channel
+);
+
+CREATE TABLE critical_consent (
+    recipient_id bigint NOT NULL REFERENCES recipient ON DELETE CASCADE,
+    app text NOT NULL REFERENCES app,
+    given_at timestamptz NOT NULL,
+    PRIMARY KEY (recipient_id, app)
+);
+
+CREATE TABLE voice_consent (
+    recipient_id bigint NOT NULL REFERENCES recipient ON DELETE CASCADE,
+    app text NOT NULL REFERENCES app,
+    given_at timestamptz NOT NULL,
+    PRIMARY KEY (recipient_id, app)
+);
+
+CREATE TABLE voice_switch (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    enabled boolean NOT NULL DEFAULT false
+);
+INSERT INTO voice_switch DEFAULT VALUES;
+
+-- After this many failures in a row, an event type also uses these channels.
+CREATE TABLE louder_rule (
+    app text NOT NULL,
+    type text NOT NULL,
+    failures integer NOT NULL CONSTRAINT failures_is_1_to_1000 CHECK (failures BETWEEN 1 AND 1000),
+    within duration NOT NULL,
+    channels text[] NOT NULL,
+    reset_by text[] NOT NULL,
+    PRIMARY KEY (app, type),
+    FOREIGN KEY (app, type) REFERENCES event_type ON DELETE CASCADE
+);
+
+-- Only the planner writes these two.
+CREATE TABLE streak (
+    app text NOT NULL,
+    type text NOT NULL,
+    failed_at timestamptz[] NOT NULL,
+    is_loud boolean NOT NULL,
+    PRIMARY KEY (app, type)
+);
+
+-- An event that a streak has counted, kept while the planner may see it again.
+CREATE TABLE streak_event (
+    event_id bigint PRIMARY KEY,
+    louder text[],
+    is_switch boolean NOT NULL
+);
+
 INSERT INTO reason VALUES
-    ('escalation',   'A later step of an escalation. It goes out unless someone acknowledges first.'),
-    ('last_resort',  'It goes out only if no step of the escalation reaches the recipient.'),
-    ('not_needed',   'The escalation ran out, and had reached the recipient another way.'),
-    ('acknowledged', 'Someone acknowledged the event before this step went out.'),
-    ('recovered',    'A recovery state ended the escalation before this step went out.');
+    ('escalation',        'A later step of an escalation. It goes out unless someone acknowledges first.'),
+    ('last_resort',       'It goes out only if no step of the escalation reaches the recipient.'),
+    ('not_needed',        'The escalation ran out, and had reached the recipient another way.'),
+    ('acknowledged',      'Someone acknowledged the event before this step went out.'),
+    ('recovered',         'A recovery state ended the escalation before this step went out.'),
+    ('voice_not_allowed', 'A call needs a critical event, the operator''s switch and the recipient''s consent.');

@@ -1,5 +1,3 @@
-ALTER TABLE tidings.event ADD summary_of bigint, ADD repeats integer;
-
 CREATE TABLE folding (
     app text NOT NULL,
     category text NOT NULL,
@@ -36,9 +34,6 @@ CREATE TABLE open_fold (
     closes_at timestamptz NOT NULL
 );
 CREATE INDEX open_fold_by_end ON open_fold (closes_at);
-
-CREATE INDEX event_folded ON tidings.event (detail, id) WHERE reason = 'folded';
-CREATE INDEX event_pending_with_state ON tidings.event (id) WHERE status = 'pending' AND state IS NOT NULL;
 
 -- The notifications of a state that are not final yet. A line is one key at one contact.
 CREATE TABLE state_message (

@@ -29,5 +29,3 @@ CREATE TABLE seen_transaction (
     seen_at timestamptz NOT NULL,
     PRIMARY KEY (pid, virtual_id)
 );
-
-CREATE INDEX notification_without_provider ON notification (channel) WHERE reason = 'no_provider';

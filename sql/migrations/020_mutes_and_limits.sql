@@ -33,19 +33,6 @@ CREATE TABLE rate_usage (
     PRIMARY KEY (limit_id, is_transactional, at)
 );
 
--- Equal for events that would fold, and seldom for others.
-CREATE FUNCTION likeness(dedup_key text, data jsonb, recipients text[]) RETURNS bigint
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT hashtextextended(coalesce(dedup_key, data::text), hash_array(recipients)) $$;
-
--- On id + 0, so that no plan walks the primary key to get this order.
-CREATE INDEX event_over_limit ON tidings.event (status, app, type, (id + 0))
-    WHERE reason = 'rate_limited' AND status IN ('waiting', 'pending');
-CREATE INDEX event_over_limit_by_key ON tidings.event (dedup_key, app, id)
-    WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NOT NULL;
-CREATE INDEX event_over_limit_by_likeness ON tidings.event (likeness(dedup_key, data, recipients))
-    WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NULL;
-
 INSERT INTO reason VALUES
     ('muted',        'The hub, the app or the event type is muted.'),
     ('rate_limited', 'A rate limit of the hub, the app or the event type had no room for it.');

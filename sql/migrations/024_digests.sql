@@ -26,12 +26,6 @@ CREATE TABLE digest_item (
 CREATE INDEX digest_item_due ON digest_item (due_at) WHERE digest_id IS NULL;
 CREATE INDEX digest_item_gathering ON digest_item (recipient_id, app, category, channel, due_at) WHERE digest_id IS NULL;
 CREATE INDEX digest_item_by_digest ON digest_item (digest_id, position) WHERE digest_id IS NOT NULL;
-CREATE INDEX notification_failed_digest ON notification (recipient) WHERE status = 'failed' AND type = 'tidings.digest';
-
--- A digest has no text of its own to promote: each item keeps its campaign.
-ALTER TABLE notification
-    DROP CONSTRAINT promotion_has_a_campaign,
-    ADD CONSTRAINT promotion_has_a_campaign CHECK (class <> 'promotional' OR campaign_id IS NOT NULL OR type = 'tidings.digest');
 
 INSERT INTO reason VALUES
     ('digest',       'It goes out as an item of a digest.'),

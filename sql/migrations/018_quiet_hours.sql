@@ -23,10 +23,5 @@ CREATE TABLE recheck (
     after_event bigint NOT NULL DEFAULT 0,
     after_notification bigint NOT NULL DEFAULT 0
 );
-CREATE INDEX event_muted ON tidings.event (id) WHERE status = 'waiting' AND reason = 'muted';
-CREATE INDEX notification_held ON notification (reason, id)
-    WHERE status = 'waiting' AND reason IN ('muted', 'quiet_hours');
 
 INSERT INTO reason VALUES ('quiet_hours', 'It waits for the end of the recipient''s or the app''s quiet hours.');
-
-CREATE INDEX recipient_by_time_zone ON recipient (time_zone) WHERE time_zone IS NOT NULL;

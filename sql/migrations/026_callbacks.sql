@@ -1,16 +1,3 @@
--- Sequences do not commit in order, so a stream's rows get their seq after commit, from one tick
--- step at a time. A reader who has seen a seq has then seen all below it.
-
-ALTER TABLE audit
-    ADD seq bigint,
-    ADD trace_id text DEFAULT nullif(current_setting('tidings.trace_id', true), '');
-CREATE SEQUENCE audit_seq;
-CREATE INDEX audit_unnumbered ON audit (id) WHERE seq IS NULL;
-CREATE UNIQUE INDEX audit_in_order ON audit (seq) WHERE seq IS NOT NULL;
-CREATE INDEX audit_of_app_in_order ON audit (app, seq) WHERE seq IS NOT NULL;
--- Has a value once anyone has read the audit stream. A sequence, so that readers take no lock.
-CREATE SEQUENCE audit_stream_is_read;
-
 -- The row outlives delete_callback, so that what was already on its way can still be stopped.
 CREATE TABLE callback (
     app text PRIMARY KEY REFERENCES app,
@@ -21,6 +8,7 @@ CREATE TABLE callback (
     CONSTRAINT deleted_callback_has_no_url CHECK (is_on OR url IS NULL)
 );
 
+-- A stream like `audit`: a row gets its seq after commit.
 CREATE TABLE callback_item (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     seq bigint,
