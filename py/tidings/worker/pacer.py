@@ -1,7 +1,7 @@
 """Keeps messages that wait for a provider's rate moving between ticks."""
 
 from tidings.worker.database import Database
-from tidings.worker.pacing import Poller
+from tidings.worker.poller import Poller
 
 
 def pacer(database: Database) -> Poller:

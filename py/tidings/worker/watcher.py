@@ -1,7 +1,7 @@
 """Reads the views of watches and campaigns in a loop of its own, so a slow one holds up no tick."""
 
 from tidings.worker.database import Database
-from tidings.worker.pacing import Poller
+from tidings.worker.poller import Poller
 
 AUDIENCE_TIMEOUT = "10s"
 

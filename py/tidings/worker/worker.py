@@ -13,7 +13,7 @@ from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
 from tidings.worker.pacer import pacer
-from tidings.worker.pacing import Poller
+from tidings.worker.poller import Poller
 from tidings.worker.reconciler import Reconciler
 from tidings.worker.settler import Settler
 from tidings.worker.ticker import Ticker
