@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.campaigns import send_campaign
 from tidings import credentials
 from tidings.console import charts
 from tidings.console.variants import Variant, with_parts
@@ -96,6 +97,19 @@ def test_a_campaign_is_confirmed_neither_by_its_author_nor_after_an_unseen_edit(
     assert "was edited after" in reply.words
     [campaign] = offers.campaign(1)
     assert (campaign.status, campaign.rate_per_minute) == ("previewed", None)
+
+
+def test_a_campaign_is_tested_steered_retried_and_reported(offers, ada):
+    path = f"/campaigns/{send_campaign(offers, rate_per_minute=1)}"
+    ada.post(f"{path}/test", recipient="bob")
+    assert "Paused the" in ada.post(f"{path}/pause").words
+    assert [job.address for job in offers.pretend()] == ["bob@example.com"]
+    ada.post(f"{path}/resume")
+    offers.pretend("bad_message", detail="refused")
+    assert "Retrying 1 message." in ada.post(f"{path}/retry").words
+    ada.post(f"{path}/cancel")
+    assert "Progress Cancelled" in ada.get(path).words
+    assert '"alice","email","a***@example.com","discarded"' in ada.get(f"{path}/report.csv").text
 
 
 def test_a_token_is_shown_once_works_and_is_revoked_under_the_operators_name(api, ada):

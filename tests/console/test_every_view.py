@@ -65,7 +65,7 @@ def test_an_empty_hub_and_empty_forms_get_pages_and_no_server_error(api, operato
 def test_what_cannot_be_read_gets_a_page_that_says_why(shop, operator):
     ada = operator("ada", "manage")
     assert ada.get("").location.endswith("/console/")
-    huge = ada.post("/apps/shop/templates/update", version="0", body="x" * 2_000_000)
+    huge = ada.post("/apps/shop/templates/update", version="0", body="x" * 5_000_000)
     assert huge.status_code == 413 and "larger than" in huge.words
     assert "Saved" in ada.post("/apps/shop/templates/update", version="0", body="é" * 100_000).words
     for path in ("/search?before=x", "/search?query=%00", f"/campaigns/{'9' * 30}", "/?app=none"):

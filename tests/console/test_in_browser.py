@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from tidings import credentials, passwords
 
+expect.set_options(timeout=20_000)
+
 
 @pytest.fixture
 def enter(offers, live_server, link, new_page):
@@ -27,7 +29,7 @@ def press(page, name, role="button"):
 
 
 def shows(page, text):
-    expect(page.locator("main")).to_contain_text(text, timeout=20_000)
+    expect(page.locator("main")).to_contain_text(text)
 
 
 def test_on_a_phone_an_operator_stops_a_storm_and_learns_why_a_person_got_nothing(
@@ -35,7 +37,7 @@ def test_on_a_phone_an_operator_stops_a_storm_and_learns_why_a_person_got_nothin
 ):
     page = enter("ada", "manage", viewport={"width": 360, "height": 740})
     offers.set_operator_password("ada", passwords.hashed("a long password"))
-    offers.add_provider("hook", "webhook", {})
+    offers.set_category("shop", "orders", "transactional", ["email"])
     offers.set_preference("shop", "bob", "news", "email", "off")
     offers.send("shop", "update", ["bob"])
     offers.pretend()
@@ -129,8 +131,7 @@ def test_a_campaign_goes_from_a_draft_through_a_second_person_to_live_progress(o
     offers.set_attribute("shop", "plan", "text")
     offers.set_recipient("shop", "alice", attributes={"plan": "pro"})
     author, second = enter("ada", "campaigns"), enter("bea", "campaigns")
-    author.goto("campaigns")
-    press(author, "New campaign", "link")
+    author.goto("apps/shop/new-campaign")
     author.get_by_label("Name").fill("Spring")
     author.get_by_label("Segment").fill("plan = 'pro'")
     press(author, "Save draft")
@@ -140,8 +141,6 @@ def test_a_campaign_goes_from_a_draft_through_a_second_person_to_live_progress(o
     second.goto("campaigns/1")
     expect(second.frame_locator("iframe").locator("header")).to_have_text("Sale")
     press(second, "Confirm and send")
-    press(second, "Pause")
-    press(second, "Resume")
     for _ in range(3):
         offers.pretend()
         offers.advance(seconds=5)

@@ -11,6 +11,8 @@ from tidings.api import Guard, Problem
 from tidings.console.site import inside_console, sql
 
 SESSION = "tidings_session"
+# A template's three parts have 256 KB each, and a form can spell a byte with three.
+_LARGEST_FORM = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ def right(name: str) -> SessionGuard:
         g.actor, g.now = g.operator["actor"], datetime.fromisoformat(g.operator["at"])
         g.csrf = form_token(secret)
         if request.method == "POST":
+            request.max_content_length = request.max_form_memory_size = _LARGEST_FORM
             require_own_form(secret)
         if name != "view":
             sql("check_session", session=secret, needs=name)
