@@ -49,3 +49,13 @@ AS $$ SELECT require_one_of('channel', $1, ARRAY(SELECT c.name FROM channel c OR
 CREATE OR REPLACE FUNCTION require_urgency(urgency text) RETURNS void
 LANGUAGE sql STABLE STRICT SET search_path = tidings_private, pg_temp
 AS $$ SELECT require_one_of('urgency', $1, ARRAY(SELECT u.name FROM urgency u ORDER BY u.rank)) $$;
+
+CREATE OR REPLACE FUNCTION require_role(role text, suggested_group text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF to_regrole(quote_ident(role)) IS NULL THEN
+        PERFORM refuse('not_found', format('there is no role "%s"', role),
+                       format('CREATE ROLE %I LOGIN IN ROLE %I', coalesce(role, 'name'), suggested_group));
+    END IF;
+END
+$$;

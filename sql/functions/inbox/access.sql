@@ -34,10 +34,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 #variable_conflict use_variable
 BEGIN
     PERFORM require_app(app);
-    IF to_regrole(quote_ident(role)) IS NULL THEN
-        PERFORM refuse('not_found', format('there is no role "%s"', role),
-                       format('CREATE ROLE %I LOGIN IN ROLE tidings_inbox', coalesce(role, 'name')));
-    END IF;
+    PERFORM require_role(role, 'tidings_inbox');
     INSERT INTO inbox_server (app, role) VALUES (app, role) ON CONFLICT DO NOTHING;
 END
 $$;
