@@ -111,7 +111,7 @@ def test_an_attachment_is_stored_once_and_reaches_everyone(live, smtp_server):
 
 
 def test_what_travels_in_pieces_arrives_whole(live, smtp_server, monkeypatch):
-    monkeypatch.setattr("tidings.providers.smtp._PIECE_BYTES", 100)
+    monkeypatch.setattr("tidings.providers.smtp_connection._PIECE_BYTES", 100)
     body = "\n".join([".", "..", ".café"] * 100)
     live.set_template("shop", "update", {"subject": "Files", "body": "{{ text }}"})
     contents = [random.Random(1).randbytes(600_000), b"", b"small"]

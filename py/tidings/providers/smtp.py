@@ -5,39 +5,32 @@ import ssl
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from time import monotonic
-from typing import Any, cast
+from typing import Any
 
 from aiosmtplib import (
     SMTP,
-    SMTPException,
-    SMTPResponse,
     SMTPResponseException,
-    SMTPServerDisconnected,
 )
-from aiosmtplib.protocol import SMTPProtocol
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
 from tidings.providers.mail_headers import FROM, Heading, UnmailableError, heading_of, parse_mailbox
 from tidings.providers.mime import build_mail, message_id
+from tidings.providers.smtp_connection import (
+    FAILURES,
+    Connection,
+    announce,
+    hang_up,
+    reset,
+    send_content,
+)
 from tidings.providers.smtp_replies import Step, verdict_for_reply
 from tidings.providers.text import safe_detail
 
 # Until the content goes out, giving up is safe, so a dead server is left early.
 OPENING_SECONDS = 15.0
 IDLE_SECONDS = 30.0  # later, a firewall may have forgotten the connection without a word
-_COURTESY_SECONDS = 1.0  # for RSET and QUIT, whose replies change no outcome
-_PIECE_BYTES = 500_000
 _PORTS = {"implicit": 465, "starttls": 587, "none": 25}
-_FAILURES = (SMTPException, OSError)
-
-
-@dataclass(slots=True)
-class _Connection:
-    client: SMTP
-    step: Step = Step.CONNECT
-    idle_since: float = 0.0
 
 
 class Smtp(Adapter):
@@ -74,7 +67,7 @@ class Smtp(Adapter):
             raise ValueError("give both username and password, or neither")
         logins = (self._password, f"\0{self._username}\0{self._password}") if self._password else ()
         self._secrets = [self._password, *(b64encode(text.encode()).decode() for text in logins)]
-        self._idle: list[_Connection] = []
+        self._idle: list[Connection] = []
 
     async def send(self, message: Message) -> Outcome:
         try:
@@ -101,8 +94,8 @@ class Smtp(Adapter):
             async with asyncio.timeout(OPENING_SECONDS):
                 await self._open(connection)
                 await connection.client.noop()
-            await _quit(connection)
-        except _FAILURES as error:
+            await hang_up(connection)
+        except FAILURES as error:
             outcome = _classify(error, connection.step)
             outcome.detail = safe_detail(outcome.detail or "", self._secrets)
             return outcome
@@ -112,10 +105,10 @@ class Smtp(Adapter):
 
     async def close(self) -> None:
         idle, self._idle = self._idle, []
-        await asyncio.gather(*map(_quit, idle))
+        await asyncio.gather(*map(hang_up, idle))
 
     async def _transact(
-        self, connection: _Connection, heading: Heading, mail: bytes, deadline: float
+        self, connection: Connection, heading: Heading, mail: bytes, deadline: float
     ) -> Outcome | None:
         """One mail on one connection. None: it had gone stale, and no content was sent on it."""
         client = connection.client
@@ -124,17 +117,17 @@ class Smtp(Adapter):
             async with asyncio.timeout(min(OPENING_SECONDS, deadline - monotonic())):
                 if not reused:
                     await self._open(connection)
-                await _announce(connection, heading, mail)
+                await announce(connection, heading, mail)
             async with asyncio.timeout(deadline - monotonic()):
-                reply = await _send_content(connection, mail)
+                reply = await send_content(connection, mail)
             reusable = True
             return Outcome(Verdict.OK, f"{reply.code} {reply.message}")
-        except _FAILURES as error:
+        except FAILURES as error:
             if reused and _is_stale(error, connection.step):
                 return None
             outcome = _classify(error, connection.step)
             if isinstance(error, SMTPResponseException) and outcome.verdict is not Verdict.NETWORK:
-                reusable = await _reset(connection)
+                reusable = await reset(connection)
             return outcome
         finally:
             if reusable:
@@ -143,12 +136,12 @@ class Smtp(Adapter):
             else:
                 client.close()
 
-    def _take_idle(self) -> _Connection | None:
+    def _take_idle(self) -> Connection | None:
         while self._idle and monotonic() - self._idle[0].idle_since > IDLE_SECONDS:
             self._idle.pop(0).client.close()
         return self._idle.pop() if self._idle else None
 
-    def _new_connection(self) -> _Connection:
+    def _new_connection(self) -> Connection:
         client = SMTP(
             hostname=self._host,
             port=self._port,
@@ -158,9 +151,9 @@ class Smtp(Adapter):
             tls_context=self._context,
             timeout=None,
         )
-        return _Connection(client)
+        return Connection(client)
 
-    async def _open(self, connection: _Connection) -> None:
+    async def _open(self, connection: Connection) -> None:
         client = connection.client
         await client.connect()
         self._helo = client.local_hostname  # finding it asks DNS, so once is enough
@@ -173,83 +166,6 @@ class Smtp(Adapter):
         if self._username and self._password:
             connection.step = Step.LOGIN
             await client.login(self._username, self._password)
-
-
-async def _announce(connection: _Connection, heading: Heading, mail: bytes) -> None:
-    client = connection.client
-    connection.step = Step.SENDER
-    if not client.is_connected:
-        raise SMTPServerDisconnected("the server closed the connection")
-    options = [b"SIZE=%d" % len(mail)] if client.supports_extension("size") else []
-    if not mail.isascii():
-        if not client.supports_extension("smtputf8"):
-            raise SMTPResponseException(
-                553, "5.6.7 an address needs SMTPUTF8, which is not offered"
-            )
-        options += [b"SMTPUTF8", b"BODY=8BITMIME"]
-    sender, to = heading.sender.address.encode(), heading.to.address.encode()
-    _expect(2, await client.execute_command(b"MAIL FROM:<%b>" % sender, *options))
-    connection.step = Step.RECIPIENT
-    _expect(2, await client.execute_command(b"RCPT TO:<%b>" % to))
-    connection.step = Step.DATA
-    _expect(3, await client.execute_command(b"DATA"))
-
-
-async def _send_content(connection: _Connection, mail: bytes) -> SMTPResponse:
-    # SMTP.data() would not tell a failure before the content from one after it.
-    protocol = connection.client.protocol
-    if protocol is None:
-        raise SMTPServerDisconnected("the server closed the connection")
-    if len(mail) <= _PIECE_BYTES:
-        protocol.write(_dot_stuffed(mail) + b".\r\n")
-        connection.step = Step.CONTENT
-        return _expect(2, await protocol.read_response())
-    connection.step = Step.CONTENT
-    writing = asyncio.create_task(_write_in_pieces(protocol, mail))  # a refusal may come midway
-    try:
-        return _expect(2, await protocol.read_response())
-    finally:
-        if writing.cancel():
-            connection.client.close()
-
-
-async def _write_in_pieces(protocol: SMTPProtocol, mail: bytes) -> None:
-    """No faster than the server reads, or the transport would hold another copy of it all."""
-    transport = cast(asyncio.WriteTransport, protocol.transport)
-    start = 0
-    with suppress(SMTPServerDisconnected):  # the reader reports it
-        while (end := mail.find(b"\r\n", start + _PIECE_BYTES)) > 0:
-            protocol.write(_dot_stuffed(mail[start:end]))
-            start = end
-            # Polled, since aiosmtplib has no public way to wait for this.
-            while transport.get_write_buffer_size() > _PIECE_BYTES:  # noqa: ASYNC110
-                await asyncio.sleep(0.005)
-        protocol.write(_dot_stuffed(mail[start:]) + b".\r\n")
-
-
-def _dot_stuffed(content: bytes) -> bytes:
-    return content.replace(b"\r\n.", b"\r\n..")
-
-
-def _expect(first_digit: int, reply: SMTPResponse) -> SMTPResponse:
-    if reply.code // 100 != first_digit:
-        raise SMTPResponseException(reply.code, reply.message)
-    return reply
-
-
-async def _reset(connection: _Connection) -> bool:
-    """Whether the connection can carry another mail after a refusal."""
-    if connection.step not in (Step.CONNECT, Step.LOGIN):
-        with suppress(*_FAILURES):
-            await connection.client.rset(timeout=_COURTESY_SECONDS)
-            return True
-    return False
-
-
-async def _quit(connection: _Connection) -> None:
-    with suppress(*_FAILURES):
-        await connection.client.quit(timeout=_COURTESY_SECONDS)
-    connection.client.close()
 
 
 def _is_stale(error: Exception, step: Step) -> bool:
