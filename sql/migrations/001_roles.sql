@@ -4,7 +4,7 @@ DECLARE
     role_name text;
 BEGIN
     FOREACH role_name IN ARRAY
-        '{tidings_producer,tidings_reader,tidings_admin,tidings_worker,tidings_api}'::text[]
+        '{tidings_producer,tidings_reader,tidings_admin,tidings_worker,tidings_api,tidings_inbox}'::text[]
     LOOP
         IF to_regrole(role_name) IS NULL THEN
             BEGIN

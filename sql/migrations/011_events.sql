@@ -9,7 +9,9 @@ CREATE TABLE tidings.event (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     app text NOT NULL,
     type text NOT NULL,
-    recipients text[],
+    -- The default lets the trigger tell recipients that were left out, which can publish, from a
+    -- null, which never does.
+    recipients text[] DEFAULT '{default:}',
     data jsonb,
     idempotency_key text,
     dedup_key text,

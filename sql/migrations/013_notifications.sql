@@ -34,6 +34,7 @@ CREATE TABLE notification (
     subject text,
     body text,
     html text,
+    text_id bigint,  -- a filed_text, which stands in for subject and body
 
     CONSTRAINT status_is_known CHECK (
         status IN ('queued', 'waiting', 'sent', 'delivered', 'digested', 'discarded', 'failed')),

@@ -1,6 +1,3 @@
--- Lets the accept trigger tell recipients that were left out, which can publish, from a null, which never does.
-ALTER TABLE tidings.event ALTER recipients SET DEFAULT '{default:}';
-
 -- `digest` and `changed_at` remember what a feed last showed. That is decided when it is read, so only a read
 -- can tell that it has changed.
 

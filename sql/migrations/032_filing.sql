@@ -20,8 +20,6 @@ CREATE INDEX filed_text_by_recipient ON filed_text (recipient_id) WHERE recipien
 CREATE INDEX filed_text_public ON filed_text (app, category, id) WHERE is_public;
 CREATE INDEX filed_text_outlived ON filed_text (filed_on) WHERE outlived_event;
 
-ALTER TABLE notification ADD text_id bigint;  -- stands in for subject and body
-
 -- What a worker made of a text, and the notifications that share it.
 CREATE TYPE rendition AS (ids bigint[], template_id integer, subject text, body text, error text);
 
