@@ -35,7 +35,7 @@ def test_no_conflict_reaches_32_callers_at_any_isolation_level(trial):
 
 
 def test_an_upgrade_during_traffic_fails_no_caller(trial):
-    upgrades = sized(1, 5)
+    upgrades, waits = sized(1, 5), 0
     trial.start_workers(sized(1, 2))
     with trial.callers.running(sized(2, 8)):
         for _ in range(upgrades):
@@ -45,16 +45,17 @@ def test_an_upgrade_during_traffic_fails_no_caller(trial):
                 "UPDATE tidings_private.installed_step SET checksum = 'old'"
                 " WHERE NOT starts_with(name, 'migrations/')"
             )
-            subprocess.run(
+            output = subprocess.check_output(
                 [sys.executable, "-m", "tidings", "migrate"],
                 env=os.environ | {"TIDINGS_DATABASE_URL": trial.hub.url},
-                check=True,
+                stderr=subprocess.STDOUT,
             )
+            waits += output.count(b"waiting for")
             assert "old" not in {step.checksum for step in trial.hub.installed()}
         trial.wait_for_more(50)
     assert trial.callers.errors == []
     trial.finish()
-    trial.counts |= {"upgrades": upgrades, "deadlocks": deadlocks(trial)}
+    trial.counts |= {"upgrades": upgrades, "fresh starts": waits, "deadlocks": deadlocks(trial)}
     trial.audit()
 
 

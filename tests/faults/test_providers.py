@@ -7,7 +7,7 @@ import pytest
 
 from tests.faults import sink
 from tests.faults.callers import PEOPLE
-from tests.faults.trial import PATIENCE, sized
+from tests.faults.trial import IS_FULL, PATIENCE, sized
 from tests.support.hub import eventually
 
 FAULTS = {
@@ -63,6 +63,8 @@ def test_a_bad_provider_holds_up_no_other_channel(trial, bad, good, faults):
     trial.finish(skipping=True)
     trial.audit(most_repeats=2 * spoilt)
     assert arrived(good) == 2 * count
+    if IS_FULL:
+        assert trial.counts["rate during"] > trial.counts["rate before"] / 3
 
 
 def test_poison_fails_alone(trial):
