@@ -83,7 +83,7 @@ def test_each_alert_and_each_receiver_keeps_its_own_state(shop, client):
 
 
 def test_the_manuals_event_type_renders_an_alert(hub, api, apply_yaml, smtp_server):
-    manual = (Path(__file__).parents[2] / "docs/adapters.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/foreign-events.md").read_text(encoding="utf-8")
     apply_yaml(re.findall(r"```yaml\n(.*?)```", manual, re.S)[0])
     hub.add_provider("mail", "smtp", smtp_server.config)
     hub.set_contact("ops", "alice", "email", "alice@example.com")
