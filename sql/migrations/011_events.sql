@@ -62,6 +62,11 @@ CREATE INDEX event_over_limit_by_key ON tidings.event (dedup_key, app, id)
     WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NOT NULL;
 CREATE INDEX event_over_limit_by_likeness ON tidings.event (likeness(dedup_key, data, recipients))
     WHERE reason = 'rate_limited' AND status = 'waiting' AND state IS NULL;
+-- An event enters this when it is planned, so callers do not pay for it, nor do events without a key.
+CREATE INDEX event_by_any_key ON tidings.event
+    USING gin (array_remove(ARRAY[hashtext(idempotency_key), hashtext(dedup_key), hashtext(trace_id)], NULL))
+    WITH (gin_pending_list_limit = 256)
+    WHERE status <> 'pending' AND coalesce(idempotency_key, dedup_key, trace_id) IS NOT NULL;
 
 GRANT INSERT (app, type, recipients, data, idempotency_key, dedup_key, state, urgency, mode, relation,
               send_at, expires_at, trace_id, link, exclude, scope, thread_key, attachments, reply_to)
