@@ -90,3 +90,12 @@ def test_the_trail_holds_no_address_or_credential(shop):
     assert "provider.changed" in trail
     assert sealed not in trail
     assert "alice@" not in trail
+
+
+def test_a_file_changes_only_the_hub_settings_that_it_names(shop, apply_yaml):
+    apply_yaml("hub: {max_tries: 5, inbox_retention: 365d, rate_limit: {max: 9, per: 1m}}")
+    before = last_audit(shop)
+    apply_yaml("hub: {voice_calls: true}")
+    assert len(audit_since(shop, before)) == 1
+    apply_yaml("hub: {rate_limit: }")
+    assert shop.rate_limits() == []

@@ -35,7 +35,7 @@ class Keys:
     """Makes a function's parameters keys of a section's entries.
 
     The function is called for every entry, so a key that was removed goes back to its default. It
-    is passed over when none of its keys is given and it requires one, or belongs to `TOP`.
+    is passed over when none of its keys is given and it requires one, or is `TOP`'s or the hub's.
     """
 
     section: str

@@ -14,6 +14,9 @@ from tidings.apply.reader import Document
 from tidings.catalogue import Connection, Field
 from tidings.discovery import declared
 
+# Several files may each set a part of these, so a file changes only the settings that it names.
+_SHARED = (TOP, "hub")
+
 
 @dataclass(frozen=True)
 class Report:
@@ -90,7 +93,8 @@ class _Layout:
         with source.blamed():
             if keys.under:
                 catalogue.refuse_unknown(source.values, offered, "key")
-            if given or not self._optional(keys):
+            is_emptied = keys.section in _SHARED and keys.under in entry.values
+            if given or is_emptied or not self._optional(keys):
                 arguments = self._identity(keys.function, entry) | given
                 if keys.prepare:
                     arguments = keys.prepare(entry, arguments)
@@ -122,7 +126,7 @@ class _Layout:
 
     def _optional(self, keys: Keys) -> bool:
         """Whether the function is passed over for an entry that gives none of its keys."""
-        if keys.section == TOP or keys.otherwise:
+        if keys.section in _SHARED or keys.otherwise:
             return True
         creates_the_entry = keys is min(self.keys[keys.section], key=lambda other: other.order)
         return not creates_the_entry and any(f.required for f in self._offered(keys).values())

@@ -7,7 +7,7 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     WHERE only_row
 $$;
 COMMENT ON FUNCTION tidings.set_hub IS
-    'Sets the hub''s time zone and its caps on retries. The default caps keep trying for about ten hours.';
+    'Sets the hub''s time zone and its caps on retries. The default caps keep trying for about nine hours.';
 GRANT EXECUTE ON FUNCTION tidings.set_hub TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.set_channel(channel text, concurrency integer) RETURNS void

@@ -16,14 +16,6 @@ LANGUAGE sql STABLE ROWS 1 AS $$
     WHERE said.reason IS NOT NULL
 $$;
 
--- False when nothing in this category can be refused, which saves the probes for each recipient.
-CREATE OR REPLACE FUNCTION has_refusals(app text, category text) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN has_preferences($1, $2) OR has_relation_rules($1, $2);
-END
-$$;
-
 -- Called only for a recipient who has a scoped preference.
 CREATE OR REPLACE FUNCTION scope_of(event_id bigint) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
