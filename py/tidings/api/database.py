@@ -11,6 +11,7 @@ from psycopg_pool import ConnectionPool
 from tidings import catalogue
 from tidings.api import tracing
 from tidings.catalogue import Connection
+from tidings.keepalives import with_keepalives
 
 WAIT_SECONDS = 3
 
@@ -24,7 +25,7 @@ def create_pool(url: str, size: int) -> ConnectionPool[Connection]:
             raise
 
     pool: ConnectionPool[Connection] = ConnectionPool(
-        url,
+        with_keepalives(url),
         kwargs={
             "autocommit": True,
             "prepare_threshold": None,

@@ -4,32 +4,28 @@ import asyncio
 import logging
 import os
 import socket
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any, LiteralString
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg_pool import AsyncConnectionPool
+
+from tidings.keepalives import with_keepalives
 
 log = logging.getLogger(__name__)
 
 LONGEST_CALL_SECONDS = 60
-_CONNECTION_DEFAULTS = {
-    "application_name": "tidings worker",
-    "connect_timeout": "5",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "25000",
-}
+# PostgreSQL sends a call's rows before it commits, so a large reply that a frozen or cut-off worker
+# does not read would keep the call's locks.
+UNREAD_REPLY_SECONDS = 15
 
 Row = tuple[Any, ...]
 
 
 class Database:
     def __init__(self, url: str, connections: int) -> None:
-        self._url = make_conninfo("", **(_CONNECTION_DEFAULTS | conninfo_to_dict(url)))
+        self._url = with_keepalives(url, application_name="tidings worker", connect_timeout="5")
         self._pool = AsyncConnectionPool(
             self._url,
             min_size=1,
@@ -49,27 +45,32 @@ class Database:
 
     async def call(self, query: LiteralString, *arguments: object) -> list[Row]:
         """Sent as one message, so a worker that freezes holds no transaction open."""
-        async with self._pool.connection() as connection:
+        async with self._connection() as connection:
             cursor = psycopg.AsyncClientCursor(connection)
-            watchdog = asyncio.get_running_loop().call_later(
-                LONGEST_CALL_SECONDS, _hang_up, connection
+            await cursor.execute(
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = ISO; "
+                "SET LOCAL tcp_user_timeout = %s; " + query,
+                (UNREAD_REPLY_SECONDS * 1000, *arguments),
             )
-            try:
-                await cursor.execute(
-                    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = ISO; "
-                    + query,
-                    arguments,
-                )
-            finally:
-                watchdog.cancel()
             while cursor.nextset():
                 pass
             return await cursor.fetchall()
 
     async def read_binary(self, query: LiteralString, arguments: Sequence[object]) -> list[Row]:
         """For bytea, which as text takes twice the memory."""
-        async with self._pool.connection() as connection:
+        async with self._connection() as connection:
             return await (await connection.execute(query, arguments, binary=True)).fetchall()
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator[psycopg.AsyncConnection[Row]]:
+        async with self._pool.connection() as connection:
+            watchdog = asyncio.get_running_loop().call_later(
+                LONGEST_CALL_SECONDS, _hang_up, connection
+            )
+            try:
+                yield connection
+            finally:
+                watchdog.cancel()
 
     async def listen(self, on_notice: Callable[[str], None]) -> None:
         """Runs until cancelled. Notices only shorten a wait, so losing some does no harm."""
