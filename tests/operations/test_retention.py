@@ -165,6 +165,23 @@ def test_a_once_key_outlives_its_message_unless_that_never_arrived(shop):
     assert sorted(shop.log("recipient", "status")) == [("alice", "discarded"), ("bob", "queued")]
 
 
+def test_a_once_key_goes_with_a_digest_that_never_arrived(shop):
+    shop.set_throttle("shop", "news", "once")
+    for name in ("alice", "bob"):
+        shop.set_preference("shop", name, "news", "email", "daily")
+    update(shop, "alice", "bob")
+    shop.plan_all()
+    later(shop, days=1)
+    to_alice, to_bob = sorted(shop.claim_all(), key=lambda job: job.recipient)
+    shop.report([to_alice])
+    shop.report([to_bob], "bad_message")
+    later(shop, days=31)
+    assert events(shop) == []
+    update(shop, "alice", "bob")
+    shop.plan_all()
+    assert sorted(shop.log("recipient", "status")) == [("alice", "discarded"), ("bob", "digested")]
+
+
 def test_campaigns_and_the_audit_trail_last_400_days_and_consent_stays(offers):
     offers.set_preference("shop", "bob", "offers", "email", "off")
     campaign = send_campaign(offers)
@@ -180,11 +197,25 @@ def test_campaigns_and_the_audit_trail_last_400_days_and_consent_stays(offers):
     assert offers.rows("SELECT action FROM tidings.audit_log") == [("preference.created",)]
 
 
-def test_a_large_event_goes_in_short_steps(shop):
-    shop.rows(
+def clean_by_fives(hub):
+    hub.rows(
         "CREATE OR REPLACE FUNCTION tidings_private.cleaning_batch() RETURNS integer"
         " LANGUAGE sql IMMUTABLE AS 'SELECT 5'"
     )
+
+
+def test_an_event_that_has_begun_to_go_cannot_be_replayed(shop):
+    clean_by_fives(shop)
+    addresses = [f"email:{n}@example.com" for n in range(15)]
+    shop.send("shop", "order_shipped", addresses, {"order_id": 7})
+    shop.pretend("bad_message")
+    shop.advance(days=31)
+    shop.tick("tick_95_clean")
+    assert (shop.log("status"), shop.replay_failed("shop")) == (["failed"] * 5, 0)
+
+
+def test_a_large_event_goes_in_short_steps(shop):
+    clean_by_fives(shop)
     for size in random.Random(1).choices([1, 2, 40], k=12):
         update(shop, *(f"nobody{n}" for n in range(size)))
     shop.plan_all()
@@ -192,12 +223,12 @@ def test_a_large_event_goes_in_short_steps(shop):
     left = count(shop, "notification")
     while shop.tick("tick_95_clean"):
         left, before = count(shop, "notification"), left
-        assert before - left <= 10
+        assert before - left <= 10 and shop.check_books() == []
     assert (left, events(shop)) == (0, [])
 
 
 def test_cleaning_neither_waits_for_a_replay_nor_removes_it(shop):
-    event = update(shop)
+    event = update(shop, "alice", "nobody")
     [job] = shop.pretend("bad_message")
     shop.advance(days=31)
     shop.rows("SET lock_timeout = '1s'")
@@ -206,7 +237,23 @@ def test_cleaning_neither_waits_for_a_replay_nor_removes_it(shop):
         shop.plan_all()
     later(shop, hours=2)
     shop.pretend()
-    assert (events(shop), shop.log("status")) == ([event], ["sent"])
+    assert (events(shop), sorted(shop.log("status"))) == ([event], ["discarded", "sent"])
+    assert shop.check_books() == []
+
+
+def test_an_old_state_cannot_be_replayed_once_the_event_that_ended_it_has_gone(shop):
+    down = update(shop, dedup_key="db1", state="down")
+    shop.plan_all()
+    [job] = shop.claim_all()
+    update(shop, "bob", dedup_key="db1", state="ok")
+    shop.plan_all()
+    shop.report(shop.claim_all())
+    shop.advance(seconds=20)
+    shop.report([job], "bad_message")
+    later(shop, days=29, hours=23, minutes=59, seconds=50)
+    assert events(shop) == [down]
+    with pytest.raises(psycopg.Error, match="changed state"):
+        shop.replay("shop", job.id)
 
 
 # Settings, and what is known of a recipient: these stay until someone removes them.

@@ -22,15 +22,19 @@ COMMENT ON TYPE tidings.imbalance IS 'One fault that check_books found.';
 GRANT EXECUTE ON FUNCTION tidings.check_books TO tidings_reader, tidings_admin, tidings_api;
 
 -- Who was in a group at the time is not kept, so a group counts as answered by any row.
+-- Cleaning takes several transactions to remove a large event.
 CREATE OR REPLACE FUNCTION books_10_outcomes() RETURNS SETOF tidings.imbalance
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT 'the event has no outcome', e.id, NULL::bigint FROM tidings.event e
+    WITH kept AS NOT MATERIALIZED (
+        SELECT e.id, e.status, e.recipients FROM tidings.event e
+        WHERE NOT EXISTS (SELECT FROM expiring_event x WHERE x.event_id = e.id AND x.cleared_before IS NOT NULL))
+    SELECT 'the event has no outcome', e.id, NULL::bigint FROM kept e
     WHERE e.status IN ('planned', 'discarded', 'failed') AND e.recipients <> '{}'
       AND NOT EXISTS (SELECT FROM notification n WHERE n.event_id = e.id)
     UNION ALL
     SELECT format('recipient %s has no outcome', missing.recipient), missing.id, NULL
     FROM (SELECT e.id, shown_name(name_kind(name), without_user_prefix(name)) AS recipient
-          FROM tidings.event e, unnest(e.recipients) name
+          FROM kept e, unnest(e.recipients) name
           WHERE e.status IN ('planned', 'discarded') AND name_kind(name) IN ('user', 'address')
           EXCEPT
           SELECT n.event_id, n.recipient FROM notification n) missing

@@ -11,10 +11,12 @@ CREATE OR REPLACE FUNCTION state_key(app text, dedup_key text) RETURNS bytea
 LANGUAGE sql STABLE
 AS $$ SELECT tidings_private.hashed(ARRAY[app, dedup_key]) $$;
 
+-- A planned event's key is forgotten only with a later event, which may have changed the state.
 CREATE OR REPLACE FUNCTION tells_of_past_state(e tidings.event) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT e.state IS NOT NULL
-       AND EXISTS (SELECT FROM key_state s WHERE s.key = state_key(e.app, e.dedup_key) AND s.since_event_id > e.id)
+       AND coalesce((SELECT s.since_event_id > e.id FROM key_state s WHERE s.key = state_key(e.app, e.dedup_key)),
+                    e.status = 'planned')
 $$;
 
 CREATE OR REPLACE FUNCTION sorted_names(names text[]) RETURNS text[]

@@ -5,7 +5,9 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                 WHEN e.has_secrets THEN 'its secrets have been wiped; send a new event'
                 WHEN e.cancelled_at IS NOT NULL THEN 'its event was cancelled'
                 WHEN e.expires_at <= at THEN 'its event has expired'
-                WHEN tells_of_past_state(e) THEN 'its dedup_key has changed state since'
+                WHEN tells_of_past_state(e) THEN 'its dedup_key has changed state since, or been forgotten'
+                WHEN EXISTS (SELECT FROM expiring_event x WHERE x.event_id = e.id AND x.cleared_before IS NOT NULL)
+                    THEN 'its event is past retention, and is being removed'
                 WHEN NOT EXISTS (SELECT FROM event_type t, category c
                                  WHERE t.app = e.app AND t.name = e.type AND c.app = e.app AND c.name = e.category)
                     THEN 'its event type or category has been deleted' END

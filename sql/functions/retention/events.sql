@@ -52,11 +52,26 @@ BEGIN
 END
 $$;
 
+-- Holds off replays of an event's failures. False if one has begun, and is not yet committed.
+CREATE OR REPLACE FUNCTION lock_failures(event_id bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    failures bigint[] := ARRAY(SELECT n.id FROM notification n WHERE n.event_id = $1 AND n.status || '' = 'failed');
+BEGIN
+    IF failures = '{}' THEN
+        RETURN true;
+    END IF;
+    RETURN cardinality(failures)
+           = (SELECT count(*) FROM (SELECT FROM notification n WHERE n.id = ANY (failures) FOR UPDATE SKIP LOCKED) held);
+END
+$$;
+
 -- An event goes whole or not at all, so that the books still balance.
 CREATE OR REPLACE FUNCTION clean_20_clear_events(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     due record;
+    is_held boolean;
     ending record;
     keep interval;
     cleared bigint[] := '{}'::bigint[];
@@ -69,9 +84,10 @@ BEGIN
         SELECT x.event_id, (SELECT e FROM tidings.event e WHERE e.id = x.event_id) AS event FROM expiring_event x
         WHERE x.cleared_before IS NULL AND x.look_at <= at ORDER BY x.look_at, x.event_id LIMIT cleaning_batch()
     LOOP
+        is_held := lock_failures(due.event_id);
         ending := end_of(due.event);
         keep := greatest(kept_for((due.event).app), CASE WHEN ending.is_campaign THEN records_kept_for() END);
-        IF (due.event).id IS NULL OR ending.ended_at < at - keep THEN
+        IF (due.event).id IS NULL OR is_held AND ending.ended_at < at - keep THEN
             UPDATE expiring_event x SET cleared_before = at - keep WHERE x.event_id = due.event_id;
             cleared := cleared || due.event_id;
         ELSE
@@ -97,8 +113,8 @@ BEGIN
             FROM (SELECT coalesce(n.recipient_id, 0) AS id, array_agg(n.event_id) AS event_ids,
                          min(n.recipient) FILTER (WHERE n.recipient_id IS NOT NULL) AS name
                   FROM notification n
-                  WHERE n.event_id = ANY (event_ids) AND n.status IN ('failed', 'discarded') AND n.channel IS NOT NULL
-                    AND n.reason <> 'throttled'
+                  WHERE n.event_id = ANY (event_ids) AND n.channel IS NOT NULL AND NOT may_have_arrived(n.id, n.status)
+                    AND n.reason IS DISTINCT FROM 'throttled'
                   GROUP BY 1) lost,
             LATERAL (SELECT t.ctid FROM throttle_key t
                      WHERE t.recipient_id = lost.id
@@ -108,7 +124,7 @@ BEGIN
 END
 $$;
 
--- A notification that is being replayed is passed over, and keeps its event.
+-- A notification that another transaction holds is passed over, and keeps its event.
 CREATE OR REPLACE FUNCTION clean_30_remove_events(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
