@@ -50,6 +50,33 @@ def test_changing_a_mute_to_discard_drops_its_backlog_on_record_and_frees_its_ke
     assert len(ops.pretend()) == 1
 
 
+@pytest.mark.parametrize("scope", [(), ("shop",), ("shop", "alert")])
+def test_a_discarded_backlog_stays_unsent_though_the_mute_is_lifted_at_once(ops, scope):
+    ops.alert()
+    ops.mute(*scope)
+    ops.alert(idempotency_key="k")
+    ops.pretend()
+    ops.advance(seconds=10)
+    ops.mute(*scope, action="discard")
+    ops.unmute(*scope)
+    ops.alert(idempotency_key="k")
+    fresh = ops.alert()
+    assert [job.event_id for job in ops.pretend()] == [fresh]
+    assert (ops.log("reason").count("muted"), ops.check_books()) == (2, [])
+
+
+def test_discarding_spares_what_a_narrower_mute_holds(ops):
+    ops.mute()
+    ops.mute("shop", "alert")
+    kept = ops.alert()
+    order(ops)
+    ops.mute(action="discard")
+    ops.unmute()
+    assert ops.pretend() == []
+    ops.unmute("shop", "alert")
+    assert [job.event_id for job in ops.pretend()] == [kept]
+
+
 def test_lifting_one_mute_leaves_the_other(ops):
     ops.mute()
     ops.mute("shop", "alert")

@@ -14,6 +14,7 @@ BEGIN
         SET action = excluded.action, until = excluded.until, note = excluded.note
         WHERE m IS DISTINCT FROM excluded;
     IF FOUND THEN
+        PERFORM look_again('discard', app, type) WHERE action = 'discard';
         PERFORM look_again('muted', app, type);
     END IF;
 END

@@ -4,6 +4,43 @@ CREATE OR REPLACE FUNCTION look_again(reason text, app text, type text) RETURNS 
 LANGUAGE sql SET search_path = tidings_private, pg_temp
 AS $$ INSERT INTO recheck (reason, app, type, due_at) VALUES ($1, $2, $3, clock()) $$;
 
+-- The backlog that a mute was told to discard goes even if the mute has been lifted since, but not
+-- if that scope, or a narrower one, holds again.
+CREATE OR REPLACE FUNCTION is_to_discard(job recheck, app text, type text, created_at timestamptz, at timestamptz)
+RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT is_within($2, $3, job.app, job.type) AND $4 <= job.due_at
+       AND NOT EXISTS (SELECT FROM mute m
+                       WHERE m.action = 'hold' AND (m.until IS NULL OR m.until > $5)
+                         AND is_within($2, $3, m.app, m.type) AND is_within(m.app, m.type, job.app, job.type))
+$$;
+
+-- An event with a state is left to the gates, which take states in turn.
+CREATE OR REPLACE FUNCTION discard_held(job recheck, at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    events ruling[] := ARRAY(
+        SELECT (e.id, 'discarded', 'muted', e.detail, NULL)::ruling FROM tidings.event e
+        WHERE e.status = 'waiting' AND e.reason = 'muted' AND e.id > job.after_event AND e.state IS NULL
+          AND is_to_discard(job, e.app, e.type, e.created_at, at)
+        ORDER BY e.id LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED);
+    messages ruling[] := ARRAY(
+        SELECT (n.id, 'discarded', 'muted', NULL, NULL)::ruling FROM notification n
+        WHERE n.status = 'waiting' AND n.reason = 'muted' AND n.id > job.after_notification
+          AND is_to_discard(job, n.app, n.type, n.created_at, at)
+        ORDER BY n.id LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED);
+BEGIN
+    PERFORM stop_events(events, at), apply_rulings(messages);
+    IF events = '{}' AND messages = '{}' THEN
+        DELETE FROM recheck r WHERE r.id = job.id;
+    ELSE
+        UPDATE recheck r SET after_event = coalesce(events[cardinality(events)].id, r.after_event),
+                             after_notification = coalesce(messages[cardinality(messages)].id, r.after_notification)
+        WHERE r.id = job.id;
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION tick_06_recheck_held(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
@@ -11,9 +48,12 @@ DECLARE
     events bigint[];
     messages bigint[];
 BEGIN
-    SELECT * INTO job FROM recheck r WHERE r.due_at <= at ORDER BY r.id LIMIT 1;
+    SELECT * INTO job FROM recheck r WHERE r.due_at <= at ORDER BY r.reason <> 'discard', r.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN false;
+    ELSIF job.reason = 'discard' THEN
+        PERFORM discard_held(job, at);
+        RETURN true;
     ELSIF job.reason = 'folded' THEN
         PERFORM end_needless_folds(job.app, at);
     END IF;
