@@ -6,6 +6,7 @@ import sys
 import time
 
 import psycopg
+import pytest
 from psycopg import IsolationLevel
 
 from tests.faults.trial import IS_FULL, PATIENCE, sized
@@ -59,6 +60,7 @@ def test_an_upgrade_during_traffic_fails_no_caller(trial):
     trial.audit()
 
 
+@pytest.mark.skipif(not IS_FULL, reason="only in the full form")
 def test_an_upgrade_does_not_wait_for_a_long_autovacuum(own_trial):
     hub = own_trial.hub
     own_trial.callers.send(2000)

@@ -11,7 +11,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from tests.delivery.test_end_to_end import *  # noqa: F403
-from tests.faults.trial import sized
+from tests.faults.trial import IS_FULL
 from tests.support.hub import START, Hub, eventually
 from tidings.local.ports import free_port
 
@@ -77,11 +77,12 @@ def login(login, pooled):
     return lambda *roles: pooled(login(*roles))
 
 
+@pytest.mark.skipif(not IS_FULL, reason="only in the full form")
 def test_mixed_traffic_shares_three_server_connections(pooled, trial):
     trial.callers.url = pooled(trial.hub.url)
     trial.start_workers(2, trial.callers.url)
     with trial.callers.running(4):
-        trial.wait_for_more(sized(200, 5000))
+        trial.wait_for_more(5000)
     assert trial.callers.errors == []
     trial.finish()
     trial.audit()
