@@ -55,7 +55,8 @@ CREATE TABLE notification (
         CHECK (class <> 'promotional' OR campaign_id IS NOT NULL OR type = 'tidings.digest')
 );
 CREATE INDEX notification_by_event ON notification (event_id);
-CREATE INDEX notification_by_recipient ON notification (recipient);
+-- Only equality is asked of it, and comparing bytes is cheaper than collating.
+CREATE INDEX notification_by_recipient ON notification (recipient text_pattern_ops);
 CREATE INDEX notification_waiting ON notification (priority, due_at) WHERE status = 'waiting';
 CREATE INDEX notification_failed ON notification (app, id) WHERE status = 'failed';
 CREATE INDEX notification_by_provider_message ON notification (provider_message_id)

@@ -12,6 +12,7 @@ import uvloop
 
 from tidings import credentials, install, links, settings
 from tidings.errors import UserError
+from tidings.providers import adapter_classes
 from tidings.version import VERSION
 from tidings.worker import Worker
 from tidings.worker.liveness import liveness
@@ -68,6 +69,7 @@ def command(
             raise UserError("The database is behind this version. Run `tidings migrate`.")
         connection.execute("SELECT tidings.extend_leases('{}')")  # fails without the worker's role
         links.record_public_url(connection)
+    adapter_classes()  # importing them later would stall every lane
     gc.freeze()  # what is loaded by now stays, so collections need not walk it
     gc.set_threshold(20_000)
     probe = liveness(live_host, live_port) if live_port else nullcontext()

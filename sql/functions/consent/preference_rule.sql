@@ -71,12 +71,23 @@ BEGIN
 END
 $$;
 
--- Those of a batch who have chosen anything at all: one pass over an index, so that the rest skip the rule.
+-- At least those of a batch who have chosen anything at all, so that the rest skip the rule. The ids of a
+-- large audience are close together, and one scan of their range costs less than a probe for each.
 CREATE OR REPLACE FUNCTION choosers_among(recipient_ids bigint[]) RETURNS SETOF bigint
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off
+SET enable_bitmapscan = off AS $$
+DECLARE
+    lowest bigint;
+    highest bigint;
 BEGIN
-    RETURN QUERY SELECT p.recipient_id FROM preference p WHERE p.recipient_id = ANY (recipient_ids);
-    RETURN QUERY SELECT l.recipient_id FROM intensity_limit l WHERE l.recipient_id = ANY (recipient_ids);
+    SELECT min(id), max(id) INTO lowest, highest FROM (SELECT unnest(recipient_ids)) given (id);
+    IF highest - lowest < 2 * cardinality(recipient_ids) THEN
+        RETURN QUERY SELECT p.recipient_id FROM preference p WHERE p.recipient_id BETWEEN lowest AND highest;
+        RETURN QUERY SELECT l.recipient_id FROM intensity_limit l WHERE l.recipient_id BETWEEN lowest AND highest;
+    ELSE
+        RETURN QUERY SELECT p.recipient_id FROM preference p WHERE p.recipient_id = ANY (recipient_ids);
+        RETURN QUERY SELECT l.recipient_id FROM intensity_limit l WHERE l.recipient_id = ANY (recipient_ids);
+    END IF;
 END
 $$;
 

@@ -7,7 +7,7 @@ DECLARE
     check_all boolean;
 BEGIN
     FOR kind IN
-        SELECT n.app, n.category, n.class, array_agg(DISTINCT n.event_id) AS event_ids,
+        SELECT n.app, n.category, n.class, array_agg(n.event_id) AS event_ids,
                array_agg(n.recipient_id) AS recipient_ids,
                bool_or(n.channel = 'rss' OR n.relation IN ('subscription', 'enrollment')) AS needs_relation,
                array_agg(n.id) FILTER (WHERE n.recipient_id IS NULL AND n.relation IS DISTINCT FROM 'address') AS nameless
@@ -19,7 +19,7 @@ BEGIN
         IF kind.nameless IS NOT NULL THEN
             PERFORM identify_recipients(kind.nameless);
         END IF;
-        demanded := demanded_relations(kind.event_ids);
+        demanded := demanded_relations(ARRAY(SELECT DISTINCT unnest(kind.event_ids)));
         check_all := kind.needs_relation IS TRUE OR demanded IS NOT NULL OR has_relation_rules(kind.app, kind.category);
         CONTINUE WHEN NOT (check_all OR has_preferences(kind.app, kind.category));
         PERFORM apply_rulings(ARRAY(

@@ -5,7 +5,21 @@ AS $$ SELECT interval '72 hours' $$;
 CREATE OR REPLACE FUNCTION recipient_record_50_notifications(event_ids bigint[], candidates candidate[], at timestamptz)
 RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    -- Read once, not once for each of an event's recipients.
+    ids bigint[];
+    types text[];
+    classes text[];
+    priorities priority[];
+    campaigns bigint[];
+    templates integer[];
+    expiries timestamptz[];
 BEGIN
+    SELECT array_agg(e.id), array_agg(e.type), array_agg(e.class), array_agg(e.priority), array_agg(e.campaign_id),
+           array_agg(e.template_id), array_agg(e.expires_at)
+    INTO ids, types, classes, priorities, campaigns, templates, expiries
+    FROM tidings.event e WHERE e.id = ANY (event_ids);
+
     INSERT INTO notification (event_id, app, type, category, class, priority, campaign_id, template_id, recipient, recipient_id,
                               contact_id, channel, address, relation, status, reason, detail,
                               created_at, due_at, expires_at, settled_at, variables)
@@ -16,7 +30,8 @@ BEGIN
            CASE WHEN c.status NOT IN ('queued', 'waiting') THEN at END,
            CASE WHEN c.step IS NOT NULL THEN chain_variables(c.step, c.joins) END
     FROM unnest(candidates) c
-    CROSS JOIN LATERAL (SELECT type, class, priority, campaign_id, template_id, expires_at FROM tidings.event
-                        WHERE id = c.event_id OFFSET 0) e;
+    CROSS JOIN LATERAL (SELECT array_position(ids, c.event_id) AS i OFFSET 0) place
+    CROSS JOIN LATERAL (SELECT types[i] AS type, classes[i] AS class, priorities[i] AS priority, campaigns[i] AS campaign_id,
+                               templates[i] AS template_id, expiries[i] AS expires_at) e;
 END
 $$;

@@ -10,6 +10,8 @@ BEGIN
         ON CONFLICT DO NOTHING RETURNING queue
     LOOP
         PERFORM pgmq.create(queue_name);
+        -- pgmq.pop reads in the order of ids, so this index would only be written to.
+        EXECUTE format('DROP INDEX IF EXISTS pgmq.%I', 'q_' || queue_name || '_vt_idx');
         PERFORM vacuum_eagerly(format('pgmq.%I', 'q_' || queue_name)::regclass);
     END LOOP;
     UPDATE notification n SET due_at = clock()
