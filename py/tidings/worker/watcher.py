@@ -10,7 +10,7 @@ def watcher(database: Database) -> Poller:
     async def turn() -> bool:
         return await read_audience(database) | await scan_next(database)
 
-    return Poller("read a view", turn, 0.01, 1.0)
+    return Poller("read a view", turn, 0.01, 3.0)
 
 
 async def read_audience(database: Database) -> bool:

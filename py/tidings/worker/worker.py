@@ -42,7 +42,7 @@ class Worker:
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._filer = Filer(self._database)
-        self._filing = Poller("file inbox entries", self._file, 0.01, 1.0)
+        self._filing = Poller("file inbox entries", self._file, 0.01, 2.0)
         self._stop = asyncio.Event()
         self._crash: BaseException | None = None
 
