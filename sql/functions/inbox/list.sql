@@ -9,9 +9,7 @@ DECLARE
     kept int8range := kept_seqs(owner_id, app);
     wanted int8multirange;
 BEGIN
-    IF (max BETWEEN 1 AND 1000) IS NOT TRUE THEN
-        PERFORM refuse('invalid', 'max must be from 1 to 1000');
-    END IF;
+    PERFORM require_page_size(max);
     IF category IS NOT NULL THEN
         PERFORM require_category(app, category);
     END IF;

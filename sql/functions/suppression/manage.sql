@@ -42,7 +42,7 @@ GRANT EXECUTE ON FUNCTION tidings.lift_suppression TO tidings_admin, tidings_api
 CREATE OR REPLACE FUNCTION tidings.suppressions(before bigint DEFAULT NULL, max integer DEFAULT 100)
 RETURNS TABLE (id bigint, channel text, address text, cause text, detail text, created_at timestamptz)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT refuse('invalid', 'max must be from 1 to 1000') WHERE (max BETWEEN 1 AND 1000) IS NOT TRUE;
+    SELECT require_page_size(max);
     SELECT s.id, s.channel, s.masked_address, s.cause, s.detail, s.created_at FROM suppression s
     WHERE s.id < coalesce(before, 9223372036854775807)
     ORDER BY s.id DESC LIMIT max;

@@ -1,4 +1,4 @@
--- False if another worker is running the step.
+-- Whether more is due. A step that another worker is running is skipped.
 CREATE OR REPLACE FUNCTION run_tick_step(step text, OUT has_more boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
