@@ -48,6 +48,28 @@ def test_a_hub_without_any_provider_is_down(hub):
     assert findings(hub) == [("down", "no_provider", None)]
 
 
+@pytest.mark.parametrize("channels", [["inbox"], ["inbox", "rss"], None])
+def test_a_hub_that_uses_only_the_inbox_is_up_with_no_provider(inboxes, api, channels):
+    inboxes.set_category("shop", "other", "operational", channels)
+    beat(inboxes)
+    assert findings(inboxes) == []
+    assert probes(api.anonymous) == [200, 200]
+
+
+@pytest.mark.parametrize("need", ["a named channel", "a contact", "a waiting message"])
+def test_an_inbox_hub_is_down_once_something_needs_a_provider(inboxes, need):
+    beat(inboxes)
+    channels = ["inbox", "email"] if need == "a named channel" else None
+    inboxes.set_category("shop", "other", "transactional", channels)
+    if need == "a contact":
+        inboxes.set_contact("shop", "alice", "email", "alice@example.com")
+    elif need == "a waiting message":
+        inboxes.set_event_type("shop", "receipt", "other")
+        inboxes.send("shop", "receipt", ["email:carol@example.com"])
+        inboxes.plan_all()
+    assert findings(inboxes)[0] == ("down", "no_provider", None)
+
+
 def test_a_muted_hub_is_down_and_a_muted_app_degraded(well, api):
     well.mute("shop", note="a private note")
     assert findings(well) == [("degraded", "muted", "shop")]

@@ -1,8 +1,17 @@
+-- The inbox and feeds need no provider. A category of all channels stays within them until someone has a contact.
+CREATE OR REPLACE FUNCTION only_files() RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT coalesce(bool_and(CASE WHEN k.channels IS NULL THEN NOT EXISTS (SELECT FROM contact c WHERE c.status = 'active')
+                                  ELSE (SELECT bool_and(is_filed(name)) FROM unnest(k.channels) name) END), false)
+           AND NOT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider')
+    FROM category k WHERE NOT k.is_system
+$$;
+
 CREATE OR REPLACE FUNCTION health_30_channels(at timestamptz) RETURNS SETOF finding
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
     SELECT 'down'::health_status, 'no_provider', NULL, 'The hub has no enabled provider.',
            'Add one under `providers` in your file and run `tidings apply`, or enable one in the console.'
-    WHERE NOT EXISTS (SELECT FROM provider p WHERE p.enabled)
+    WHERE CASE WHEN EXISTS (SELECT FROM provider p WHERE p.enabled) THEN false ELSE NOT only_files() END
     UNION ALL
     SELECT 'degraded', 'channel_without_provider', c.name,
            concat_ws(' ', 'No provider serves ' || c.name || coalesce(' for ' || lacking.apps, '') || '.',
