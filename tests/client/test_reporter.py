@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.http_server import Fault, LocalServer, Response
 from tests.support.hub import eventually
-from tidings.client import Client, Counts, Reporter, backlog
+from tidings.client import Client, Counts, Reporter, backlog, outbox
 from tidings.client.spool import Spool
 
 
@@ -71,7 +71,8 @@ def test_events_outlast_an_outage_and_a_bad_token_with_the_same_key(door, report
     door.script(Fault.RESET, revoked, Response(404, "<html>"))
     reporter.send("update")
     [event] = reported()
-    assert [request.json()["events"] for request in door.requests] == [[event]] * 4
+    batches = [request.json()["events"] for request in door.requests]
+    assert batches == [[event], [], [event], [event]]
 
 
 @pytest.mark.parametrize(("status", "spools"), [(500, False), (500, True), (403, False)])
@@ -85,6 +86,80 @@ def test_an_event_that_always_fails_holds_up_no_other(door, status, spools, tmp_
             reporter.send("update", data={"n": n})
         eventually(lambda: (reporter.counts.sent, reporter.counts.refused) == (3, 1))
     assert numbers(door) == [0, 1, 2] and not (tmp_path / "shop.spool").exists()
+
+
+def stall(door, answer):
+    """Answers so to any request that holds a poison. Returns what lifts that."""
+    usual = door.handler
+    door.handler = lambda request: answer if b"poison" in request.body else usual(request)
+    return lambda: setattr(door, "handler", usual)
+
+
+@pytest.mark.parametrize("spools", [False, True])
+@pytest.mark.parametrize("answer", [Response(502), Response(503), Response(504), Fault.RESET])
+def test_an_event_that_never_gets_through_is_passed_but_kept(
+    door, answer, spools, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(outbox, "FIRST_PAUSE", 600)  # nothing here waits out a pause
+    cure = stall(door, answer)
+    with Reporter(door.client, spool=tmp_path if spools else None, exit_timeout=30) as reporter:
+        reporter.send("update", data={"n": "poison"})
+        door.wait_for(1)
+        for n in range(3):
+            reporter.send("update", data={"n": n})
+            eventually(lambda sent=n + 1: reporter.counts.sent == sent)
+        assert reporter.flush(30) == spools
+        assert reporter.counts.waiting == (not spools)
+        cure()
+    eventually(lambda: not spools or replay(door.client, tmp_path).sent)
+    assert numbers(door) == [0, 1, 2, "poison"]
+    assert (reporter.counts.refused, reporter.counts.dropped) == (0, 0)
+    assert not (tmp_path / "shop.spool").exists()
+
+
+@pytest.mark.parametrize("spools", [False, True])
+def test_events_that_were_passed_are_tried_again_in_turn(door, spools, tmp_path, monkeypatch):
+    monkeypatch.setattr(outbox, "LONGEST_PAUSE", 0.02)
+    usual, stuck = door.handler, [b"first", b"second"]
+    door.handler = lambda r: Response(504) if any(s in r.body for s in stuck) else usual(r)
+    with Reporter(door.client, spool=tmp_path if spools else None, exit_timeout=0) as reporter:
+        for n in ("first", "second", 0):
+            reporter.send("update", data={"n": n})
+        eventually(lambda: reporter.counts.sent == 1)
+        door.wait_for(len(door.requests) + 20)
+        stuck.pop()
+        eventually(lambda: reporter.counts.sent == 2)
+    assert numbers(door) == [0, "second"]
+
+
+def test_a_stuck_event_in_the_spool_holds_up_no_later_process(door, tmp_path):
+    cure = stall(door, Response(504))
+    for n in ("poison", 0, 1):
+        with Reporter(door.client, spool=tmp_path, exit_timeout=30) as reporter:
+            reporter.send("update", data={"n": n})
+        assert n == "poison" or numbers(door)[-1:] == [n]
+    cure()
+    eventually(lambda: replay(door.client, tmp_path).sent)
+    assert numbers(door) == [0, 1, "poison"]
+
+
+@pytest.mark.parametrize("failures", range(1, 9))
+def test_an_outage_keeps_the_order_wherever_it_ends(door, reporter, reported, failures):
+    release = hold(door, reporter)
+    door.script(*[Response(502)] * failures)
+    for n in range(3):
+        reporter.send("update", data={"n": n})
+    release.set()
+    reported()
+    assert numbers(door) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("way", ["http", "database"])
+def test_the_real_hub_answers_the_empty_batch_that_tells_if_it_is_there(
+    way, client, producer_url, stored
+):
+    sender = client if way == "http" else Client("shop", database_url=producer_url)
+    assert sender.own_way().post_events("shop", []) == stored("id") == []
 
 
 def test_nothing_is_given_up_while_every_event_fails(door, reporter, reported):

@@ -20,6 +20,10 @@ LONGEST_PAUSE = 30.0
 _NOT_THE_EVENTS_FAULT = ("unauthenticated", "forbidden", "redirected")
 # For an event that fails while others pass.
 LAST_TRIES = 3
+# With more failing events than this, the hub is the likelier cause, and a new event waits too.
+FEW_SUSPECTS = 3
+
+Answered = Callable[[Entry], object]
 
 
 @dataclass(frozen=True)
@@ -43,19 +47,25 @@ class Outbox:
         self._changed = threading.Condition()  # reentrant, since a signal handler may log
         self._backlog = Backlog(max_events)
         self._in_hand: list[Entry] = []
+        # Events that get no answer while others pass, next to be tried first. Each is in the
+        # spool, or else in `_aside`.
+        self._stuck: list[bytes] = []
+        self._aside = Backlog(max_events)
+        self._has_few_suspects = self._has_news = False
         self._serials = itertools.count()
         self._tally = Counter[str]()
         self._complaints = Complaints()
         self._started = self._working = self._away = self._closed = False
         self._spool_works = spool is not None
-        self._next_try = 0.0
+        self._next_try = self._next_retry = 0.0
         self._pause = FIRST_PAUSE
         self._drops_told = 0
 
     def counts(self) -> Counts:
         with self._changed:
-            tally = {**self._tally, "dropped": self._tally["dropped"] + self._backlog.dropped}
-            return Counts(waiting=len(self._backlog) + len(self._in_hand), **tally)
+            dropped = self._tally["dropped"] + self._backlog.dropped + self._aside.dropped
+            waiting = len(self._backlog) + len(self._in_hand) + len(self._aside)
+            return Counts(**{**self._tally, "waiting": waiting, "dropped": dropped})
 
     def count(self, outcome: str, events: int = 1) -> None:
         with self._changed:
@@ -64,6 +74,7 @@ class Outbox:
     def put(self, rank: int, event: bytes) -> None:
         with self._changed:
             self._backlog.add(Entry(next(self._serials), rank, event))
+            self._has_news = True
             self._changed.notify_all()
         self.start()
 
@@ -84,14 +95,17 @@ class Outbox:
                 return not self._backlog
             if self._away and self._backlog:
                 self._next_try, self._pause = 0, FIRST_PAUSE
-                self._changed.notify_all()
+            if self._aside:
+                self._next_retry = 0
+            self._changed.notify_all()
             self._changed.wait_for(self._is_idle, timeout)
-            return not (self._backlog or self._in_hand)
+            return not self.counts().waiting
 
     def abandon(self) -> None:
         """Puts what still waits in the spool, or else counts it as dropped."""
         with self._changed:
-            left, self._in_hand = self._in_hand + self._backlog.take_all(), []
+            left = self._aside.take_all() + self._in_hand + self._backlog.take_all()
+            self._in_hand = []
         if left and not self._write_to_spool(left):
             self.count("dropped", len(left))
             self._complaints.log("Events that the hub had not confirmed were given up", len(left))
@@ -102,11 +116,16 @@ class Outbox:
             self._changed.notify_all()
 
     def _is_idle(self) -> bool:
-        return not (self._backlog or self._working or self._next_try == 0)
+        return not (self._backlog or self._working or self._due_at() == 0)
+
+    def _due_at(self) -> float:
+        if self._has_few_suspects and self._has_news:
+            return 0  # a new event can tell whose fault it is
+        return min(self._next_try, self._next_retry) if self._stuck else self._next_try
 
     def _run(self) -> None:
         while self._await_work():
-            if not self._away or time.monotonic() >= self._next_try:
+            if not self._away or time.monotonic() >= self._due_at():
                 self._try_hub()
             if self._away and self._spool_works:
                 self._spill()
@@ -119,7 +138,7 @@ class Outbox:
             self._working = False
             self._changed.notify_all()
             while not self._closed:
-                pause = self._next_try - time.monotonic()
+                pause = self._due_at() - time.monotonic()
                 if pause <= 0 or (self._backlog and (self._spool_works or not self._away)):
                     self._working = True
                     return True
@@ -127,9 +146,15 @@ class Outbox:
             return False
 
     def _try_hub(self) -> None:
+        self._has_few_suspects = self._has_news = False
+        if retries := time.monotonic() >= self._next_retry:
+            self._next_retry = time.monotonic() + LONGEST_PAUSE
+            retries = bool(self._stuck)
         try:
-            self._replay()
+            self._replay(self._deliver_spooled)
             self._drain()
+            if retries:
+                self._retry_stuck()
         except Exception as error:
             self._complaints.log("Events wait for the hub", error)
             self._away, pause = True, self._pause * random.uniform(0.5, 1)
@@ -140,7 +165,7 @@ class Outbox:
             self._away, pause, self._pause = False, LONGEST_PAUSE, FIRST_PAUSE
         self._next_try = time.monotonic() + pause
 
-    def _replay(self) -> None:
+    def _replay(self, deliver: Callable[[list[Entry], Answered], object]) -> None:
         if not (self._spool and self._spool.holds_events()):
             return
         answered: set[bytes] = set()
@@ -148,25 +173,61 @@ class Outbox:
             with self._spool.replaying() as (entries, torn):
                 self.count("dropped", torn)
                 try:
-                    self._deliver(batches(entries), lambda entry: answered.add(entry.event))
+                    deliver(entries, lambda entry: answered.add(entry.event))
                 finally:
                     if answered:
                         self._spool.remove(answered)
         except OSError as error:
             self._complaints.log("The spool cannot be replayed", error)
 
+    def _deliver_spooled(self, entries: list[Entry], answered: Answered) -> None:
+        stuck = set(self._stuck)
+        free = (entry for entry in entries if entry.event not in stuck)
+        self._deliver(batches(free), answered, keep=lambda _: None)
+
     def _drain(self) -> None:
         try:
-            self._deliver(iter(lambda: self._take(self._backlog.take_batch), []), self._let_go)
+            waiting = iter(lambda: self._take(self._backlog.take_batch), [])
+            self._deliver(waiting, self._let_go, self._set_aside)
         finally:
-            self._put_back()
+            self._put_back(self._backlog)
+
+    def _set_aside(self, entry: Entry) -> None:
+        is_spooled = self._write_to_spool([entry])
+        with self._changed:
+            if not is_spooled and entry in self._in_hand:
+                self._aside.add(entry)
+            self._let_go(entry)
+
+    def _retry_stuck(self) -> None:
+        held: set[bytes] = set()
+
+        def retry(entries: list[Entry], answered: Answered) -> None:
+            """Stops at the first that fails, since each failure may take a whole timeout."""
+            by_event = {entry.event: entry for entry in entries}
+            held.update(by_event)
+            for event in [event for event in self._stuck if event in by_event]:
+                error = self._attempt([by_event[event]])
+                self._stuck.remove(event)
+                if isinstance(error, Unavailable):
+                    self._stuck.append(event)
+                    return
+                self._record([by_event[event]], error, answered)
+
+        try:
+            retry(list(self._take(self._aside.take_all)), self._let_go)
+        finally:
+            self._put_back(self._aside)
+        self._replay(retry)
+        # The rest were dropped, or sent by another process.
+        self._stuck = [event for event in self._stuck if event in held]
 
     def _spill(self) -> None:
         if entries := self._take(self._backlog.take_all):
             self._spool_works = self._write_to_spool(entries)
             if self._spool_works:
-                self._in_hand = []
-            self._put_back()
+                self._in_hand, self._has_news = [], True
+            self._put_back(self._backlog)
 
     def _take(self, take: Callable[[], list[Entry]]) -> list[Entry]:
         with self._changed:
@@ -179,12 +240,12 @@ class Outbox:
             if entry in self._in_hand:
                 self._in_hand.remove(entry)
 
-    def _put_back(self) -> None:
+    def _put_back(self, home: Backlog) -> None:
         with self._changed:
-            self._backlog.put_back(self._in_hand)
+            home.put_back(self._in_hand)
             self._in_hand = []
 
-    def _deliver(self, waiting: Iterable[list[Entry]], answered: Callable[[Entry], object]) -> None:
+    def _deliver(self, waiting: Iterable[list[Entry]], answered: Answered, keep: Answered) -> None:
         """A failure may be the hub's or the event's. Only a later event that passes tells which."""
         suspects: list[Entry] = []
         for batch in waiting:
@@ -194,28 +255,44 @@ class Outbox:
                 error = self._attempt(part)
                 if error and len(part) > 1:  # a batch is all or none
                     parts = [[entry] for entry in part]
-                elif isinstance(error, Failed):
+                elif isinstance(error, Unavailable):
                     suspects, failure = suspects + part, error
                     if len(suspects) > BATCH_EVENTS:
                         raise failure
                 else:
                     self._record(part, error, answered)
                     while suspects and not error:
-                        self._try_last_times(suspects.pop(0), answered)
+                        self._try_last_times(suspects.pop(0), answered, keep)
         if suspects:
+            self._has_few_suspects = len(suspects) <= FEW_SUSPECTS
             raise failure
 
-    def _try_last_times(self, entry: Entry, answered: Callable[[Entry], object]) -> None:
+    def _try_last_times(self, entry: Entry, answered: Answered, keep: Answered) -> None:
+        """Gives up an event that the hub itself fails at, and keeps one that got no answer."""
         for _ in range(LAST_TRIES):
             if not isinstance(error := self._attempt([entry]), Failed):
                 break
-        self._record([entry], error, answered)
+        if isinstance(error, Unavailable) and not isinstance(error, Failed):
+            self._complaints.log("An event that gets no answer was set aside", error)
+            self._stuck.append(entry.event)
+            keep(entry)
+        else:
+            self._record([entry], error, answered)
 
-    def _attempt(self, batch: list[Entry]) -> Refused | Failed | None:
+    def _attempt(self, batch: list[Entry]) -> Refused | Unavailable | None:
         """Returns an error that these events may have caused, and raises any other."""
+        error = self._exchange(batch)
+        if error is None or isinstance(error, Refused | Failed):
+            return error
+        # An empty batch tells an outage from a stuck event, and overtakes nothing.
+        if isinstance(self._exchange([]), Unavailable):
+            raise error
+        return self._exchange(batch)  # the outage may just have ended
+
+    def _exchange(self, batch: list[Entry]) -> Refused | Unavailable | None:
         try:
             self._post([entry.event for entry in batch])
-        except Failed as failure:
+        except Unavailable as failure:
             return failure
         except Refused as refusal:
             if refusal.code in _NOT_THE_EVENTS_FAULT:
@@ -224,9 +301,7 @@ class Outbox:
             return Failed(str(refusal)) if refusal.code == "unexpected_reply" else refusal
         return None
 
-    def _record(
-        self, batch: list[Entry], error: Exception | None, answered: Callable[[Entry], object]
-    ) -> None:
+    def _record(self, batch: list[Entry], error: Exception | None, answered: Answered) -> None:
         if isinstance(error, Refused):
             self._complaints.log(f"The hub refused an event as {error.code}", error)
         elif error:
