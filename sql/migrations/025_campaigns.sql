@@ -90,10 +90,11 @@ CREATE TABLE campaign_part (
     backlog integer NOT NULL DEFAULT 0,  -- unplanned or queued, at the last look
     look_at timestamptz,                 -- null before it is fed and once it has settled
     tallies tally[] NOT NULL DEFAULT '{}',
+    retry_ids bigint[],                  -- failed notifications that wait for their turn to be replayed
     PRIMARY KEY (campaign_id, id)
 );
 ALTER TABLE campaign_part ALTER recipient_ids SET STORAGE EXTERNAL;
-CREATE INDEX campaign_part_unfed ON campaign_part (campaign_id, id) WHERE event_id IS NULL;
+CREATE INDEX campaign_part_unfed ON campaign_part (campaign_id, id) WHERE event_id IS NULL OR retry_ids IS NOT NULL;
 CREATE INDEX campaign_part_open ON campaign_part (campaign_id, look_at) WHERE look_at IS NOT NULL;
 
 CREATE TABLE audience_view (

@@ -36,6 +36,9 @@ BEGIN
         ELSIF k.expires_at <= at THEN
             PERFORM expire_campaign_event(part.event_id, k.expires_at);
         END IF;
+        IF k.status = 'cancelled' OR k.expires_at <= at THEN
+            UPDATE campaign_part p SET retry_ids = NULL WHERE p.event_id = part.event_id AND p.retry_ids IS NOT NULL;
+        END IF;
         -- One statement, since a planner may commit between two.
         SELECT count(*) FILTER (WHERE n.status = 'queued') + part.size * is_unplanned(part.event_id)::integer AS backlog,
                min(n.due_at) AS due_at,
@@ -49,7 +52,8 @@ BEGIN
         UPDATE campaign_part p
         SET backlog = seen.backlog, tallies = seen.tallies,
             look_at = CASE WHEN seen.backlog > 0 THEN at
-                           WHEN seen.due_at IS NOT NULL THEN least(seen.due_at, at + interval '5 minutes') END
+                           WHEN seen.due_at IS NOT NULL THEN least(seen.due_at, at + interval '5 minutes')
+                           WHEN p.retry_ids IS NOT NULL THEN k.expires_at END
         WHERE p.campaign_id = k.id AND p.id = part.id;
         has_rested := has_rested OR seen.backlog = 0 AND (seen.due_at <= at) IS NOT TRUE;
     END LOOP;
@@ -66,6 +70,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION tallies_of(event_id bigint, size integer) RETURNS tally[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    retry_ids bigint[] := (SELECT p.retry_ids FROM campaign_part p WHERE p.event_id = $1);
 BEGIN
     IF is_unplanned(event_id) THEN
         RETURN ARRAY[('pending', NULL, size)::tally];
@@ -74,8 +80,9 @@ BEGIN
         WITH counted AS (
             SELECT ('{sent,digested,pending,failed,discarded}'::text[])[best.rank] AS status,
                    CASE WHEN best.rank > 3 THEN best.reason END AS reason, count(*) AS recipients
-            FROM (SELECT DISTINCT ON (n.recipient_id, n.recipient) outcome_rank(n.status) AS rank, n.reason FROM notification n
-                  WHERE n.event_id = $1 ORDER BY n.recipient_id, n.recipient, outcome_rank(n.status), n.id) best
+            FROM (SELECT DISTINCT ON (n.recipient_id, n.recipient) n.reason,
+                         outcome_rank(CASE WHEN n.status = 'failed' AND n.id = ANY (retry_ids) THEN 'waiting' ELSE n.status END) AS rank
+                  FROM notification n WHERE n.event_id = $1 ORDER BY n.recipient_id, n.recipient, rank, n.id) best
             GROUP BY 1, 2)
         SELECT (c.status, c.reason, c.recipients)::tally FROM counted c
         UNION ALL

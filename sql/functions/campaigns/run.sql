@@ -98,14 +98,15 @@ BEGIN
 END
 $$;
 
--- Turns parts into events, as far as the rate and the backlog allow, so that a pause has little to
--- chase. Time in which nothing was fed is not made up for. True if it fed any.
+-- Turns parts into events and replays their retries, as far as the rate and the backlog allow, so that a pause
+-- has little to chase. Time in which nothing was fed is not made up for. True if it fed any.
 CREATE OR REPLACE FUNCTION feed_campaign(k campaign, at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     room bigint := 5000 - (SELECT coalesce(sum(p.backlog), 0) FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL);
     next_at timestamptz := (SELECT r.feed_at FROM campaign_run r WHERE r.campaign_id = k.id);
     part campaign_part;
+    released integer;
     has_fed boolean := false;
 BEGIN
     -- While a mute holds one part, more would only pile up and then leave at once, whatever the rate.
@@ -115,13 +116,21 @@ BEGIN
     ELSIF next_at < at - interval '2 seconds' THEN
         next_at := at;
     END IF;
-    FOR part IN SELECT * FROM campaign_part p WHERE p.campaign_id = k.id AND p.event_id IS NULL ORDER BY p.id LIMIT 100 LOOP
+    FOR part IN SELECT * FROM campaign_part p WHERE p.campaign_id = k.id AND (p.event_id IS NULL OR p.retry_ids IS NOT NULL)
+                ORDER BY p.id LIMIT 100
+    LOOP
         EXIT WHEN room <= 0 OR next_at > at;
         PERFORM check_campaign(k) WHERE NOT has_fed;
-        PERFORM release_part(k, part.id, ARRAY(SELECT 'user:' || r.external_id FROM recipient r
-                                               WHERE r.id = ANY (part.recipient_ids) ORDER BY r.id), at);
-        room := room - part.size;
-        next_at := next_at + make_interval(secs => coalesce(part.size * 60.0 / k.rate_per_minute, 0));
+        IF part.event_id IS NULL THEN
+            PERFORM release_part(k, part.id, ARRAY(SELECT 'user:' || r.external_id FROM recipient r
+                                                   WHERE r.id = ANY (part.recipient_ids) ORDER BY r.id), at);
+            released := part.size;
+        ELSE
+            EXIT WHEN EXISTS (SELECT FROM mute_on(k.app, k.type, at) m WHERE m.action = 'hold');
+            released := release_retries(part, at);
+        END IF;
+        room := room - released;
+        next_at := next_at + make_interval(secs => coalesce(released * 60.0 / k.rate_per_minute, 0));
         has_fed := true;
     END LOOP;
     UPDATE campaign_run r SET feed_at = next_at WHERE r.campaign_id = k.id AND has_fed;

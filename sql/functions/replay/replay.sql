@@ -87,7 +87,7 @@ DECLARE
     replayed integer;
 BEGIN
     PERFORM require_app(app);
-    replayed := replay_notifications(ARRAY(
+    replayed := replay_in_turn(ARRAY(
         SELECT n.id FROM notification n
         WHERE n.app = app AND n.status = 'failed'
           AND (type IS NULL OR n.type = type) AND (channel IS NULL OR n.channel = channel)

@@ -39,7 +39,7 @@ DECLARE
 BEGIN
     FOR schedule IN SELECT * FROM replay_schedule LOOP
         CONTINUE WHEN NOT is_due(format('replay %s %s', schedule.app, schedule.name), schedule.every, at);
-        PERFORM replay_notifications(ARRAY(
+        PERFORM replay_in_turn(ARRAY(
             SELECT n.id FROM notification n
             WHERE n.app = schedule.app AND n.status = 'failed' AND n.replays < schedule.max_replays AND n.reason <> 'plan_error'
               AND (schedule.type IS NULL OR n.type = schedule.type) AND (schedule.channel IS NULL OR n.channel = schedule.channel)

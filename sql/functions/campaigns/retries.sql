@@ -1,0 +1,95 @@
+CREATE OR REPLACE FUNCTION tidings.retry_campaign(id bigint, recipient text DEFAULT NULL) RETURNS integer
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
+#variable_conflict use_variable
+DECLARE
+    k campaign := lock_campaign(id, '{running,paused,finished}', 'retried');
+    retried integer;
+BEGIN
+    IF k.expires_at <= clock() THEN
+        PERFORM refuse('conflict', format('campaign %s has expired, so it cannot be retried', id));
+    END IF;
+    SELECT coalesce(sum(line_up_retries(id, p.event_id, f.ids)), 0) INTO retried
+    FROM campaign_part p,
+    LATERAL (SELECT array_agg(n.id) AS ids FROM notification n
+             WHERE n.event_id = p.event_id AND n.status = 'failed' AND (recipient IS NULL OR n.recipient = recipient)
+               AND replay_obstacle(n, clock()) IS NULL) f
+    WHERE p.campaign_id = id AND f.ids IS NOT NULL;
+    PERFORM audit('campaign.retried', k.app, id::text, jsonb_build_object('count', retried));
+    RETURN retried;
+END
+$$;
+COMMENT ON FUNCTION tidings.retry_campaign IS
+    'Sends again only what failed, or only one recipient''s, at the campaign''s rate, and returns how many messages that is. A finished campaign runs until they have settled.';
+GRANT EXECUTE ON FUNCTION tidings.retry_campaign TO tidings_admin, tidings_api;
+
+-- Replays failures, but leaves those of a live campaign for it to feed. Returns how many there are of both.
+CREATE OR REPLACE FUNCTION replay_in_turn(ids bigint[], at timestamptz) RETURNS integer
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    failures record;
+    replayed integer := 0;
+BEGIN
+    FOR failures IN
+        SELECT k.id AS campaign_id, CASE WHEN k.id IS NOT NULL THEN n.event_id END AS event_id, array_agg(n.id) AS ids
+        FROM notification n LEFT JOIN campaign k ON k.id = n.campaign_id AND k.status <> 'cancelled' AND k.expires_at > at
+        WHERE n.id = ANY (ids) GROUP BY 1, 2 ORDER BY 1, 2
+    LOOP
+        replayed := replayed + CASE WHEN failures.campaign_id IS NULL THEN replay_notifications(failures.ids, at)
+                                    ELSE line_up_retries(failures.campaign_id, failures.event_id, failures.ids) END;
+    END LOOP;
+    RETURN replayed;
+END
+$$;
+
+-- Returns how many were not in line already.
+CREATE OR REPLACE FUNCTION line_up_retries(campaign_id bigint, event_id bigint, ids bigint[]) RETURNS integer
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    added bigint[];
+BEGIN
+    PERFORM FROM campaign k WHERE k.id = $1 FOR NO KEY UPDATE;
+    added := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(p.retry_ids) FROM campaign_part p WHERE p.event_id = $2);
+    IF added <> '{}' THEN
+        UPDATE campaign_part p SET retry_ids = p.retry_ids || added WHERE p.event_id = $2;
+        PERFORM reopen_campaign_part($1, $2);
+    END IF;
+    RETURN cardinality(added);
+END
+$$;
+
+-- Replays what is in line in one part, and returns how many recipients that releases.
+CREATE OR REPLACE FUNCTION release_retries(part campaign_part, at timestamptz) RETURNS integer
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    ids bigint[];
+    released integer;
+BEGIN
+    SELECT array_agg(n.id), CASE WHEN bool_or(n.reason = 'plan_error') THEN part.size ELSE count(DISTINCT n.recipient) END
+    INTO ids, released FROM notification n WHERE n.id = ANY (part.retry_ids) AND replay_obstacle(n, at) IS NULL;
+    UPDATE campaign_part p SET retry_ids = NULL, look_at = at, backlog = greatest(p.backlog + released, 1)
+    WHERE p.event_id = part.event_id;
+    PERFORM replay_notifications(ids, at);
+    RETURN released;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION reopen_campaign_part(campaign_id bigint, event_id bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM FROM campaign k WHERE k.id = $1 FOR NO KEY UPDATE;
+    UPDATE campaign_part p SET look_at = clock(), backlog = 1 WHERE p.event_id = $2 AND p.backlog = 0;
+    IF FOUND THEN
+        UPDATE campaign k SET status = 'running' WHERE k.id = $1 AND k.status = 'finished';
+        INSERT INTO campaign_run (campaign_id) VALUES ($1) ON CONFLICT DO NOTHING;
+    END IF;
+END
+$$;
+
+-- A replay by any route puts work back into its campaign.
+CREATE OR REPLACE FUNCTION follow_campaign_replay() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM reopen_campaign_part(NEW.campaign_id, NEW.event_id);
+    RETURN NULL;
+END
+$$;
