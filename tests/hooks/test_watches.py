@@ -75,6 +75,20 @@ def test_a_watch_on_demand_waits_to_be_asked_and_a_worker_scans_it(shop, watch, 
     assert eventually(lambda: shop.log("recipient")) == ["alice"]
 
 
+def test_a_deleted_watch_is_scanned_no_more_and_can_be_deleted_only_once(shop, dba, watch, scan):
+    watch("SELECT 'alice' AS recipient")
+    shop.set_app("other")
+    with pytest.raises(psycopg.Error, match='app "other" has no watch "w"'):
+        shop.delete_watch("other", "w")
+    dba.execute("SELECT tidings.set_watch('shop', 'kept', 'seen', 'update', every => NULL)")
+    dba.execute("SELECT tidings.delete_watch('shop', 'w')")
+    scan()
+    assert [row.watch for row in shop.watches("shop")] == ["kept"]
+    assert shop.rows("TABLE tidings.event_log") == []
+    with pytest.raises(psycopg.Error, match='app "shop" has no watch "w"'):
+        shop.delete_watch("shop", "w")
+
+
 def test_a_slow_view_is_stopped_and_recorded(shop, watch, scan):
     watch("SELECT 'alice' AS recipient FROM pg_sleep(600)", ", timeout => '50 ms'")
     scan()
