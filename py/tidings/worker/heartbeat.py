@@ -25,6 +25,7 @@ class Heartbeat:
         self.name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self._ticker = ticker
         self._database = database
+        self._judged: dict[tuple[int, int], str | None] = {}  # by provider and revision
         self._announced: tuple[dict[str, str], dict[str, str]] | None = None
 
     async def beat(self) -> bool:
@@ -52,14 +53,26 @@ class Heartbeat:
 
     async def _survey(self) -> tuple[dict[str, str], dict[str, str]]:
         """The channel of each provider that it can serve, and why it cannot serve the rest."""
-        channels, lacks = {}, {}
-        for name, channel, provider_type, settings in await self._database.call(
-            "SELECT * FROM tidings.provider_accounts()"
+        channels, lacks, judged = {}, {}, {}
+        for provider_id, revision, name, channel in await self._database.call(
+            "SELECT id, revision, name, channel FROM tidings.provider_account()"
+        ):
+            key = provider_id, revision
+            judged[key] = self._judged[key] if key in self._judged else await self._lack(key[0])
+            if lack := judged[key]:
+                lacks[name] = lack
+            else:
+                channels[name] = channel
+        self._judged = judged
+        return channels, lacks
+
+    async def _lack(self, provider_id: int) -> str | None:
+        """A process keeps its keys, variables and adapters, so this holds until the next edit."""
+        for provider_type, settings in await self._database.call(
+            "SELECT type, settings FROM tidings.provider_account(%s)", provider_id
         ):
             try:
                 open_account(provider_type, settings)
             except UnequippedError as error:
-                lacks[name] = str(error)
-            else:
-                channels[name] = channel
-        return channels, lacks
+                return str(error)
+        return None

@@ -1,9 +1,3 @@
-CREATE OR REPLACE FUNCTION tidings.provider_accounts() RETURNS TABLE (name text, channel text, type text, settings jsonb)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT p.name, p.channel, p.type, p.settings FROM provider p WHERE p.enabled ORDER BY p.channel, p.name $$;
-COMMENT ON FUNCTION tidings.provider_accounts IS
-    'The enabled providers, credentials still sealed, so that a worker can tell which of them it can serve.';
-
 CREATE OR REPLACE FUNCTION tidings.heartbeat(
     worker text, version text, key_ids text[], serves text[] DEFAULT '{}', cannot_serve jsonb DEFAULT '{}',
     failing_steps text[] DEFAULT '{}'
@@ -21,7 +15,7 @@ CREATE OR REPLACE FUNCTION tidings.sign_off(worker text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
 AS $$ DELETE FROM worker w WHERE w.name = $1 $$;
 COMMENT ON FUNCTION tidings.sign_off IS 'Records that a worker has stopped on purpose.';
-GRANT EXECUTE ON FUNCTION tidings.provider_accounts, tidings.heartbeat, tidings.sign_off TO tidings_worker;
+GRANT EXECUTE ON FUNCTION tidings.heartbeat, tidings.sign_off TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION live_workers() RETURNS SETOF worker
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp

@@ -1,7 +1,11 @@
-CREATE OR REPLACE FUNCTION tidings.provider_account(provider_id integer) RETURNS TABLE (type text, settings jsonb)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT p.type, p.settings FROM provider p WHERE p.id = provider_id $$;
-COMMENT ON FUNCTION tidings.provider_account IS 'A provider''s settings, credentials still sealed, for a worker.';
+CREATE OR REPLACE FUNCTION tidings.provider_account(provider_id integer DEFAULT NULL)
+RETURNS TABLE (id integer, revision integer, name text, channel text, type text, settings jsonb)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+    SELECT p.id, p.revision, p.name, p.channel, p.type, p.settings FROM provider p
+    WHERE coalesce(p.id = provider_id, p.enabled) ORDER BY p.channel, p.name
+$$;
+COMMENT ON FUNCTION tidings.provider_account IS
+    'For a worker: a provider''s settings, credentials still sealed, or those of every enabled provider. The revision rises when they change.';
 GRANT EXECUTE ON FUNCTION tidings.provider_account TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION tidings.sealed_account(provider text, OUT type text, OUT settings jsonb)
