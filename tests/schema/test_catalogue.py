@@ -64,6 +64,9 @@ PLPGSQL_FINDINGS = f"""
         AND NOT (message LIKE 'unused parameter%' AND proname ~ '_[0-9]+_')
         -- It is the product's word, and the functions quote it.
         AND message <> 'name of parameter "group" is reserved keyword'
+        -- Stable so that they cannot write. They time an app's function and roll its call back.
+        AND NOT (message = 'routine is marked as STABLE, but expression is VOLATILE'
+                 AND proname IN ('event_gate_40_in_turn', 'ask_filters', 'ask_last_checks'))
 """
 
 

@@ -9,7 +9,7 @@ $$;
 -- SQL for {side: changed_columns(shown, other)}, or {} if none differ. It is written out column by column,
 -- which is several times faster than taking each row apart as JSON. Without `other`, nulls are left out.
 CREATE OR REPLACE FUNCTION audit_side_sql(side text, columns name[], hidden text[], shown text, other text) RETURNS text
-LANGUAGE plpgsql IMMUTABLE AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     name text;
     value text;
@@ -31,7 +31,7 @@ $$;
 
 -- SQL for the changed rows as `x`, with their action and detail. An update of a key deletes one row and creates another.
 CREATE OR REPLACE FUNCTION audited_rows_sql(operation text, columns name[], keys text[], hidden text[]) RETURNS text
-LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF operation = 'INSERT' THEN
         RETURN format('SELECT ''.created'' AS audit_action, %s AS audit_detail, n.* FROM touched_rows n',
