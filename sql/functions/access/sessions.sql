@@ -1,12 +1,8 @@
-CREATE OR REPLACE FUNCTION new_sign_in_secret() RETURNS text
-LANGUAGE sql
-AS $$ SELECT replace(gen_random_uuid()::text || gen_random_uuid(), '-', '') $$;
-
 CREATE OR REPLACE FUNCTION open_session(operator text, proof text) RETURNS text
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    secret text := new_sign_in_secret();
+    secret text := new_secret();
 BEGIN
     DELETE FROM operator_session s WHERE s.operator = operator AND s.expires_at <= clock();
     INSERT INTO operator_session (hash, operator, expires_at)

@@ -2,7 +2,7 @@ CREATE OR REPLACE FUNCTION tidings.create_sign_in_link(operator text) RETURNS te
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    secret text := new_sign_in_secret();
+    secret text := new_secret();
 BEGIN
     PERFORM lock_operator(operator);
     DELETE FROM sign_in_link l WHERE l.operator = operator;

@@ -9,7 +9,7 @@ CREATE OR REPLACE FUNCTION issue_token(
 #variable_conflict use_variable
 BEGIN
     id := nextval('token_id_seq');
-    token := format('tidings_%s_%s', id, replace(gen_random_uuid()::text || gen_random_uuid(), '-', ''));
+    token := format('tidings_%s_%s', id, new_secret());
     INSERT INTO token (id, hash, app, scopes, operator, label, created_by, created_at, expires_at)
     OVERRIDING SYSTEM VALUE
     VALUES (id, token_hash(token), app, scopes, operator, label, actor(), clock(), expires_at);

@@ -12,6 +12,10 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION refuse_missing(app text, kind text, name text) RETURNS void
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT refuse('not_found', format('app "%s" has no %s "%s"', left(app, 100), kind, left(name, 200))) $$;
+
 CREATE OR REPLACE FUNCTION require_category(app text, category text) RETURNS tidings_private.category
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -21,7 +25,7 @@ BEGIN
     SELECT * INTO found_category FROM category c WHERE c.app = app AND c.name = category;
     IF NOT FOUND THEN
         PERFORM require_app(app);
-        PERFORM refuse('not_found', format('app "%s" has no category "%s"', app, left(category, 100)));
+        PERFORM refuse_missing(app, 'category', category);
     END IF;
     RETURN found_category;
 END
@@ -36,7 +40,7 @@ BEGIN
     SELECT * INTO found_type FROM event_type t WHERE t.app = app AND t.name = type;
     IF NOT FOUND THEN
         PERFORM require_app(app);
-        PERFORM refuse('not_found', format('app "%s" has no event type "%s"', app, left(type, 100)));
+        PERFORM refuse_missing(app, 'event type', type);
     END IF;
     RETURN found_type;
 END

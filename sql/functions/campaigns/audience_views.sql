@@ -18,7 +18,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 BEGIN
     DELETE FROM audience_view v WHERE v.app = $1 AND v.name = $2;
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('app "%s" has no audience "%s"', app, left(audience, 100)));
+        PERFORM refuse_missing(app, 'audience', audience);
     END IF;
 END
 $$;

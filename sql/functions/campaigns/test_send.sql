@@ -9,7 +9,7 @@ DECLARE
     test tidings.event;
 BEGIN
     IF tester IS NULL THEN
-        PERFORM refuse('not_found', format('app "%s" has no recipient "%s"', k.app, left(recipient, 100)));
+        PERFORM refuse_missing(k.app, 'recipient', recipient);
     ELSIF k.tests_sent >= 20 THEN
         PERFORM refuse('conflict', format('campaign %s has had its 20 test sends', id));
     END IF;

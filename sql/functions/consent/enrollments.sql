@@ -12,7 +12,7 @@ BEGIN
     END IF;
     IF starts_with(recipient, 'group:') THEN
         IF NOT EXISTS (SELECT FROM recipient_group g WHERE g.app = app AND g.name = after_colon(recipient)) THEN
-            PERFORM refuse('not_found', format('app "%s" has no group "%s"', app, left(after_colon(recipient), 100)));
+            PERFORM refuse_missing(app, 'group', after_colon(recipient));
         END IF;
         INSERT INTO group_enrollment (group_name, app, category, channel, mode, source, created_at)
         VALUES (after_colon(recipient), app, category, channel, mode, checked_source(source), clock())

@@ -41,7 +41,7 @@ BEGIN
     event_id := coalesce((SELECT repeated_event(e.detail) FROM tidings.event e
                           WHERE e.id = event_id AND e.app = app AND e.reason IN ('folded', 'state_unchanged')), event_id);
     IF recipient IS NOT NULL AND recipient_id IS NULL THEN
-        PERFORM refuse('not_found', format('app "%s" has no recipient "%s"', app, left(recipient, 100)));
+        PERFORM refuse_missing(app, 'recipient', recipient);
     ELSIF NOT EXISTS (SELECT FROM chain c WHERE c.event_id = event_id AND c.app = app) THEN
         PERFORM refuse('not_found', format('app "%s" has no escalation of event %s', app, event_id),
                        'An event has one once it has been planned in the mode escalation.');

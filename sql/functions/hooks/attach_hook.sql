@@ -44,7 +44,7 @@ DECLARE
 BEGIN
     DELETE FROM hook h WHERE h.app = app AND h.name = hook RETURNING h.id INTO forgotten;
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('app "%s" has no hook "%s"', app, hook));
+        PERFORM refuse_missing(app, 'hook', hook);
     END IF;
     RETURN QUERY SELECT * FROM hook_triggers(forgotten);
 END

@@ -61,7 +61,7 @@ GRANT EXECUTE ON FUNCTION tidings.set_members TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION require_recipient_group(app text, name text) RETURNS void
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT refuse('not_found', format('app "%s" has no group "%s"', a.name, left($2, 100))) FROM require_app($1) a
+    SELECT refuse_missing(a.name, 'group', $2) FROM require_app($1) a
     WHERE NOT EXISTS (SELECT FROM recipient_group g WHERE g.app = a.name AND g.name = $2)
 $$;
 

@@ -25,7 +25,7 @@ DECLARE
     found_id bigint := (SELECT r.id FROM recipient r WHERE r.external_id = recipient AND r.directory = home);
 BEGIN
     IF found_id IS NULL THEN
-        PERFORM refuse('not_found', format('app "%s" has no recipient "%s"', app, left(recipient, 200)));
+        PERFORM refuse_missing(app, 'recipient', recipient);
     END IF;
     RETURN found_id;
 END

@@ -25,7 +25,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 BEGIN
     DELETE FROM replay_schedule s WHERE s.app = app AND s.name = schedule;
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('app "%s" has no replay schedule "%s"', app, schedule));
+        PERFORM refuse_missing(app, 'replay schedule', schedule);
     END IF;
 END
 $$;

@@ -31,7 +31,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 BEGIN
     DELETE FROM watch w WHERE w.app = app AND w.name = watch;
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('app "%s" has no watch "%s"', app, watch));
+        PERFORM refuse_missing(app, 'watch', watch);
     END IF;
 END
 $$;
@@ -45,7 +45,7 @@ BEGIN
     UPDATE watch_state s SET due_at = least(s.due_at, clock())
     FROM watch w WHERE w.app = app AND w.name = watch AND s.watch_id = w.id;
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('app "%s" has no watch "%s"', left(app, 100), left(watch, 100)));
+        PERFORM refuse_missing(app, 'watch', watch);
     END IF;
 END
 $$;
