@@ -11,9 +11,9 @@ BEGIN
     SELECT coalesce(sum(line_up_retries(id, p.event_id, f.ids)), 0) INTO retried
     FROM campaign_part p,
     LATERAL (SELECT array_agg(n.id) AS ids FROM notification n
-             WHERE n.event_id = p.event_id AND n.status = 'failed' AND (recipient IS NULL OR n.recipient = recipient)
-               AND replay_obstacle(n, clock()) IS NULL) f
-    WHERE p.campaign_id = id AND f.ids IS NOT NULL;
+             WHERE n.event_id = p.event_id AND n.status = 'failed' AND (recipient IS NULL OR n.recipient = recipient)) f
+    -- The failures of one event share their obstacle.
+    WHERE p.campaign_id = id AND (SELECT replay_obstacle(n, clock()) IS NULL FROM notification n WHERE n.id = f.ids[1]);
     PERFORM audit('campaign.retried', k.app, id::text, jsonb_build_object('count', retried));
     RETURN retried;
 END
