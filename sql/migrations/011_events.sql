@@ -102,6 +102,8 @@ DECLARE
 BEGIN
     FOR queue IN SELECT 'tidings_plan_' || unnest(enum_range(NULL::priority)) LOOP
         PERFORM pgmq.create(queue);
+        -- These queues are read in the order of ids, so every caller would write to this index in vain.
+        EXECUTE format('DROP INDEX IF EXISTS pgmq.%I', 'q_' || queue || '_vt_idx');
     END LOOP;
 END
 $$;

@@ -1,6 +1,9 @@
 -- What a gate or a check says of an event or a notification that it stops.
 CREATE TYPE ruling AS (id bigint, status text, reason text, detail text, due_at timestamptz);
 
+-- A batch after some gates or checks.
+CREATE TYPE screening AS (passed bigint[], stopped ruling[]);
+
 -- Someone whom an event names. kind: user, address, or the kind of set that turned out empty.
 CREATE TYPE target AS (kind text, recipient text, recipient_id bigint);
 

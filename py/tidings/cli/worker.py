@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
     "--connections",
     default=6,
     show_default=True,
-    type=click.IntRange(2),
+    type=click.IntRange(3),
     help="The most pooled database connections. One more listens.",
 )
 @click.option(

@@ -24,11 +24,13 @@ MOST_UNSETTLED_CHARACTERS = 4_000_000
 class Settler:
     def __init__(
         self,
-        database: Database,
+        settling: Database,
+        extending: Database,
         on_failover: Callable[[list[Job]], None],
         on_room: Callable[[], None],
     ) -> None:
-        self._database = database
+        self._settling = settling
+        self._extending = extending  # apart, so that a slow settle costs no lease
         self._on_failover = on_failover
         self._on_room = on_room
         self._held: Counter[int] = Counter()  # jobs not yet settled, by lease token
@@ -75,7 +77,7 @@ class Settler:
             await asyncio.sleep(EXTEND_EVERY_SECONDS)
             if self._held:
                 try:
-                    await self._database.call(
+                    await self._extending.call(
                         "SELECT tidings.extend_leases(%s::bigint[])", list(self._held)
                     )
                 except psycopg.Error as error:
@@ -90,7 +92,7 @@ class Settler:
     async def _settle(self, batch: list[Report]) -> None:
         """A report is never dropped: its lease would lapse and the message would go again."""
         try:
-            rows = await self._database.call(
+            rows = await self._settling.call(
                 "SELECT * FROM tidings.settle(%s)", orjson.dumps(batch).decode()
             )
         except psycopg.OperationalError as error:

@@ -30,9 +30,12 @@ BACKLOG = 100
 class Worker:
     def __init__(self, url: str, connections: int = 6, grace: float = 10.0) -> None:
         self._grace = grace
-        self._database = Database(url, connections)
+        # A connection keeps the plans of what it runs, so each of the two largest stages has its own.
+        self._planning, self._settling = Database(url, 1), Database(url, 1)
+        self._database = Database(url, connections - 2)
+        self._pools = (self._planning, self._settling, self._database)
         self._courier = Courier(self._database)
-        self._settler = Settler(self._database, self._fail_over, self._resume_lanes)
+        self._settler = Settler(self._settling, self._database, self._fail_over, self._resume_lanes)
         self._reconciler = Reconciler(self._database)
         self._ticker = Ticker(self._database)
         self._heartbeat = Heartbeat(self._database, self._ticker)
@@ -51,7 +54,8 @@ class Worker:
 
     async def run(self) -> None:
         log.info("worker started", extra={"fields": {"worker": self._heartbeat.name}})
-        await self._database.open()
+        for pool in self._pools:
+            await pool.open()
         beating = Poller("send a heartbeat", self._heartbeat.beat, EVERY_SECONDS, EVERY_SECONDS)
         intake = [
             self._start(beating.run_forever()),
@@ -78,7 +82,7 @@ class Worker:
         closing = [asyncio.create_task(part.close()) for part in (self._courier, self._reconciler)]
         closing.append(asyncio.create_task(self._heartbeat.sign_off()))
         await asyncio.wait([*tasks, *closing], timeout=CLOSING_SECONDS / 8)
-        await self._database.close()
+        await asyncio.gather(*(pool.close() for pool in self._pools))
         if self._crash:
             raise self._crash
 
@@ -111,7 +115,7 @@ class Worker:
             self.stop()
 
     async def _plan(self) -> bool:
-        [(handled,)] = await self._database.call("SELECT tidings.plan()")
+        [(handled,)] = await self._planning.call("SELECT tidings.plan()")
         if handled:
             self._scout.wake_soon()  # notices do not reach us through a transaction pooler
             self._filing.wake_soon()

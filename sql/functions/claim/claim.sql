@@ -24,7 +24,7 @@ CREATE OR REPLACE FUNCTION hand_out(ids bigint[], at timestamptz) RETURNS SETOF 
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     locked bigint[];
-    checked record;
+    checked screening;
     token bigint;
 BEGIN
     -- Two statements: only a snapshot taken after the locks shows a lease that their holder made.
@@ -34,7 +34,7 @@ BEGIN
     END IF;
     ids := ARRAY(SELECT unnest(locked) EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (locked) ORDER BY 1);
 
-    SELECT * INTO checked FROM run_checks('send_check', ids, at);
+    checked := run_send_checks(ids, at);
     PERFORM apply_rulings(checked.stopped);
     token := route_notifications(checked.passed, at);
     RETURN QUERY SELECT * FROM jobs_for(checked.passed, token);

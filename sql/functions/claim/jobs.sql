@@ -12,13 +12,27 @@ DECLARE
     public_url text := (SELECT p.url FROM public_url p);
 BEGIN
     RETURN QUERY
-    SELECT n.id, l.token, tidings.message_id(n.id, n.created_at), l.provider_id, p.revision,
-           coalesce(extract(epoch FROM p.timeout)::float8, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
-           l.template_id, n.channel, n.priority::text, n.address,
+    WITH leased AS (
+        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.priority, n.app, n.type, n.category,
+               n.class, n.recipient, n.channel, n.address, n.tried, n.variables, l.provider_id, l.provider, l.template_id, l.snapshot
+        FROM lease l, LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
+        WHERE l.notification_id = ANY (ids) AND l.token = token),
+    -- Looked up once for each kind of message, not for each message.
+    kind AS MATERIALIZED (
+        SELECT k.*, p.*, rule.*
+        FROM (SELECT DISTINCT x.provider_id, x.app, x.type, x.category FROM leased x) k
+        CROSS JOIN LATERAL (SELECT x.revision, extract(epoch FROM coalesce(x.timeout, t.timeout))::float8 AS timeout
+                            FROM provider x JOIN provider_type t ON t.name = x.type
+                            WHERE x.id = k.provider_id OFFSET 0) p
+        LEFT JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency, t.requires FROM event_type t, category c
+                           WHERE t.app = k.app AND t.name = k.type AND c.app = k.app AND c.name = k.category OFFSET 0) rule ON true)
+    SELECT n.id, token, tidings.message_id(n.id, n.created_at), n.provider_id, kind.revision,
+           coalesce(kind.timeout, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
+           n.template_id, n.channel, n.priority::text, n.address,
            CASE WHEN n.type = 'tidings.callback' THEN callback_secret(n.app)
                 ELSE (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id) END,
-           n.recipient, nullif(l.snapshot, '{}')::text, n.variables::text,
-           e.id, n.app, n.type, n.category, rule.urgency, rule.requires,
+           n.recipient, nullif(n.snapshot, '{}')::text, n.variables::text,
+           e.id, n.app, n.type, n.category, coalesce(e.urgency, kind.urgency), kind.requires,
            CASE WHEN e.payload_bytes <= 8192 AND (e.attachments IS NULL OR n.channel <> 'email') THEN e.data::text END,
            -- A channel without contacts keeps its text where others can read it, so it gets the masks.
            CASE WHEN e.has_secrets AND n.address IS NOT NULL THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
@@ -28,20 +42,14 @@ BEGIN
                json_strip_nulls(json_build_object(
                    'link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key, 'reply_to', e.reply_to,
                    'state', e.state, 'repeats', e.repeats, 'public_url', public_url,
-                   'receipts_for', CASE WHEN n.channel IN ('sms', 'voice') THEN l.provider END,
+                   'receipts_for', CASE WHEN n.channel IN ('sms', 'voice') THEN n.provider END,
                    'registered_at', CASE WHEN n.channel = 'push' THEN recent_registration(n.recipient_id, n.contact_id) END,
                    'unsubscribes', CASE WHEN has_unsubscribe_link(n.class, n.channel)
                                         THEN coalesce(n.recipient_id::text, address_digest(n.address)) END))::text END
-    FROM lease l
-    CROSS JOIN LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
+    FROM leased n
+    JOIN kind ON (kind.provider_id, kind.type, kind.app, kind.category) = (n.provider_id, n.type, n.app, n.category)
     CROSS JOIN LATERAL (SELECT * FROM tidings.event WHERE id = n.event_id OFFSET 0) e
-    CROSS JOIN LATERAL (SELECT x.revision, coalesce(x.timeout, t.timeout) AS timeout
-                        FROM provider x JOIN provider_type t ON t.name = x.type
-                        WHERE x.id = l.provider_id OFFSET 0) p
-    LEFT JOIN LATERAL (SELECT coalesce(e.urgency, t.urgency, c.urgency) AS urgency, t.requires FROM event_type t, category c
-                       WHERE t.app = n.app AND t.name = n.type AND c.app = n.app AND c.name = n.category OFFSET 0) rule ON true
-    WHERE l.notification_id = ANY (ids) AND l.token = token
-    ORDER BY l.notification_id;
+    ORDER BY n.id;
 END
 $$;
 

@@ -24,5 +24,8 @@ $$;
 
 -- Only shortens a wait: workers poll too. NOTIFY would make PREPARE TRANSACTION fail.
 CREATE OR REPLACE FUNCTION wake_workers(about text) RETURNS void
-LANGUAGE sql
-AS $$ SELECT pg_notify('tidings', about) WHERE current_setting('max_prepared_transactions') = '0' $$;
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_notify('tidings', about) WHERE current_setting('max_prepared_transactions') = '0';
+END
+$$;

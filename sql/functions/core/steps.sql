@@ -1,5 +1,6 @@
 -- A stage runs the private functions named <stage>_<number>_<what>, in the order of their names,
--- as PostgreSQL runs triggers.
+-- as PostgreSQL runs triggers. The stages that every message passes list theirs in a steps.sql
+-- instead, since a call by name is planned anew each time.
 CREATE OR REPLACE FUNCTION steps(stage text) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
@@ -11,21 +12,14 @@ BEGIN
 END
 $$;
 
--- Puts ids through the steps of a stage. Each step sees only what the earlier ones let pass.
-CREATE OR REPLACE FUNCTION run_checks(stage text, ids bigint[], at timestamptz, OUT passed bigint[], OUT stopped ruling[])
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    step text;
-    rulings ruling[];
+-- Each step sees only what the earlier ones let pass. No SET clause, since it runs after every step.
+CREATE OR REPLACE FUNCTION narrowed(so_far screening, rulings ruling[]) RETURNS screening
+LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    passed := ids;
-    stopped := '{}';
-    FOREACH step IN ARRAY steps(stage) LOOP
-        EXIT WHEN passed = '{}';
-        EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r', step) INTO rulings USING passed, at;
-        CONTINUE WHEN rulings IS NULL;
-        stopped := stopped || rulings;
-        passed := ARRAY(SELECT unnest(passed) EXCEPT SELECT r.id FROM unnest(rulings) r ORDER BY 1);
-    END LOOP;
+    IF cardinality(rulings) > 0 THEN
+        so_far.stopped := so_far.stopped || rulings;
+        so_far.passed := ARRAY(SELECT unnest(so_far.passed) EXCEPT SELECT r.id FROM unnest(rulings) r ORDER BY 1);
+    END IF;
+    RETURN so_far;
 END
 $$;

@@ -25,14 +25,14 @@ CREATE OR REPLACE FUNCTION checked_filings(renditions rendition[], at timestampt
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     given bigint[] := ARRAY(SELECT unnest(r.ids) FROM unnest(renditions) r);
-    checked record;
+    checked screening;
     passed bigint[];
     filings filing[];
     failures ruling[];
 BEGIN
     given := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_filed(n.channel)
                    ORDER BY n.id FOR NO KEY UPDATE);
-    SELECT * INTO checked FROM run_checks('send_check', given, at);
+    checked := run_send_checks(given, at);
     passed := checked.passed;
     WITH paired AS MATERIALIZED (
         SELECT n.id, n.event_id, n.recipient_id, x.place::integer, x.error

@@ -1,6 +1,9 @@
-CREATE OR REPLACE FUNCTION amend(candidates candidate[], rulings candidate_ruling[]) RETURNS candidate[]
+CREATE OR REPLACE FUNCTION amended(candidates candidate[], rulings candidate_ruling[]) RETURNS candidate[]
 LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF cardinality(rulings) = 0 THEN
+        RETURN candidates;
+    END IF;
     -- A full join is always hashed or merged, however few rows the planner expects.
     RETURN ARRAY(
         SELECT (c.id, c.event_id, c.app, c.category, c.recipient, c.recipient_id, c.contact_id, c.channel, c.address,
@@ -18,33 +21,16 @@ CREATE OR REPLACE FUNCTION decide(audiences audience[], at timestamptz) RETURNS 
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     event_ids bigint[] := ARRAY(SELECT a.event_id FROM unnest(audiences) a);
-    further record;
-    candidates candidate[];
-    step text;
-    rulings candidate_ruling[];
+    further record := further_recipients(audiences);
 BEGIN
-    SELECT * INTO further FROM further_recipients(audiences);
-    candidates := candidates_for(audiences || further.added, at);
-    FOREACH step IN ARRAY steps('recipient_gate') LOOP
-        EXECUTE format('SELECT array_agg(r) FROM %I($1, $2, $3) r', step) INTO rulings USING event_ids, candidates, at;
-        IF rulings IS NOT NULL THEN
-            candidates := amend(candidates, rulings);
-        END IF;
-    END LOOP;
-    -- Not a gate, since one contact may be written to at several steps.
-    RETURN in_chains(candidates, further.joins);
+    -- Chains are not a gate, since one contact may be written to at several steps.
+    RETURN in_chains(run_recipient_gates(event_ids, candidates_for(audiences || further.added, at), at), further.joins);
 END
 $$;
 
 CREATE OR REPLACE FUNCTION plan_audiences(audiences audience[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    event_ids bigint[] := ARRAY(SELECT a.event_id FROM unnest(audiences) a);
-    candidates candidate[] := decide(audiences, at);
-    step text;
 BEGIN
-    FOREACH step IN ARRAY steps('recipient_record') LOOP
-        EXECUTE format('SELECT %I($1, $2, $3)', step) USING event_ids, candidates, at;
-    END LOOP;
+    PERFORM run_recipient_records(ARRAY(SELECT a.event_id FROM unnest(audiences) a), decide(audiences, at), at);
 END
 $$;

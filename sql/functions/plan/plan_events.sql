@@ -22,16 +22,12 @@ $$;
 CREATE OR REPLACE FUNCTION plan_events(event_ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    gated record;
-    step text;
+    gated screening := run_event_gates(event_ids, at);
     audiences audience[];
 BEGIN
-    SELECT * INTO gated FROM run_checks('event_gate', event_ids, at);
     -- A gate that is out of time leaves the end of the batch for the next turn.
     gated.stopped := ARRAY(SELECT r FROM unnest(gated.stopped) r WHERE r.status <> 'pending');
-    FOREACH step IN ARRAY steps('event_record') LOOP
-        EXECUTE format('SELECT %I($1, $2, $3)', step) USING gated.passed, gated.stopped, at;
-    END LOOP;
+    PERFORM run_event_records(gated.passed, gated.stopped, at);
     PERFORM stop_events(gated.stopped, at);
 
     PERFORM defer_large_events(gated.passed);

@@ -65,26 +65,19 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION plan_lane(lane priority, at timestamptz) RETURNS integer
+-- Plans the events at the head of a lane's queue, and takes off it those that are no longer pending.
+CREATE OR REPLACE FUNCTION plan_lane(lane priority, msg_ids bigint[], event_ids bigint[], at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    batch_size constant integer := 500;
-    queue text := 'tidings_plan_' || lane;
-    oldest record;
-    batch bigint[];
+    batch bigint[] := next_batch(event_ids, batch_size());
     done bigint[];
 BEGIN
-    SELECT * INTO oldest FROM peek(queue, batch_size);
-    IF oldest.ids IS NULL THEN
-        RETURN 0;
-    END IF;
-    batch := next_batch(oldest.ids, batch_size);
     IF batch <> '{}' THEN
         PERFORM plan_or_set_aside(batch, at);
     END IF;
-    done := ARRAY(SELECT m.msg_id FROM unnest(oldest.msg_ids, oldest.ids) m (msg_id, event_id)
+    done := ARRAY(SELECT m.msg_id FROM unnest(msg_ids, event_ids) m (msg_id, event_id)
                   WHERE (SELECT e.status FROM tidings.event e WHERE e.id = m.event_id) IS DISTINCT FROM 'pending');
-    PERFORM count(*) FROM pgmq.delete(queue, done);
+    PERFORM count(*) FROM pgmq.delete('tidings_plan_' || lane, done);
     RETURN greatest(cardinality(batch), cardinality(done));
 END
 $$;

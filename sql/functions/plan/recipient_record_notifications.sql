@@ -18,7 +18,7 @@ BEGIN
     SELECT array_agg(e.id), array_agg(e.type), array_agg(e.class), array_agg(e.priority), array_agg(e.campaign_id),
            array_agg(e.template_id), array_agg(e.expires_at)
     INTO ids, types, classes, priorities, campaigns, templates, expiries
-    FROM tidings.event e WHERE e.id = ANY (event_ids);
+    FROM (SELECT * FROM tidings.event x WHERE x.id = ANY (event_ids) ORDER BY x.id) e;
 
     INSERT INTO notification (event_id, app, type, category, class, priority, campaign_id, template_id, recipient, recipient_id,
                               contact_id, channel, address, relation, status, reason, detail,
@@ -30,7 +30,7 @@ BEGIN
            CASE WHEN c.status NOT IN ('queued', 'waiting') THEN at END,
            CASE WHEN c.step IS NOT NULL THEN chain_variables(c.step, c.joins) END
     FROM unnest(candidates) c
-    CROSS JOIN LATERAL (SELECT array_position(ids, c.event_id) AS i OFFSET 0) place
+    CROSS JOIN LATERAL (SELECT width_bucket(c.event_id, ids) AS i OFFSET 0) place  -- a binary search
     CROSS JOIN LATERAL (SELECT types[i] AS type, classes[i] AS class, priorities[i] AS priority, campaigns[i] AS campaign_id,
                                templates[i] AS template_id, expiries[i] AS expires_at) e;
 END

@@ -24,7 +24,7 @@ CREATE OR REPLACE TRIGGER open_lanes AFTER INSERT OR UPDATE ON provider
 
 CREATE OR REPLACE FUNCTION tidings.lanes() RETURNS TABLE (channel text, priority text, concurrency integer, has_work boolean)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
-    SELECT l.channel, l.priority::text, c.concurrency, (peek(l.queue, 1)).ids IS NOT NULL
+    SELECT l.channel, l.priority::text, c.concurrency, has_messages(l.queue)
     FROM lane l JOIN channel c ON c.name = l.channel
     ORDER BY l.priority, l.channel
 $$;

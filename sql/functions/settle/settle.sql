@@ -26,7 +26,6 @@ CREATE OR REPLACE FUNCTION settle_reports(reports jsonb, at timestamptz) RETURNS
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     settlements settlement[];
-    step text;
     failing_over bigint[];
     retrying bigint[];
 BEGIN
@@ -44,9 +43,7 @@ BEGIN
         RETURN ARRAY[]::bigint[];
     END IF;
 
-    FOREACH step IN ARRAY steps('settle') LOOP
-        EXECUTE format('SELECT %I($1, $2)', step) USING settlements, at;
-    END LOOP;
+    PERFORM run_settles(settlements, at);
 
     SELECT array_agg(s.notification_id) FILTER (WHERE v.next = 'next_provider'),
            array_agg(s.notification_id) FILTER (WHERE v.next = 'retry')
