@@ -11,7 +11,7 @@ from tests.support.adapters import make_message, send
 from tests.support.http_server import Fault, LocalServer, Response
 from tidings.providers.apprise import DEFAULT_SCHEMES
 from tidings.providers.base import Verdict
-from tidings.providers.guard import BlockedAddressError, Guard
+from tidings.providers.guard import Guard
 from tidings.providers.shared.socket_guard import Watch, guarded_sockets
 
 LOOPBACK = {"allow_hosts": ["127.0.0.1"]}
@@ -119,7 +119,7 @@ def test_the_socket_guard_judges_destinations():
 
 def test_the_socket_guard_ends_with_its_block():
     with LocalServer() as server:
-        with guarded_sockets(Guard()), pytest.raises(BlockedAddressError):
+        with guarded_sockets(Guard()), pytest.raises(PermissionError, match="not public"):
             socket.create_connection(("127.0.0.1", server.port))
         socket.create_connection(("127.0.0.1", server.port)).close()
 

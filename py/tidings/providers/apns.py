@@ -10,12 +10,13 @@ from typing import Any
 from urllib.parse import quote
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
-from tidings.providers.http import BASE_URL, REPLY_LIMIT, CallFailedError, Reply, parse_url
+from tidings.providers.http import BASE_URL, CallFailedError, Reply, parse_url
 from tidings.providers.shared.content import Content, as_json, fit
 from tidings.providers.shared.push import push_data, require_own_address, seconds_to_live
 from tidings.providers.shared.replies import ErrorCodes, accepted
 from tidings.providers.shared.signing import load_p256_key, sign_jwt
 from tidings.providers.text import safe_detail
+from tidings.providers.transport import REPLY_LIMIT
 
 _HOSTS = {
     "production": "https://api.push.apple.com",

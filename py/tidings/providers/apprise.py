@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
-from tidings.providers.guard import ALLOW_HOSTS, BlockedAddressError, Guard
+from tidings.providers.guard import ALLOW_HOSTS, BLOCKED, Guard
 from tidings.providers.http import CallFailedError
 from tidings.providers.shared.chat import chat_text, defuse
 from tidings.providers.shared.content import Content, fit
@@ -103,7 +103,7 @@ class AppriseBridge(Adapter):
         if result:
             return Outcome(Verdict.OK)
         if watch.blocked:
-            return Outcome(Verdict.BLOCKED, str(BlockedAddressError()))
+            return Outcome(Verdict.BLOCKED, BLOCKED)
         # Any part of an Apprise URL, even its host, may be a token.
         parts = re.findall(r"[^/:@?&=#]{4,}", message.address.partition("://")[2])
         warnings = " ".join(entry.message for entry in result.logs()) or "the service refused it"

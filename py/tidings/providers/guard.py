@@ -4,7 +4,6 @@ import re
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
-from typing import Any
 
 from yarl import URL
 
@@ -15,6 +14,8 @@ ALLOW_HOSTS = Setting(
     "Host names, addresses and networks (CIDR) that may be reached although they are not public",
     kind="array",
 )
+
+BLOCKED = "the address is not public, and allow_hosts does not name it"
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
@@ -27,13 +28,6 @@ _SPECIAL = (
     IPv6Network("3fff::/20"),
 )
 _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?")
-
-
-class BlockedAddressError(OSError):
-    # The text never varies: only then does aiohttp keep the type when all of a host's addresses
-    # are refused.
-    def __init__(self) -> None:
-        super().__init__("the address is not public, and allow_hosts does not name it")
 
 
 def literal_address(host: str) -> IPv4Address | IPv6Address | None:
@@ -85,10 +79,3 @@ class Guard:
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
         return is_public(address) or any(address in network for network in self._networks)
-
-    def open_socket(self, info: tuple[int, int, int, str, tuple[Any, ...]]) -> socket.socket:
-        """A socket for one resolved address. Judging it here leaves DNS no second answer."""
-        family, kind, protocol, _, destination = info
-        if not self.permits(ip_address(destination[0])):
-            raise BlockedAddressError
-        return socket.socket(family, kind, protocol)

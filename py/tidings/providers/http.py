@@ -1,7 +1,6 @@
 """The base of adapters that speak HTTP: one pooled client, one way to classify what goes wrong."""
 
 import math
-import os
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,24 +8,21 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from time import monotonic
-from typing import Any, ClassVar
-from urllib.parse import quote, urlsplit
+from typing import Any, ClassVar, Literal
+from urllib.parse import quote, urlencode, urlsplit
 
-import aiohttp
 import orjson
 from yarl import URL
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
-from tidings.providers.guard import BlockedAddressError, Guard, literal_address
+from tidings.providers.guard import Guard, literal_address
 from tidings.providers.text import credentials_of, safe_detail, url_secrets
+from tidings.providers.transport import Transport
 
 BASE_URL = Setting("base_url", "Where the provider's API is, if not at its usual address")
 JSON_HEADERS = {"Content-Type": "application/json"}
-REPLY_LIMIT = 64 * 1024
 PROBE_SECONDS = 10.0
 LONGEST_RETRY_AFTER = 24 * 3600.0
-# Connecting gives up just before the whole call does, which shows that nothing was sent.
-_CONNECT_SHARE = 0.9
 _URL_PUNCTUATION = "%/:?[]@!$&'()*+,;="
 
 
@@ -41,7 +37,7 @@ class CallFailedError(Exception):
 class Reply:
     status: int
     headers: Mapping[str, str]
-    body: bytes  # as much as came in time, up to REPLY_LIMIT
+    body: bytes  # as much as came in time and within the limit
 
     @property
     def ok(self) -> bool:
@@ -66,7 +62,7 @@ class Reply:
         return Outcome(
             verdict or verdict_for_status(self.status),
             f"HTTP {self.status}: {detail}" if detail else f"HTTP {self.status}",
-            retry_after=parse_retry_after(self.headers.get("Retry-After")),
+            retry_after=parse_retry_after(self.headers.get("retry-after")),
         )
 
 
@@ -137,7 +133,7 @@ class HttpAdapter(Adapter):
             except ValueError as error:
                 raise ValueError(f"base_url is {error}") from None
         self._guard = Guard(config.get("allow_hosts") or ()) if self.address_is_url else None
-        self._sessions: dict[Guard | None, aiohttp.ClientSession] = {}
+        self._transports: dict[Guard | None, Transport] = {}
         self._route = lru_cache(maxsize=1024)(self._find_route)
 
     @abstractmethod
@@ -177,12 +173,12 @@ class HttpAdapter(Adapter):
 
     async def close(self) -> None:
         self._route.cache_clear()
-        while self._sessions:
-            await self._sessions.popitem()[1].close()
+        while self._transports:
+            await self._transports.popitem()[1].close()
 
     async def request(
         self,
-        method: str,
+        method: Literal["GET", "POST"],
         url: str | URL,
         deadline: float,
         *,
@@ -195,31 +191,18 @@ class HttpAdapter(Adapter):
         A mapping in `data` is form-encoded. A `URL(..., encoded=True)` is sent byte for byte.
         Pass `delivers=False` for a call that cannot deliver anything, such as fetching a token.
         """
-        session, target = self._route(url)
+        transport, target = self._route(url)
         seconds = deadline - monotonic()
         if seconds <= 0:
             raise CallFailedError(Outcome(Verdict.TIMEOUT, "no time was left for the call"))
-        timeout = aiohttp.ClientTimeout(seconds, seconds * _CONNECT_SHARE, ceil_threshold=math.inf)
-        try:
-            response = await session.request(
-                method, target, headers=headers, data=data, timeout=timeout, allow_redirects=False
-            )
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            outcome = self._classify(error)
-            outcome.unknown &= delivers
-            raise CallFailedError(outcome) from None
-        body = b""
-        try:
-            content = response.content
-            while len(body) < REPLY_LIMIT and not content.at_eof():
-                body += await content.read(REPLY_LIMIT - len(body))
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-            pass  # the status has come, and it may be all that the adapter needs
-        finally:
-            response.release()  # closes the connection if the body was not read to its end
-        return Reply(response.status, response.headers, body)
+        body = data if isinstance(data, bytes) else urlencode(data or {}).encode()
+        response = await transport.request(method, target, headers or {}, body, seconds)
+        if isinstance(response, Outcome):
+            response.unknown &= delivers
+            raise CallFailedError(response)
+        return Reply(*response)
 
-    def _find_route(self, url: str | URL) -> tuple[aiohttp.ClientSession, URL]:
+    def _find_route(self, url: str | URL) -> tuple[Transport, str]:
         try:
             target = url if isinstance(url, URL) else parse_url(url)
         except ValueError as error:
@@ -228,45 +211,8 @@ class HttpAdapter(Adapter):
         guard = self._guard
         if guard and guard.names(target.raw_host or ""):
             guard = None
-        if guard not in self._sessions:
-            self._sessions[guard] = _open_session(guard)
-        return self._sessions[guard], target
-
-    def _classify(self, error: Exception) -> Outcome:
-        """aiohttp's own messages can hold the URL, so none of them is passed on."""
-        if isinstance(error, aiohttp.ConnectionTimeoutError):
-            return Outcome(Verdict.TIMEOUT, "no connection in time")
-        if isinstance(error, TimeoutError):
-            return Outcome(Verdict.TIMEOUT, "no reply in time", unknown=True)
-        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        if guard not in self._transports:
             # A recipient's expired certificate is no fault in the provider's settings.
-            verdict = Verdict.NETWORK if self.address_is_url else Verdict.CONFIGURATION
-            reason = getattr(error.certificate_error, "verify_message", "not valid")
-            return Outcome(verdict, f"the certificate was refused: {reason}")
-        if isinstance(error, aiohttp.ClientSSLError):
-            return Outcome(Verdict.NETWORK, "the TLS handshake failed")
-        if isinstance(error, aiohttp.ClientConnectorDNSError):
-            return Outcome(Verdict.NETWORK, "the host name did not resolve")
-        if isinstance(error, aiohttp.ClientConnectorError):
-            if isinstance(error.os_error, BlockedAddressError):
-                return Outcome(Verdict.BLOCKED, str(error.os_error))
-            reason = os.strerror(error.errno) if error.errno else "no address answered"
-            return Outcome(Verdict.NETWORK, f"could not connect: {reason}")
-        if isinstance(error, ValueError):
-            return Outcome(Verdict.CONFIGURATION, "a setting cannot be put in a header or URL")
-        if isinstance(error, aiohttp.ClientResponseError):
-            return Outcome(Verdict.NETWORK, "the reply was not HTTP", unknown=True)
-        return Outcome(Verdict.NETWORK, "the connection was lost before the reply", unknown=True)
-
-
-def _open_session(guard: Guard | None) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        # The worker bounds how many calls run at once; a cap here would only eat their time.
-        connector=aiohttp.TCPConnector(
-            limit=0, socket_factory=guard.open_socket if guard else None
-        ),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        headers={"User-Agent": "Tidings", "Accept-Encoding": "identity"},
-        auto_decompress=False,
-        trust_env=False,
-    )
+            bad_certificate = Verdict.NETWORK if self.address_is_url else Verdict.CONFIGURATION
+            self._transports[guard] = Transport(guard, bad_certificate)
+        return self._transports[guard], str(target)

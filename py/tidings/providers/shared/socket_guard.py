@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from tidings.providers.guard import BlockedAddressError, Guard, literal_address
+from tidings.providers.guard import BLOCKED, Guard, literal_address
 
 
 @dataclass(slots=True)
@@ -57,4 +57,4 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         watch.looked_up = str(arguments[0])
     elif event in ("socket.connect", "socket.sendto") and not watch.permits(arguments[1]):
         watch.blocked = True
-        raise BlockedAddressError
+        raise PermissionError(BLOCKED)

@@ -1,0 +1,81 @@
+"""What libcurl would do by default, and must not."""
+
+import asyncio
+
+import pytest
+
+from tests.support.adapters import make_message, send, send_each, with_adapter
+from tests.support.http_server import Fault, LocalServer, Response
+from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tidings.providers.base import Verdict
+
+CONFIG = {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.1"]}
+
+
+@pytest.fixture
+def trusted(authority, tmp_path, monkeypatch):
+    (tmp_path / "ca.pem").write_text(authority.pem)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    return authority
+
+
+def test_a_request_is_not_sent_again_when_a_kept_connection_dies():
+    with LocalServer() as server:
+        server.script(Response(), Fault.RESET)
+        outcomes = send_each("webhook", CONFIG, [make_message(server.url)] * 3)
+    assert [(outcome.verdict, outcome.unknown) for outcome in outcomes] == [
+        (Verdict.OK, False),
+        (Verdict.NETWORK, True),
+        (Verdict.OK, False),
+    ]
+    assert len(server.requests) == 3
+
+
+def test_a_login_that_is_refused_is_not_tried_again():
+    with LocalServer(Response(401, headers={"WWW-Authenticate": 'Basic realm="a"'})) as server:
+        outcome = send("webhook", CONFIG, make_message(server.url.replace("//", "//a:b@")))
+    assert (outcome.verdict, outcome.detail) == (Verdict.REFUSED, "HTTP 401")
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("text", ["a\r\nX-Other: b", "a\nb", "a\0b"])
+def test_a_header_cannot_be_broken_open(text):
+    with LocalServer() as server:
+        outcome = send("webhook", CONFIG, make_message(server.url, id=text))
+    assert (outcome.verdict, outcome.unknown) == (Verdict.CONFIGURATION, False)
+    assert server.connections == 0
+
+
+def test_a_large_body_goes_at_once_and_a_path_as_it_was_given():
+    with LocalServer() as server:
+        outcome = send("webhook", CONFIG, make_message(f"{server.url}/a/../b", body="x" * 2**21))
+    [request] = server.requests
+    assert (outcome.verdict, request.path) == (Verdict.OK, "/a/../b")
+    assert "Expect" not in request.headers
+
+
+def test_a_private_authority_can_be_trusted(trusted):
+    with LocalServer(tls=trusted.server_context()) as server:
+        outcomes = send_each("webhook", CONFIG, [make_message(server.url)] * 2)
+    assert [outcome.verdict for outcome in outcomes] == [Verdict.OK] * 2
+    assert server.connections == 1
+
+
+def test_a_trusted_certificate_for_another_name_is_refused(trusted):
+    with LocalServer(tls=trusted.server_context("example.com")) as server:
+        outcome = send("webhook", CONFIG, make_message(server.url))
+    assert (outcome.verdict, outcome.unknown, server.requests) == (Verdict.NETWORK, False, [])
+    assert "certificate" in outcome.detail
+
+
+def test_a_cancelled_call_leaves_the_next_one_whole():
+    async def use(adapter):
+        hanging = asyncio.create_task(adapter.send(make_message(server.url)))
+        await asyncio.to_thread(server.wait_for, 1)
+        hanging.cancel()
+        return await adapter.send(make_message(server.url, id="msg_2"))
+
+    with LocalServer() as server:
+        server.script(Fault.HANG)
+        assert with_adapter("webhook", CONFIG, use).verdict is Verdict.OK
+    assert [request.headers["webhook-id"] for request in server.requests] == ["msg_1", "msg_2"]
