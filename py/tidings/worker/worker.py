@@ -30,7 +30,7 @@ BACKLOG = 100
 class Worker:
     def __init__(self, url: str, connections: int = 6, grace: float = 10.0) -> None:
         self._grace = grace
-        # A connection keeps the plans of what it runs, so each of the two largest stages has its own.
+        # A connection keeps the plans of what it runs, so planning and settling have their own.
         self._planning, self._settling = Database(url, 1), Database(url, 1)
         self._database = Database(url, connections - 2)
         self._pools = (self._planning, self._settling, self._database)
