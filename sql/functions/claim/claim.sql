@@ -34,7 +34,7 @@ BEGIN
     END IF;
     ids := ARRAY(SELECT unnest(locked) EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (locked) ORDER BY 1);
 
-    checked := run_send_checks(ids, at);
+    checked := run_send_check_steps(ids, at);
     PERFORM apply_rulings(checked.stopped);
     token := route_notifications(checked.passed, at);
     RETURN QUERY SELECT * FROM jobs_for(checked.passed, token);

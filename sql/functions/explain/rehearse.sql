@@ -6,7 +6,7 @@ DECLARE
     stopped ruling;
 BEGIN
     LOOP
-        stopped := (run_event_gates(ARRAY[e.id], at)).stopped[1];
+        stopped := (run_event_gate_steps(ARRAY[e.id], at)).stopped[1];
         EXIT WHEN stopped.status IS DISTINCT FROM 'waiting' OR stopped.due_at IS NULL
                OR stopped.reason IN ('rate_limited', 'filter_blocked');
         held := stopped;

@@ -32,7 +32,7 @@ DECLARE
 BEGIN
     given := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_filed(n.channel)
                    ORDER BY n.id FOR NO KEY UPDATE);
-    checked := run_send_checks(given, at);
+    checked := run_send_check_steps(given, at);
     passed := checked.passed;
     WITH paired AS MATERIALIZED (
         SELECT n.id, n.event_id, n.recipient_id, x.place::integer, x.error

@@ -24,13 +24,13 @@ DECLARE
     further record := further_recipients(audiences);
 BEGIN
     -- Chains are not a gate, since one contact may be written to at several steps.
-    RETURN in_chains(run_recipient_gates(event_ids, candidates_for(audiences || further.added, at), at), further.joins);
+    RETURN in_chains(run_recipient_gate_steps(event_ids, candidates_for(audiences || further.added, at), at), further.joins);
 END
 $$;
 
 CREATE OR REPLACE FUNCTION plan_audiences(audiences audience[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM run_recipient_records(ARRAY(SELECT a.event_id FROM unnest(audiences) a), decide(audiences, at), at);
+    PERFORM run_recipient_record_steps(ARRAY(SELECT a.event_id FROM unnest(audiences) a), decide(audiences, at), at);
 END
 $$;

@@ -22,12 +22,12 @@ $$;
 CREATE OR REPLACE FUNCTION plan_events(event_ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    gated screening := run_event_gates(event_ids, at);
+    gated screening := run_event_gate_steps(event_ids, at);
     audiences audience[];
 BEGIN
     -- A gate that is out of time leaves the end of the batch for the next turn.
     gated.stopped := ARRAY(SELECT r FROM unnest(gated.stopped) r WHERE r.status <> 'pending');
-    PERFORM run_event_records(gated.passed, gated.stopped, at);
+    PERFORM run_event_record_steps(gated.passed, gated.stopped, at);
     PERFORM stop_events(gated.stopped, at);
 
     PERFORM defer_large_events(gated.passed);

@@ -43,7 +43,7 @@ BEGIN
         RETURN ARRAY[]::bigint[];
     END IF;
 
-    PERFORM run_settles(settlements, at);
+    PERFORM run_settle_steps(settlements, at);
 
     SELECT array_agg(s.notification_id) FILTER (WHERE v.next = 'next_provider'),
            array_agg(s.notification_id) FILTER (WHERE v.next = 'retry')
