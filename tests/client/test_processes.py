@@ -4,6 +4,8 @@ import subprocess
 import sys
 from textwrap import dedent
 
+import pytest
+
 from tests.support.http_server import Fault
 from tidings.client import Reporter
 
@@ -65,6 +67,25 @@ def test_children_send_their_own_events_and_not_their_parents(door):
     result = run(door, script)
     assert result.returncode == 0, result.stderr
     assert numbers(door) == list(range(304))
+
+
+@pytest.mark.parametrize("way", ["http", "database", "spool"])
+def test_the_thread_imports_nothing_whose_lock_a_fork_could_inherit(
+    door, way, producer_url, tmp_path
+):
+    script = """
+        way, url, folder = sys.argv[2:]
+        if way == "database":
+            client = Client("shop", database_url=url)
+        reporter = Reporter(client, spool=folder if way == "spool" else None)
+        known = set(sys.modules)
+        reporter.send("update", "alice")
+        reporter.send("nothing", "alice")
+        assert reporter.flush(30)
+        print(sorted(set(sys.modules) - known))
+    """
+    door.is_open = way != "spool"
+    assert run(door, script, way, producer_url, tmp_path).stdout == "[]\n"
 
 
 def test_processes_share_a_spool_and_each_event_is_replayed_by_one(door, tmp_path):

@@ -1,5 +1,6 @@
 """Requests to the hub's API. `http.client` follows no redirect, so the token goes nowhere else."""
 
+import encodings.idna  # noqa: F401 (or else a thread imports it, and a fork inherits the lock)
 import json
 import ssl
 import time
