@@ -107,6 +107,8 @@ def test_a_campaign_is_tested_steered_retried_and_reported(offers, ada):
     ada.post(f"{path}/resume")
     offers.pretend("bad_message", detail="refused")
     assert "Retrying 1 message." in ada.post(f"{path}/retry").words
+    offers.advance(minutes=1)  # its turn, at the campaign's rate
+    offers.plan_all()
     ada.post(f"{path}/cancel")
     assert "Progress Cancelled" in ada.get(path).words
     assert '"alice","email","a***@example.com","discarded"' in ada.get(f"{path}/report.csv").text
