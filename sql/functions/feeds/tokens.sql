@@ -1,10 +1,6 @@
-CREATE OR REPLACE FUNCTION new_feed_token() RETURNS text
-LANGUAGE sql
-AS $$ SELECT replace(gen_random_uuid()::text || gen_random_uuid(), '-', '') $$;
-
 CREATE OR REPLACE FUNCTION tidings.feed_token(app text, recipient text) RETURNS text
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    INSERT INTO private_feed (recipient_id, app, token) VALUES (require_recipient($1, $2), $1, new_feed_token())
+    INSERT INTO private_feed (recipient_id, app, token) VALUES (require_recipient($1, $2), $1, new_secret())
     ON CONFLICT ON CONSTRAINT private_feed_pkey DO NOTHING;
     SELECT f.token FROM private_feed f WHERE f.recipient_id = require_recipient($1, $2) AND f.app = $1;
 $$;
@@ -14,7 +10,7 @@ COMMENT ON FUNCTION tidings.feed_token IS
 CREATE OR REPLACE FUNCTION tidings.reset_feed_token(app text, recipient text) RETURNS text
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT audit('feed_token.reset', $1, $2, '{}', require_recipient($1, $2));
-    INSERT INTO private_feed (recipient_id, app, token) VALUES (require_recipient($1, $2), $1, new_feed_token())
+    INSERT INTO private_feed (recipient_id, app, token) VALUES (require_recipient($1, $2), $1, new_secret())
     ON CONFLICT ON CONSTRAINT private_feed_pkey DO UPDATE SET token = excluded.token
     RETURNING token;
 $$;

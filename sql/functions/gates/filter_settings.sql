@@ -38,7 +38,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 BEGIN
     DELETE FROM event_filter f WHERE f.app = $1 AND f.name = $2;
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('app "%s" has no filter "%s"', left($1, 100), left($2, 100)));
+        PERFORM refuse_missing($1, 'filter', $2);
     END IF;
 END
 $$;

@@ -8,7 +8,7 @@ BEGIN
     IF (lifetime BETWEEN '1 second' AND '24 hours') IS NOT TRUE THEN
         PERFORM refuse('invalid', 'lifetime must be from 1 second to 24 hours');
     END IF;
-    token := 'inbox_' || replace(gen_random_uuid()::text || gen_random_uuid(), '-', '');
+    token := 'inbox_' || new_secret();
     expires_at := clock() + lifetime;
     INSERT INTO inbox_token (hash, recipient_id, app, expires_at) VALUES (token_hash(token), owner_id, app, expires_at);
 END
