@@ -30,6 +30,7 @@ CREATE INDEX digest_item_by_digest ON digest_item (digest_id, position) WHERE di
 INSERT INTO reason VALUES
     ('digest',       'It goes out as an item of a digest.'),
     ('digest_time',  'An email with attachments waits for the time of the digest, and goes on its own.'),
+    ('digest_empty', 'Every item had left the digest by the time that it could be sent.'),
     ('already_read', 'The recipient read it in their inbox before the digest went out.');
 
 INSERT INTO template (type, version, document)

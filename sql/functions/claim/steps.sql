@@ -15,6 +15,7 @@ BEGIN
     so_far := narrowed(so_far, ARRAY(SELECT send_check_46_campaign_cap(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT send_check_50_state_order(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT send_check_60_last_check(so_far.passed, at)));
+    so_far := narrowed(so_far, ARRAY(SELECT send_check_65_digest_items(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT send_check_70_resend_interval(so_far.passed, at)));
     RETURN so_far;
 END

@@ -49,3 +49,10 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
 $$;
 COMMENT ON FUNCTION tidings.digest_contents IS 'What a worker needs to render the items that a digest shows.';
 GRANT EXECUTE ON FUNCTION tidings.digest_contents TO tidings_worker;
+
+CREATE OR REPLACE FUNCTION has_lost_items(digest notification) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT count(*) < (digest.variables -> 'count')::integer FROM digest_item i JOIN notification n ON n.id = i.notification_id
+    WHERE i.digest_id = digest.id
+      AND NOT EXISTS (SELECT FROM expiring_event x WHERE x.event_id = n.event_id AND x.cleared_before IS NOT NULL)
+$$;

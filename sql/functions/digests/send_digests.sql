@@ -35,6 +35,17 @@ BEGIN
 END
 $$;
 
+-- The variables of a digest that depend on its items.
+CREATE OR REPLACE FUNCTION item_variables(items integer, max_items integer, template_ids integer[], attributes jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN jsonb_build_object(
+        'count', items, 'more', greatest(items - max_items, 0),
+        'item_attributes', CASE WHEN EXISTS (SELECT FROM tidings_private.template t WHERE t.id = ANY (template_ids) AND t.is_personal)
+                                THEN attributes END);
+END
+$$;
+
 -- One digest for each recipient and channel among the items, and for each push device.
 CREATE OR REPLACE FUNCTION send_digests(app text, category text, scope text, ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -61,11 +72,8 @@ BEGIN
     OVERRIDING SYSTEM VALUE
     SELECT d.id, e.id, app, e.type, category, e.class, e.priority, e.template_id, latest.recipient, latest.recipient_id,
            latest.contact_id, latest.channel, latest.address, d.relation, 'queued', at, at, at + default_lifetime(),
-           jsonb_build_object(
-               'title', category_title(app, category, who.locale), 'count', cardinality(d.item_ids),
-               'more', greatest(cardinality(d.item_ids) - max_items, 0),
-               'item_attributes', CASE WHEN EXISTS (SELECT FROM template t WHERE t.id = ANY (d.template_ids) AND t.is_personal)
-                                       THEN who.attributes END)
+           jsonb_build_object('title', category_title(app, category, who.locale))
+               || item_variables(cardinality(d.item_ids), max_items, d.template_ids, who.attributes)
     FROM digest d
     CROSS JOIN LATERAL (SELECT * FROM notification n WHERE n.id = d.item_ids[cardinality(d.item_ids)] OFFSET 0) latest
     LEFT JOIN LATERAL (SELECT r.locale, r.attributes FROM recipient r WHERE r.id = latest.recipient_id OFFSET 0) who ON true;

@@ -1,0 +1,116 @@
+-- An item faces those checks before sending that only read, except of the address, which is the digest's
+-- affair, and the app's last check, which is asked only when the digest is claimed. Only its event's own
+-- expiry counts.
+CREATE OR REPLACE FUNCTION item_rulings(ids bigint[], at timestamptz) RETURNS ruling[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    step text;
+    rulings ruling[];
+    more ruling[];
+BEGIN
+    FOR step IN SELECT s FROM unnest(steps('send_check')) s JOIN pg_proc p ON p.oid = s::regproc
+                WHERE p.provolatile = 's' AND s !~ '(address|last_check)$'
+    LOOP
+        EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r WHERE r.status <> ''failed''', step) INTO more USING ids, at;
+        rulings := rulings || more;
+    END LOOP;
+    RETURN rulings || ARRAY(
+        SELECT (n.id, 'discarded', 'expired', NULL, NULL)::ruling FROM notification n
+        WHERE n.id = ANY (ids) AND (SELECT e.expires_at FROM tidings.event e WHERE e.id = n.event_id) <= at
+        UNION ALL
+        SELECT (seen.id, 'discarded', 'already_read', NULL, NULL)::ruling
+        FROM (SELECT n.recipient_id, n.app, array_agg(n.id) AS ids, array_agg(n.event_id) AS event_ids
+              FROM notification n WHERE n.id = ANY (ids) GROUP BY 1, 2) own,
+        LATERAL (SELECT item.id FROM unnest(own.ids, own.event_ids) item (id, event_id)
+                 WHERE (item.event_id IN (SELECT events_read_in_inbox(own.recipient_id, own.app))) IS TRUE) seen);
+END
+$$;
+
+-- Drops the items that are no longer wanted, and leaves those that something holds for a later digest.
+CREATE OR REPLACE FUNCTION leave_out_items(ids bigint[], rulings ruling[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM apply_rulings(ARRAY(SELECT DISTINCT ON (r.id) (r.id, r.status, r.reason, r.detail, NULL)::ruling
+                                FROM unnest(rulings) WITH ORDINALITY r
+                                WHERE r.status <> 'waiting' ORDER BY r.id, r.status, r.ordinality));
+    DELETE FROM digest_item i
+    WHERE i.notification_id = ANY (ids)
+      AND (SELECT n.status FROM notification n WHERE n.id = i.notification_id) IS DISTINCT FROM 'digested';
+    -- Nothing tells an item when a mute or a pause ends early, so it asks again.
+    UPDATE digest_item i
+    SET digest_id = NULL, position = NULL, template_id = NULL,
+        due_at = greatest(at + interval '1 second',
+                          CASE WHEN r.reason = 'quiet_hours' THEN r.due_at ELSE least(r.due_at, at + interval '5 minutes') END)
+    FROM unnest(rulings) r WHERE i.notification_id = r.id AND r.status = 'waiting';
+END
+$$;
+
+-- Much may have changed for the items since their digest was made, or last tried.
+CREATE OR REPLACE FUNCTION send_check_65_digest_items(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM digest_item) THEN
+        RETURN QUERY SELECT * FROM recheck_digests(ids, at);
+    END IF;
+END
+$$;
+
+-- Takes out of digests what must not go. Returns a ruling for each digest that then cannot go itself.
+CREATE OR REPLACE FUNCTION recheck_digests(ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    items bigint[] := ARRAY(SELECT i.notification_id FROM digest_item i WHERE i.digest_id = ANY (ids));
+    rulings ruling[];
+    leaving bigint[];
+    changed bigint[];
+BEGIN
+    IF items = '{}' THEN
+        RETURN;
+    END IF;
+    rulings := item_rulings(items, at);
+    rulings := rulings || ARRAY(
+        SELECT send_check_60_last_check(ARRAY(SELECT unnest(items) EXCEPT SELECT r.id FROM unnest(rulings) r), at));
+    IF rulings = '{}' THEN
+        RETURN;
+    END IF;
+    -- A digest waits for an item that has no answer yet, or that another transaction holds. Its lane does not.
+    leaving := ARRAY(SELECT n.id FROM notification n
+                     WHERE n.id = ANY (ARRAY(SELECT r.id FROM unnest(rulings) r WHERE r.reason <> 'filter_blocked'))
+                     FOR NO KEY UPDATE SKIP LOCKED);
+    RETURN QUERY
+    SELECT DISTINCT ON (i.digest_id) i.digest_id, 'waiting', CASE r.reason WHEN 'filter_blocked' THEN r.reason ELSE 'retry' END,
+           CASE r.reason WHEN 'filter_blocked' THEN r.detail END, at + interval '5 seconds'
+    FROM unnest(rulings) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving);
+
+    changed := ARRAY(SELECT DISTINCT i.digest_id FROM digest_item i WHERE i.notification_id = ANY (leaving));
+    PERFORM leave_out_items(leaving, ARRAY(SELECT r FROM unnest(rulings) r WHERE r.id = ANY (leaving)), at);
+    PERFORM close_ranks(changed);
+    RETURN QUERY
+    SELECT d.id, 'discarded', 'digest_empty', NULL, NULL::timestamptz FROM unnest(changed) d (id)
+    WHERE NOT EXISTS (SELECT FROM digest_item i WHERE i.digest_id = d.id);
+END
+$$;
+
+-- After items have left, those past the cap move up, and the counts follow.
+CREATE OR REPLACE FUNCTION close_ranks(digest_ids bigint[]) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    WITH ranked AS (
+        SELECT i.notification_id, row_number() OVER (PARTITION BY d.id ORDER BY i.position) AS position,
+               (d.variables -> 'count')::integer - (d.variables -> 'more')::integer AS shown
+        FROM notification d JOIN digest_item i ON i.digest_id = d.id WHERE d.id = ANY ($1)),
+    moved AS (
+        UPDATE digest_item i
+        SET position = r.position,
+            template_id = CASE WHEN r.position <= r.shown THEN coalesce(i.template_id, (
+                SELECT coalesce(n.template_id, (SELECT t.id FROM current_template(n.app, n.type) t))
+                FROM notification n WHERE n.id = i.notification_id)) END
+        FROM ranked r WHERE i.notification_id = r.notification_id
+        RETURNING i.digest_id, i.template_id, r.shown)
+    UPDATE notification d
+    SET variables = d.variables || item_variables(
+            left_in.items, left_in.shown, left_in.template_ids,
+            coalesce(nullif(d.variables -> 'item_attributes', 'null'), (SELECT r.attributes FROM recipient r WHERE r.id = d.recipient_id)))
+    FROM (SELECT m.digest_id, m.shown, count(*)::integer AS items, array_agg(m.template_id) AS template_ids
+          FROM moved m GROUP BY 1, 2) left_in
+    WHERE d.id = left_in.digest_id
+$$;
