@@ -8,18 +8,33 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                 WHEN tells_of_past_state(e) THEN 'its dedup_key has changed state since, or been forgotten'
                 WHEN EXISTS (SELECT FROM expiring_event x WHERE x.event_id = e.id AND x.cleared_before IS NOT NULL)
                     THEN 'its event is past retention, and is being removed'
+                WHEN n.type = 'tidings.digest' AND has_lost_items(n) THEN 'its items are past retention'
                 WHEN NOT EXISTS (SELECT FROM event_type t, category c
                                  WHERE t.app = e.app AND t.name = e.type AND c.app = e.app AND c.name = e.category)
                     THEN 'its event type or category has been deleted' END
     FROM tidings.event e WHERE e.id = n.event_id
 $$;
 
+-- Cleaning locks a failure before it condemns its event or items, so only a look after this lock is sure.
+CREATE OR REPLACE FUNCTION lock_for_replay(ids bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        PERFORM refuse('conflict', 'a replay needs the READ COMMITTED isolation level');
+    END IF;
+    PERFORM FROM notification n WHERE n.id = ANY (ids) AND n.status = 'failed' ORDER BY n.id FOR NO KEY UPDATE;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION replay_notifications(ids bigint[], at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    set_aside_events bigint[] := ARRAY(SELECT DISTINCT n.event_id FROM notification n WHERE n.id = ANY (ids) AND n.reason = 'plan_error');
+    set_aside_events bigint[];
     replayed integer;
 BEGIN
+    PERFORM lock_for_replay(ids);
+    SELECT array_agg(n.id), array_agg(DISTINCT n.event_id) FILTER (WHERE n.reason = 'plan_error') INTO ids, set_aside_events
+    FROM notification n WHERE n.id = ANY (ids) AND replay_obstacle(n, at) IS NULL;
     UPDATE notification n
     SET status = 'queued', reason = NULL, detail = NULL, settled_at = NULL, sent_at = NULL, withdrawn_for = NULL,
         tries = 0, tried = NULL, replays = n.replays + 1, due_at = at,
@@ -63,7 +78,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 DECLARE
     obstacle text;
 BEGIN
-    SELECT replay_obstacle(n, clock()) INTO obstacle FROM notification n WHERE n.id = id AND n.app = app FOR NO KEY UPDATE;
+    PERFORM lock_for_replay(ARRAY(SELECT n.id FROM notification n WHERE n.id = id AND n.app = app));
+    SELECT replay_obstacle(n, clock()) INTO obstacle FROM notification n WHERE n.id = id AND n.app = app;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', format('app "%s" has no notification %s', app, id));
     ELSIF obstacle IS NOT NULL THEN

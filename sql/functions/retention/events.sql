@@ -52,11 +52,16 @@ BEGIN
 END
 $$;
 
--- Holds off replays of an event's failures. False if one has begun, and is not yet committed.
+-- Holds off replays of an event's failures, and of failed digests that hold its items. False if one has
+-- begun, and is not yet committed.
 CREATE OR REPLACE FUNCTION lock_failures(event_id bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    failures bigint[] := ARRAY(SELECT n.id FROM notification n WHERE n.event_id = $1 AND n.status || '' = 'failed');
+    failures bigint[] := ARRAY(
+        SELECT DISTINCT CASE WHEN n.status = 'failed' THEN n.id
+                             ELSE (SELECT i.digest_id FROM digest_item i WHERE i.notification_id = n.id) END
+        FROM notification n
+        WHERE n.event_id = $1 AND CASE WHEN n.status = 'digested' THEN is_in_failed_digest(n.id) ELSE n.status = 'failed' END);
 BEGIN
     IF failures = '{}' THEN
         RETURN true;
@@ -71,6 +76,7 @@ CREATE OR REPLACE FUNCTION clean_20_clear_events(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     due record;
+    e tidings.event;
     is_held boolean;
     ending record;
     keep interval;
@@ -81,13 +87,14 @@ BEGIN
         RETURN true;
     END IF;
     FOR due IN
-        SELECT x.event_id, (SELECT e FROM tidings.event e WHERE e.id = x.event_id) AS event FROM expiring_event x
+        SELECT x.event_id FROM expiring_event x
         WHERE x.cleared_before IS NULL AND x.look_at <= at ORDER BY x.look_at, x.event_id LIMIT cleaning_batch()
     LOOP
         is_held := lock_failures(due.event_id);
-        ending := end_of(due.event);
-        keep := greatest(kept_for((due.event).app), CASE WHEN ending.is_campaign THEN records_kept_for() END);
-        IF (due.event).id IS NULL OR is_held AND ending.ended_at < at - keep THEN
+        SELECT * INTO e FROM tidings.event WHERE id = due.event_id;  -- after the locks, since a replay can change it
+        ending := end_of(e);
+        keep := greatest(kept_for(e.app), CASE WHEN ending.is_campaign THEN records_kept_for() END);
+        IF e.id IS NULL OR is_held AND ending.ended_at < at - keep THEN
             UPDATE expiring_event x SET cleared_before = at - keep WHERE x.event_id = due.event_id;
             cleared := cleared || due.event_id;
         ELSE
