@@ -1,25 +1,71 @@
 -- A segment can name someone only through an attribute, as in customer_id IN ('alice', 'bob').
 
--- The attributes that hold their id or an address of theirs, and select nobody else.
-CREATE OR REPLACE FUNCTION identifying_attributes(recipient_id bigint) RETURNS jsonb
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT jsonb_object_agg(a.key, a.value) FROM recipient r, jsonb_each_text(r.attributes) a
-    WHERE r.id = $1 AND CASE
-        WHEN a.value = r.external_id OR lower(a.value) IN (SELECT lower(h.address) FROM held_addresses($1) h) THEN NOT EXISTS (
-            SELECT FROM recipient other
-            WHERE other.directory = r.directory AND other.id <> $1
-              AND (other.attributes ->> a.key = a.value OR other.attributes -> a.key @> to_jsonb(a.value))) END
+-- An id or a value as it is compared: 7, 7.0 and "7" are one number.
+CREATE OR REPLACE FUNCTION comparable_value(value text) RETURNS jsonb
+LANGUAGE sql STABLE
+AS $$ SELECT CASE WHEN $1 ~ '^-?(0|[1-9][0-9]{0,199})([.][0-9]{1,200})?$' THEN to_jsonb($1::numeric) ELSE to_jsonb($1) END $$;
+
+-- An attribute's value, or the items of a list.
+CREATE OR REPLACE FUNCTION attribute_values(attribute jsonb) RETURNS TABLE (value text)
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_array_elements_text(CASE jsonb_typeof($1) WHEN 'array' THEN $1 ELSE jsonb_build_array($1) END)
 $$;
 
-CREATE OR REPLACE FUNCTION segment_without(part jsonb, identifying jsonb, compared text DEFAULT NULL) RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
+CREATE OR REPLACE FUNCTION is_own_name(r recipient, value text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT comparable_value(lower($2)) IN (SELECT comparable_value(lower(h.address)) FROM held_addresses(r.id) h)
+        OR comparable_value($2) = comparable_value(r.external_id)
+$$;
+
+-- Recipient 3 can have 3 orders. A number is an id only in an attribute that is one for most who have it.
+CREATE OR REPLACE FUNCTION holds_ids(directory text, attribute text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT avg(holder.is_named::integer) >= 0.5
+    FROM (SELECT EXISTS (SELECT FROM attribute_values(r.attributes -> $2) v WHERE is_own_name(r, v.value)) AS is_named
+          FROM recipient r WHERE r.directory = $1 AND r.attributes ->> $2 IS NOT NULL LIMIT 1000) holder
+$$;
+
+-- {attribute: its values that are their id or an address of theirs, and select nobody else}
+CREATE OR REPLACE FUNCTION identifying_attributes(recipient_id bigint) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT jsonb_object_agg(own.key, own.held)
+    FROM (SELECT a.key, jsonb_agg(same.value) AS held
+          FROM recipient r, jsonb_each(r.attributes) a, attribute_values(a.value) v, comparable_value(v.value) same (value)
+          WHERE r.id = $1 AND CASE
+              WHEN is_own_name(r, v.value) IS NOT TRUE THEN false
+              WHEN jsonb_typeof(same.value) = 'number' AND NOT holds_ids(r.directory, a.key) THEN false
+              ELSE NOT EXISTS (
+                  SELECT FROM recipient other, attribute_values(other.attributes -> a.key) theirs
+                  WHERE other.directory = r.directory AND other.id <> $1 AND other.attributes ? a.key
+                    AND comparable_value(theirs.value) = same.value) END
+          GROUP BY a.key) own
+$$;
+
+-- What a comparison is left with. A number has no stand-in, so it goes: null if it was all there was.
+CREATE OR REPLACE FUNCTION operand_without(operand jsonb, identifying jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN coalesce(CASE jsonb_typeof(part)
-        WHEN 'object' THEN (
-            SELECT jsonb_object_agg(key, segment_without(value, identifying, CASE WHEN key <> 'attribute' THEN part ->> 'attribute' END))
-            FROM jsonb_each(part))
-        WHEN 'array' THEN (SELECT jsonb_agg(segment_without(item, identifying, compared)) FROM jsonb_array_elements(part) item)
-        WHEN 'string' THEN CASE WHEN part = identifying -> compared THEN '"(erased)"'::jsonb END
+    RETURN CASE
+        WHEN jsonb_typeof(operand) = 'array' THEN (
+            SELECT jsonb_agg(kept) FROM jsonb_array_elements(operand) item, operand_without(item, identifying) kept
+            WHERE kept IS NOT NULL)
+        WHEN (identifying @> comparable_value(operand #>> '{}')) IS NOT TRUE THEN operand
+        WHEN jsonb_typeof(operand) = 'string' THEN '"(erased)"'::jsonb END;
+END
+$$;
+
+-- A bound such as gte names nobody, and stays. A comparison left with nothing selects nobody.
+CREATE OR REPLACE FUNCTION segment_without(part jsonb, identifying jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN coalesce(CASE
+        WHEN identifying ? (part ->> 'attribute') THEN (
+            SELECT CASE WHEN count(test.operand) < count(*) THEN '{"not": {}}' ELSE jsonb_object_agg(test.key, test.operand) END
+            FROM (SELECT key, CASE WHEN key IN ('eq', 'in', 'overlaps')
+                                   THEN operand_without(value, identifying -> (part ->> 'attribute')) ELSE value END AS operand
+                  FROM jsonb_each(part)) test)
+        WHEN jsonb_typeof(part) = 'object' THEN (SELECT jsonb_object_agg(key, segment_without(value, identifying)) FROM jsonb_each(part))
+        WHEN jsonb_typeof(part) = 'array' THEN (SELECT jsonb_agg(segment_without(item, identifying)) FROM jsonb_array_elements(part) item)
     END, part);
 END
 $$;

@@ -9,6 +9,8 @@ DECLARE
     step text;
 BEGIN
     PERFORM begin_stage();
+    -- Two at once would each leave a shared event to the other. With no names left, it would be published.
+    PERFORM pg_advisory_xact_lock(hashtextextended('tidings.erase', 0));
     SELECT array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) INTO named, theirs
     FROM events_naming(recipient_id) e;
     PERFORM erase_from_segments(recipient_id);
