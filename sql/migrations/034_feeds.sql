@@ -28,3 +28,12 @@ CREATE TABLE private_feed (
 
 CREATE TYPE tidings.feed AS (title text, description text, changed_at timestamptz, items jsonb);
 COMMENT ON TYPE tidings.feed IS 'An RSS feed. Its items, newest first, are {guid, subject, body, link, category, sent_at}.';
+
+-- Feeds that have been turned off, so that a hub which never had one need not look for their events.
+CREATE TABLE closed_feed (
+    app text NOT NULL,
+    category text NOT NULL,
+    PRIMARY KEY (app, category)
+);
+
+INSERT INTO reason VALUES ('feed_off', 'The category''s public feed was turned off before the event was published.');

@@ -18,17 +18,37 @@ CREATE OR REPLACE FUNCTION has_public_feed(app text, category text) RETURNS bool
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
 AS $$ SELECT EXISTS (SELECT FROM public_feed f WHERE f.app = $1 AND f.category = $2) $$;
 
+CREATE OR REPLACE FUNCTION note_closed_feed() RETURNS trigger
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO closed_feed (app, category) VALUES (OLD.app, OLD.category) ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER note_closed AFTER DELETE ON public_feed FOR EACH ROW EXECUTE FUNCTION note_closed_feed();
+
+CREATE OR REPLACE FUNCTION event_gate_17_feed_is_on(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM closed_feed) THEN
+        RETURN QUERY
+        SELECT e.id, 'discarded', 'feed_off', NULL, NULL::timestamptz FROM tidings.event e
+        WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL AND NOT has_public_feed(e.app, e.category);
+    END IF;
+END
+$$;
+
 -- The feed stands where a recipient would, so that the log accounts for a published event too.
 CREATE OR REPLACE FUNCTION event_record_80_publish(event_ids bigint[], stopped ruling[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF EXISTS (SELECT FROM public_feed) THEN
+    IF EXISTS (SELECT FROM public_feed) OR EXISTS (SELECT FROM closed_feed) THEN  -- it may have closed since the gate
         INSERT INTO notification (event_id, app, type, category, class, priority, template_id, recipient, channel, relation,
                                   status, created_at, due_at, expires_at)
         SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.template_id, 'feed:' || e.category, 'rss', 'address',
                'queued', at, at, coalesce(e.expires_at, at + default_lifetime())
         FROM tidings.event e
-        WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL AND has_public_feed(e.app, e.category)
+        WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL
         ORDER BY e.id;
     END IF;
 END

@@ -58,7 +58,9 @@ BEGIN
                               status, reason, detail, created_at, due_at, expires_at, settled_at)
     SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient), t.recipient_id,
            e.status, e.reason, e.detail, at, at, coalesce(e.expires_at, at), at
-    FROM stopped e, LATERAL (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n) t
+    FROM stopped e, LATERAL (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n
+                             UNION ALL
+                             SELECT 'feed', 'feed:' || e.category, NULL WHERE e.recipients = '{}' AND e.campaign_id IS NULL) t
     WHERE e.status <> 'waiting';
 END
 $$;

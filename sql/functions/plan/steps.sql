@@ -8,6 +8,7 @@ BEGIN
     so_far := narrowed(so_far, ARRAY(SELECT event_gate_10_idempotency(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT event_gate_12_type_exists(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT event_gate_15_schedule(so_far.passed, at)));
+    so_far := narrowed(so_far, ARRAY(SELECT event_gate_17_feed_is_on(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT event_gate_20_mute(so_far.passed, at)));
     so_far := narrowed(so_far, ARRAY(SELECT event_gate_40_in_turn(so_far.passed, at)));
     RETURN so_far;
