@@ -267,7 +267,7 @@ KEPT = """
     preference private_feed producer provider provider_type public_feed public_url quiet_hours
     rate_limit reason recipient recipient_group recipient_throttle replay_schedule resend_interval
     retention sample subscription suppression template throttle token urgency verdict voice_consent
-    voice_switch watch operator_password
+    voice_switch watch operator_password closed_feed
 """
 # At most a few rows for each of those, however much is sent.
 BOUNDED = """
@@ -282,7 +282,7 @@ EMPTIED = """
     expiring_event fanout filed_text hook_fault idempotency_key inbox_entry inbox_group_mark
     inbox_share inbox_token key_state last_secret lease line_place notification open_fold
     provider_call provider_use rate_usage receipt recheck repeat_key state_message streak_event
-    system_event throttle_key total_change waiting_line watch_cooldown worker
+    system_event throttle_key total_change waiting_line watch_cooldown worker function_hang
 """
 
 

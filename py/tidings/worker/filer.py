@@ -12,6 +12,7 @@ from tidings.rendering import TemplateError
 from tidings.rendering.values import storable
 from tidings.worker.composer import Composer
 from tidings.worker.database import Database
+from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job
 
 log = logging.getLogger(__name__)
@@ -58,8 +59,12 @@ class Filer:
         return {"subject": kept.subject, "body": kept.body}
 
     async def _file(self, texts: list[bytes], lane: str | None, batch: int | None) -> None:
-        await self._database.call(
-            "SELECT tidings.file_texts(%s, %s, %s)", f"[{b','.join(texts).decode()}]", lane, batch
+        await call_with_filters(
+            self._database,
+            "SELECT tidings.file_texts(%s, %s, %s)",
+            f"[{b','.join(texts).decode()}]",
+            lane,
+            batch,
         )
 
 

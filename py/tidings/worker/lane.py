@@ -11,6 +11,7 @@ import psycopg
 
 from tidings.worker.courier import Courier
 from tidings.worker.database import Database, describe
+from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job, Report
 from tidings.worker.settler import Settler
 
@@ -99,8 +100,12 @@ class Lane:
         self._has_work = False
         asked_at = monotonic()
         try:
-            rows = await self._database.call(
-                "SELECT * FROM tidings.claim(%s, %s, %s)", self.channel, self.priority, room
+            rows = await call_with_filters(
+                self._database,
+                "SELECT * FROM tidings.claim(%s, %s, %s)",
+                self.channel,
+                self.priority,
+                room,
             )
         except psycopg.Error as error:
             log.warning("could not claim %s work: %s", self.channel, describe(error))

@@ -10,6 +10,7 @@ import orjson
 import psycopg
 
 from tidings.worker.database import Database, describe
+from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job, Report
 
 log = logging.getLogger(__name__)
@@ -92,8 +93,8 @@ class Settler:
     async def _settle(self, batch: list[Report]) -> None:
         """A report is never dropped: its lease would lapse and the message would go again."""
         try:
-            rows = await self._settling.call(
-                "SELECT * FROM tidings.settle(%s)", orjson.dumps(batch).decode()
+            rows = await call_with_filters(
+                self._settling, "SELECT * FROM tidings.settle(%s)", orjson.dumps(batch).decode()
             )
         except psycopg.OperationalError as error:
             log.warning("could not settle, and will try again: %s", describe(error))

@@ -9,6 +9,7 @@ from typing import Any
 from tidings.worker.courier import Courier
 from tidings.worker.database import Database
 from tidings.worker.filer import Filer
+from tidings.worker.filter_time import call_with_filters
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
@@ -115,7 +116,7 @@ class Worker:
             self.stop()
 
     async def _plan(self) -> bool:
-        [(handled,)] = await self._planning.call("SELECT tidings.plan()")
+        [(handled,)] = await call_with_filters(self._planning, "SELECT tidings.plan()")
         if handled:
             self._scout.wake_soon()  # notices do not reach us through a transaction pooler
             self._filing.wake_soon()

@@ -11,8 +11,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
 $$;
 
 -- Calls a DBA's function read-only, in a subtransaction that is always rolled back.
-CREATE OR REPLACE FUNCTION ask_function(function text, owner text, event tidings.event,
-                                        OUT answer text, OUT error text, OUT is_blocked boolean)
+CREATE OR REPLACE FUNCTION call_function(function text, owner text, event tidings.event,
+                                         OUT answer text, OUT error text, OUT state text)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     has_answered boolean := false;
@@ -29,8 +29,37 @@ BEGIN
     has_answered := true;
     RAISE 'roll back';
 EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
-    is_blocked := SQLSTATE = '55P03';
+    state := SQLSTATE;
     error := CASE WHEN NOT has_answered THEN left(format('%s: %s', function, SQLERRM), 1000) END;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION ask_function(function text, owner text, event tidings.event,
+                                        OUT answer text, OUT error text, OUT is_blocked boolean)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    state text;
+BEGIN
+    error := function || ': ' || reason_not_to_ask(function, event);
+    is_blocked := error IS NOT NULL;
+    IF is_blocked THEN
+        RETURN;
+    END IF;
+    SELECT * INTO answer, error, state FROM call_function(function, owner, event);
+    is_blocked := state = '55P03';
+    IF state = '57014' THEN
+        PERFORM note_hang(function, event);
+    ELSIF error IS NULL THEN
+        PERFORM forget_hangs(function, event);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION ask_last_check(c last_check, event tidings.event, OUT answer text, OUT error text, OUT is_blocked boolean)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM require_time_for_a_check();
+    SELECT * INTO answer, error, is_blocked FROM ask_function(c.function, c.owner, event);
 END
 $$;
 
@@ -72,8 +101,8 @@ BEGIN
            CASE WHEN reply.is_blocked THEN 'filter_blocked' WHEN reply.error IS NULL THEN 'no_longer_needed' ELSE 'check_error' END,
            coalesce(reply.error, reply.answer), CASE WHEN reply.is_blocked THEN at + interval '5 seconds' END
     FROM tidings.event e,
-    LATERAL (SELECT * FROM last_check l WHERE l.app = e.app AND l.type = e.type OFFSET 0) c,
-    ask_function(c.function, c.owner, e) reply
+    LATERAL (SELECT l FROM last_check l WHERE l.app = e.app AND l.type = e.type OFFSET 0) c,
+    ask_last_check(c.l, e) reply
     WHERE e.id = ANY (event_ids) AND (reply.answer IS NOT NULL OR reply.error IS NOT NULL
                                       AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id) <> 'critical');
 END

@@ -60,6 +60,9 @@ BEGIN
     FROM rate_limit l, unnest('{transactional,operational}'::text[]) class;
 
     FOR e IN SELECT * FROM events_in_turn(event_ids, at) LOOP
+        IF e.has_filters AND time_left >= '0' THEN
+            time_left := CASE WHEN must_await_next_turn(e.id, event_ids) THEN '-1 second' ELSE time_left END;
+        END IF;
         IF time_left < '0' THEN
             RETURN NEXT (e.id, 'pending', NULL, NULL, NULL)::ruling;
             CONTINUE;
