@@ -57,6 +57,8 @@ CREATE TABLE notification (
 CREATE INDEX notification_by_event ON notification (event_id);
 -- Only equality is asked of it, and comparing bytes is cheaper than collating.
 CREATE INDEX notification_by_recipient ON notification (recipient text_pattern_ops);
+-- For an app's log. On a hash, so that no other query on the app mistakes it for a selective one.
+CREATE INDEX notification_by_app ON notification (hashtext(app), id);
 CREATE INDEX notification_waiting ON notification (priority, due_at) WHERE status = 'waiting';
 CREATE INDEX notification_failed ON notification (app, id) WHERE status = 'failed';
 CREATE INDEX notification_by_provider_message ON notification (provider_message_id)

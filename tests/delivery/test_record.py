@@ -82,3 +82,19 @@ def test_a_final_row_does_not_change(shop):
     ):
         with pytest.raises(psycopg.Error, match="cannot change"):
             shop.rows(f"UPDATE tidings_private.notification SET {change}")
+
+
+def test_a_quiet_apps_log_is_read_without_the_rest_of_the_history(shop):
+    shop.set_app("blog")
+    shop.set_category("blog", "posts", "operational", ["email"])
+    shop.set_event_type("blog", "post", "posts")
+    shop.send("blog", "post", ["nobody"])
+    shop.send("shop", "update", [f"unknown{n}" for n in range(1000)])
+    shop.plan_all()
+    shop.rows("ANALYZE tidings_private.notification")
+    read = """SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
+              WHERE relname = 'notification'"""
+    with shop.connection.transaction():
+        before = shop.value(read)
+        assert [row.recipient for row in shop.notifications("blog")] == ["nobody"]
+        assert shop.value(read) - before < 10

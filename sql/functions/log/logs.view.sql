@@ -34,7 +34,7 @@ BEGIN
     PERFORM require_one_of('status', status, '{queued,waiting,sent,delivered,digested,discarded,failed}') WHERE status IS NOT NULL;
     RETURN QUERY
     SELECT l.* FROM tidings.notification_log l
-    WHERE l.app = app AND (before IS NULL OR l.id < before)
+    WHERE l.app = app AND hashtext(l.app) = hashtext(app) AND (before IS NULL OR l.id < before)
       AND (recipient IS NULL OR l.recipient = masked_name(recipient))
       AND (category IS NULL OR l.category = category) AND (status IS NULL OR l.status = status)
       AND (channel IS NULL OR l.channel = channel) AND (event_id IS NULL OR l.event_id = event_id)
