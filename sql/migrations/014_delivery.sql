@@ -14,6 +14,12 @@ CREATE TABLE lease (
     replaces text                    -- the first choice, if this provider is not it
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
+-- A worker's report on a notification that someone's open transaction had locked.
+CREATE TABLE parked_report (
+    notification_id bigint NOT NULL,
+    report jsonb NOT NULL
+);
+
 -- What follows from each way in which a call can end.
 CREATE TABLE verdict (
     name text PRIMARY KEY,

@@ -71,3 +71,45 @@ def test_a_stage_refuses_a_snapshot_that_would_hide_other_workers(shop):
     with shop.connect() as connection, pytest.raises(psycopg.Error, match="READ COMMITTED"):
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         connection.execute("SELECT tidings.plan()")
+
+
+@pytest.mark.parametrize(("verdict", "status"), [("ok", "sent"), ("deferred", "discarded")])
+def test_an_open_withdrawal_holds_up_only_its_own_report(shop, verdict, status):
+    shop.send("shop", "update", ["alice"])
+    shop.send("shop", "update", ["bob"])
+    held, free = shop.claim_all()
+    shop.rows("SET lock_timeout = '5s'")
+    with shop.connect() as app:
+        app.execute("SELECT tidings_private.withdraw(ARRAY[%s::bigint], 'cancelled')", [held.id])
+        shop.report([held], verdict)
+        shop.report([free])
+        shop.advance(seconds=31)
+        assert shop.claim_all() == []
+        assert shop.log("status", "attempts") == [("queued", 0), ("sent", 1)]
+    assert shop.claim_all() == []
+    assert shop.log("status", "attempts") == [(status, 1), ("sent", 1)]
+    assert shop.check_books() == []
+
+
+def test_an_open_withdrawal_holds_up_no_other_lost_lease(shop):
+    shop.send("shop", "update", ["alice"])
+    shop.send("shop", "update", ["bob"])
+    held, free = shop.claim_all()
+    shop.rows("SET lock_timeout = '5s'")
+    with shop.connect() as app:
+        app.execute("SELECT tidings_private.withdraw(ARRAY[%s::bigint], 'cancelled')", [held.id])
+        shop.advance(seconds=31)
+        assert [job.id for job in shop.claim_all()] == [free.id]
+    assert shop.claim_all() == []
+    assert shop.log("status") == ["discarded", "queued"]
+
+
+def test_an_open_erasure_holds_up_no_report_and_none_outlives_it(shop):
+    shop.send("shop", "update", ["alice"])
+    jobs = shop.claim_all()
+    shop.rows("SET lock_timeout = '5s'")
+    with shop.connect() as app:
+        app.execute("SELECT tidings.erase_recipient('shop', 'alice')")
+        shop.report(jobs)
+    shop.tick()
+    assert shop.rows("SELECT * FROM tidings_private.parked_report") == shop.log() == []

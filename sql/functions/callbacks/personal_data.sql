@@ -4,7 +4,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     ids bigint[] := ARRAY(SELECT n.id FROM notification n WHERE n.event_id = ANY (event_ids));
 BEGIN
-    DELETE FROM lease l WHERE l.notification_id = ANY (ids);
+    PERFORM take_from_workers(ids);
     DELETE FROM notification n WHERE n.id = ANY (ids);
     DELETE FROM attempt a WHERE a.notification_id = ANY (ids);
     DELETE FROM tidings.event e WHERE e.id = ANY (event_ids);

@@ -39,8 +39,6 @@ GRANT EXECUTE ON FUNCTION tidings.erase_recipient TO tidings_admin, tidings_api;
 -- After this no worker can claim, file or settle these.
 CREATE OR REPLACE FUNCTION take_from_workers(ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    -- Leases first, as settling takes them; and again, for one that a claim was just committing.
-    DELETE FROM lease l WHERE l.notification_id = ANY ($1);
     SELECT FROM notification n WHERE n.id = ANY ($1) ORDER BY n.id FOR UPDATE;
     DELETE FROM lease l WHERE l.notification_id = ANY ($1);
 $$;

@@ -5,7 +5,7 @@ DECLARE
     failing_over bigint[];
 BEGIN
     PERFORM begin_stage();
-    failing_over := settle_reports(reports, clock());
+    failing_over := settle_reports(unlocked_reports(reports), clock());
     IF failing_over <> '{}' THEN
         RETURN QUERY SELECT * FROM hand_out(failing_over, clock());
     END IF;
@@ -21,7 +21,7 @@ COMMENT ON FUNCTION tidings.settle IS
     'Records how calls ended: an array of {id, lease, verdict, detail, unknown, duration_ms, retry_after, provider_message_id, subject, body, html}. A report whose lease has gone changes nothing. Returns the jobs to try at the next provider at once.';
 GRANT EXECUTE ON FUNCTION tidings.settle TO tidings_worker;
 
--- Returns the notifications that should move on to another provider.
+-- For notifications that the caller has locked. Returns those that should move on to another provider.
 CREATE OR REPLACE FUNCTION settle_reports(reports jsonb, at timestamptz) RETURNS bigint[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE

@@ -8,7 +8,10 @@ BEGIN
     SELECT jsonb_agg(jsonb_build_object('id', l.notification_id, 'lease', l.token, 'verdict', 'lease_lost', 'unknown', true,
                                         'detail', 'the worker did not report before its lease ran out'))
     INTO reports
-    FROM (SELECT * FROM lease WHERE expires_at <= at LIMIT 2000 FOR UPDATE SKIP LOCKED) l;
+    FROM (SELECT x.* FROM lease x,
+          LATERAL (SELECT FROM notification n WHERE n.id = x.notification_id FOR NO KEY UPDATE SKIP LOCKED) free
+          WHERE x.expires_at <= at AND x.notification_id NOT IN (SELECT p.notification_id FROM parked_report p)
+          LIMIT 2000 FOR UPDATE OF x SKIP LOCKED) l;
     IF reports IS NULL THEN
         RETURN false;
     END IF;
