@@ -3,15 +3,16 @@
 from tests.bench.peers import graphile
 from tests.bench.rig import Figure, idle_latency, sink, worker
 
+ORDER = """INSERT INTO tidings.event (app, type, recipients, data)
+           VALUES ('shop', 'order_shipped', '{u1}', '{"order_id": 1}')"""
+
 
 def tidings_latency(rig, prepare=lambda hub: None):
     with sink() as receiver, rig.shop(1000, address=receiver.url) as hub:
         prepare(hub)
         hub.rows("CHECKPOINT")
         with worker(hub):
-            return idle_latency(
-                receiver, lambda: hub.send("shop", "order_shipped", ["u1"], {"order_id": 1})
-            )
+            return idle_latency(receiver, lambda: hub.connection.execute(ORDER))
 
 
 def graphile_latency(rig):
