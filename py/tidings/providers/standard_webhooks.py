@@ -9,7 +9,7 @@ _HOW_TO_MAKE = "whsec_ followed by base64; make one with: echo whsec_$(openssl r
 
 
 @lru_cache(maxsize=1024)
-def signing_keys(secrets: str) -> tuple[bytes, ...]:
+def signing_keys(secrets: str) -> tuple[hmac.HMAC, ...]:
     """The keys in one secret, or in several with spaces between, as during a rotation."""
     encoded = [secret.removeprefix("whsec_").rstrip("=") for secret in secrets.split()]
     try:
@@ -18,14 +18,14 @@ def signing_keys(secrets: str) -> tuple[bytes, ...]:
         keys = ()
     if not keys or not all(keys):
         raise ValueError(f"a signing secret must be {_HOW_TO_MAKE}")
-    return keys
+    return tuple(hmac.new(key, digestmod="sha256") for key in keys)
 
 
-def sign(keys: tuple[bytes, ...], message_id: str, timestamp: str, body: bytes) -> str:
+def sign(keys: tuple[hmac.HMAC, ...], message_id: str, timestamp: str, body: bytes) -> str:
     content = f"{message_id}.{timestamp}.".encode() + body
-    return " ".join(
-        [
-            "v1," + b2a_base64(hmac.digest(key, content, "sha256"), newline=False).decode()
-            for key in keys
-        ]
-    )
+    signatures = []
+    for key in keys:
+        mac = key.copy()  # half the cost of keying a new one
+        mac.update(content)
+        signatures.append("v1," + b2a_base64(mac.digest(), newline=False).decode())
+    return " ".join(signatures)

@@ -103,34 +103,32 @@ class Composer:
             kept = _masked(kept, unsubscribe_url.rpartition("/")[2])
 
         message = Message(
-            id=job.message_id,
-            address=job.address or "",
-            subject=sent.subject,
-            body=sent.body,
+            job.message_id,
+            job.address or "",
+            sent.subject,
+            sent.body,
+            job.app,
+            job.type,
+            job.recipient,
+            job.created_at,
+            job.expires_at,
+            job.timeout,
             html=sent.html,
-            app=job.app,
-            type=job.type,
-            recipient=job.recipient,
-            created_at=job.created_at,
-            expires_at=job.expires_at,
-            timeout=job.timeout,
             data=data,
             required_keys=job.required_keys or (),
             urgency=job.urgency,
             locale=locale,
-            link=options.get("link"),
-            trace_id=options.get("trace_id"),
-            thread_key=options.get("thread_key"),
-            reply_to=options.get("reply_to"),
             sender=sender,
             attachments=attachments,
             contact_secret=credentials.reveal(job.contact_secret) if job.contact_secret else None,
-            unsubscribe_url=unsubscribe_url,
-            acknowledge_url=acknowledge_url,
             acknowledge_token=acknowledge_token,
-            receipt_url=receipt_url,
-            registered_at=options.get("registered_at"),
         )
+        if job.options:
+            for name in ("link", "trace_id", "thread_key", "reply_to", "registered_at"):
+                setattr(message, name, options.get(name))
+            message.unsubscribe_url = unsubscribe_url
+            message.acknowledge_url = acknowledge_url
+            message.receipt_url = receipt_url
         return message, kept
 
     async def _payload(self, job: Job) -> tuple[str, list[Attachment]]:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 # Claim what will start this soon, so that calls never wait for the database.
 LOOK_AHEAD_SECONDS = 0.15
-MOST_AHEAD = 600
+MOST_AHEAD = 900
 # A job that has not started by then goes back: its consent check is old, or this process froze.
 FRESH_SECONDS = 1.0
 # Of large data and attachments, in calls at once. A larger job runs alone.

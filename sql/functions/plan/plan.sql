@@ -33,7 +33,7 @@ AS $$ SELECT hashtextextended('tidings.plan', 0) $$;
 -- The most events that one turn takes from a lane.
 CREATE OR REPLACE FUNCTION batch_size() RETURNS integer
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT 500 $$;
+AS $$ SELECT 1000 $$;
 
 -- The most recipients that one statement plans. A larger audience is cut into parts of this size.
 CREATE OR REPLACE FUNCTION part_size() RETURNS integer
