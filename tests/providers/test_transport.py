@@ -1,12 +1,17 @@
 """What libcurl would do by default, and must not."""
 
 import asyncio
+import errno
+import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.adapters import make_message, send, send_each, with_adapter
-from tests.support.http_server import Fault, LocalServer, Response
+from tests.support.certificates import Authority
+from tests.support.http_server import Fault, LocalServer, Raw, Response
 from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tidings.providers import transport
 from tidings.providers.base import Verdict
 
 CONFIG = {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.1"]}
@@ -79,3 +84,49 @@ def test_a_cancelled_call_leaves_the_next_one_whole():
         server.script(Fault.HANG)
         assert with_adapter("webhook", CONFIG, use).verdict is Verdict.OK
     assert [request.headers["webhook-id"] for request in server.requests] == ["msg_1", "msg_2"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/2 500\r\n\r\n",
+        b"HTTP/1.1 2000 What\r\n\r\n",
+        b"HTTP/1.1 500 a\0b\r\n\r\n",
+        b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/2 500\r\n\r\n",
+    ],
+)
+def test_a_malformed_status_line_is_no_success(reply):
+    with LocalServer(Raw(reply)) as server:
+        outcome = send("webhook", CONFIG, make_message(server.url))
+    assert (outcome.verdict, outcome.unknown) == (Verdict.NETWORK, True)
+    assert outcome.detail == "the reply was not HTTP"
+
+
+def test_only_the_final_reply_counts():
+    interim = b"HTTP/1.1 103 Early Hints\r\nRetry-After: 5\r\n\r\n"
+    with LocalServer() as server:
+        server.script(Raw(interim + b"HTTP/1.1 429\nRetry-After: 7\n\n"), Raw(interim))
+        refused, cut_off = send_each("webhook", CONFIG, [make_message(server.url)] * 2)
+    assert (refused.detail, refused.retry_after) == ("HTTP 429", 7)
+    assert (cut_off.verdict, cut_off.unknown) == (Verdict.NETWORK, True)
+
+
+def test_a_private_authority_adds_to_the_folder_of_usual_ones(trusted, tmp_path, monkeypatch):
+    usual = Authority()
+    (tmp_path / "usual").mkdir()
+    (tmp_path / "usual" / "ca.pem").write_text(usual.pem)
+    subprocess.run(["openssl", "rehash", tmp_path / "usual"], check=True)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "usual"))
+    with LocalServer(tls=usual.server_context()) as server:
+        assert send("webhook", CONFIG, make_message(server.url)).verdict is Verdict.OK
+
+
+def test_a_socket_that_cannot_be_made_fails_quietly(monkeypatch, capfd):
+    def refuse(*_):
+        raise OSError(errno.EAFNOSUPPORT, "as for IPv6 on a host without it")
+
+    monkeypatch.setattr(transport, "socket", SimpleNamespace(socket=refuse))
+    with LocalServer() as server:
+        outcome = send("webhook", CONFIG, make_message(server.url))
+    assert (outcome.verdict, outcome.unknown) == (Verdict.NETWORK, False)
+    assert capfd.readouterr().err == ""

@@ -44,6 +44,10 @@ class Response:
     headers: dict = field(default_factory=dict)
 
 
+class Raw(bytes):
+    """Sent as it is, and then the connection is closed."""
+
+
 class Fault(Enum):
     HANG = auto()  # never answers
     RESET = auto()
@@ -55,7 +59,7 @@ class Fault(Enum):
 class LocalServer:
     """Answers with what `script` queued, then with `handler(request)`, by default an empty 200.
 
-    A reply is a Response, a Fault, or a function from the request to either. Whatever a handler
+    A reply is a Response, Raw, a Fault, or a function from the request to one. Whatever a handler
     raises, such as a failed assertion, is raised again when the `with` block ends.
     """
 
@@ -150,6 +154,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.owner._reply_to(Request(self.command, self.path, self.headers, body))
         if isinstance(reply, Fault):
             self._misbehave(reply)
+        elif isinstance(reply, Raw):
+            self.close_connection = True
+            self.wfile.write(reply)
         else:
             self._respond(reply)
 

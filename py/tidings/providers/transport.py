@@ -23,8 +23,10 @@ _IDLE_SECONDS = 15
 _SPARE_CONNECTIONS = 64
 # libcurl would send a line break in a header as it is.
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_STATUS_LINE = re.compile(rb"HTTP/1\.[01][ \t]+([1-9]\d\d)\s")
 # Despite its name, libcurl gives the second for a malformed reply in any protocol.
 _NOT_HTTP = (pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY)
+_UNREADABLE = (pycurl.E_FTP_WEIRD_SERVER_REPLY, "")
 
 
 class Response(NamedTuple):
@@ -52,15 +54,15 @@ class Transport:
             return Outcome(Verdict.CONFIGURATION, "a setting cannot be put in a header")
         call = self._idle.pop() if self._idle else self._new_call()
         call.prepare(url, lines, body if method == "POST" else None, seconds)
-        failure: tuple[Any, ...] = ()  # libcurl's code and its text
+        failure: tuple[Any, ...] = _UNREADABLE  # libcurl's code and its text
         try:
             await self._multi.add_handle(call.curl)
         except pycurl.error as error:
             failure = error.args
         self._idle.append(call)  # not if cancelled, when libcurl still holds it
-        status = call.curl.getinfo(pycurl.RESPONSE_CODE)
+        status = call.status()
         # Once the status has come, it may be all that the adapter needs.
-        if failure and status < 200:
+        if status is None:
             return call.outcome(failure[0], failure[1], self._bad_certificate)
         return Response(status, call.headers() if status >= 300 else {}, b"".join(call.body))
 
@@ -86,6 +88,7 @@ class _Call:
         self.body: list[bytes] = []
         self.curl = pycurl.Curl()
         trusted = ssl.get_default_verify_paths()
+        is_usual_file = trusted.cafile and not os.environ.keys() & {"SSL_CERT_FILE", "SSL_CERT_DIR"}
         options = {
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
@@ -97,9 +100,10 @@ class _Call:
             pycurl.NOSIGNAL: True,
             pycurl.MAXAGE_CONN: _IDLE_SECONDS,
             pycurl.MAXFILESIZE: REPLY_LIMIT,
-            # With a folder as well as a file, libcurl reads the file again for every connection.
             pycurl.CAINFO: trusted.cafile,
-            pycurl.CAPATH: None if trusted.cafile else trusted.capath,
+            # The usual file holds all that the usual folder does. Given both, libcurl reads the
+            # file again for every connection.
+            pycurl.CAPATH: None if is_usual_file else trusted.capath,
             pycurl.HEADERFUNCTION: self._head.append,
             pycurl.WRITEFUNCTION: self.body.append,
             pycurl.PREREQFUNCTION: self._send_only_once,
@@ -122,10 +126,19 @@ class _Call:
         else:
             set_option(pycurl.POSTFIELDS, body)
 
+    def status(self) -> int | None:
+        """Drops interim replies, such as 103. libcurl's own is 200 for a line it cannot read."""
+        head = self._head
+        while head and (line := _STATUS_LINE.match(head[0])):
+            if (status := int(line[1])) >= 200:
+                return status
+            end = next((at for at, field in enumerate(head) if field.isspace()), len(head))
+            del head[: end + 1]
+        return None
+
     def headers(self) -> dict[str, str]:
-        """By lower-case name. Each interim reply, such as 103, has a status line of its own."""
-        start = max(at for at, line in enumerate(self._head) if line[:5].upper() == b"HTTP/")
-        fields = message_from_bytes(b"".join(self._head[start + 1 :])).items()
+        """By lower-case name. Only after `status`."""
+        fields = message_from_bytes(b"".join(self._head[1:])).items()
         return {name.lower(): str(value) for name, value in fields}
 
     def outcome(self, code: int, text: str, bad_certificate: Verdict) -> Outcome:
@@ -163,6 +176,9 @@ class _Call:
         self._permitted.add(is_permitted)
         if not is_permitted:
             return pycurl.SOCKET_BAD
-        opened = socket.socket(target.family, target.socktype, target.protocol)
+        try:
+            opened = socket.socket(target.family, target.socktype, target.protocol)
+        except OSError:  # such as IPv6 on a host without it; pycurl would print a traceback
+            return pycurl.SOCKET_BAD
         asyncio.get_running_loop().call_soon(opened.close)  # pycurl takes a copy
         return opened
