@@ -1,8 +1,11 @@
 """What failed goes again at the campaign's own rate."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.campaigns import progress, send_campaign
+from tests.support.hub import eventually
 
 
 def sent_after(hub, *pauses):
@@ -72,3 +75,17 @@ def test_retries_whose_turn_never_comes_stay_failed(offers, failed, end):
     done = progress(offers, failed)
     assert (done.status, done.real_count, done.gap) == (end, 2, {"bad_message": 6})
     assert offers.rows("TABLE tidings_private.campaign_run") == []
+
+
+def test_a_replay_that_meets_the_feeding_of_retries_does_not_deadlock(offers, failed):
+    notification = offers.value("SELECT min(id) FROM tidings_private.notification")
+    with ThreadPoolExecutor() as pool, offers.connect(autocommit=True) as replaying:
+        with offers.connect() as feeding:
+            feeding.execute("SELECT tidings.retry_campaign(%s)", [failed])
+            replay = pool.submit(
+                replaying.execute, "SELECT tidings.replay('shop', %s)", [notification]
+            )
+            eventually(lambda: offers.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+            feeding.execute("SELECT tidings.tick('tick_60_run_campaigns')")
+        assert "cannot be replayed" in str(replay.exception())
+    assert sent_after(offers, 0, 1, 1, 1, 1) == [2, 2, 2, 2, 0]
