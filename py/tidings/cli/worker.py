@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
     default=6,
     show_default=True,
     type=click.IntRange(3),
-    help="The most pooled database connections. One more listens.",
+    help="The most database connections for its work. One more listens.",
 )
 @click.option(
     "--grace",
