@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
+
 from tests.bench.rig import Figure
 
 ROWS = int(os.environ.get("BENCH_IMPORT_ROWS", "1000000"))
@@ -21,14 +23,17 @@ def run_import(rig, count):
             for n in range(count):
                 file.write(f"p{n},p{n}@example.com,+4477{n:08},g{n % 10},Person {n}\n")
         command = [sys.executable, "-m", "tidings", "import", str(path), "--app", "shop"]
-        began = time.perf_counter()
+        began, peak = time.perf_counter(), 0
         with subprocess.Popen(
             command, env=os.environ | {"TIDINGS_DATABASE_URL": hub.url}, stdout=subprocess.DEVNULL
         ) as process:
-            *_, usage = os.wait4(process.pid, 0)
+            watched = psutil.Process(process.pid)  # a child's ru_maxrss starts at its parent's size
+            while process.poll() is None:
+                peak = max(peak, watched.memory_info().rss)
+                time.sleep(0.02)
         seconds = time.perf_counter() - began
         assert hub.value("SELECT count(*) FROM tidings_private.contact") == 2 * count + 1
-        return seconds, usage.ru_maxrss / 1000
+        return seconds, peak / 1e6
 
 
 def measure(rig):
