@@ -8,12 +8,11 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from aiosmtplib import (
-    SMTP,
-    SMTPResponseException,
-)
+from aiohappyeyeballs import start_connection
+from aiosmtplib import SMTP, SMTPResponseException
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
+from tidings.providers.lookups import look_up
 from tidings.providers.mail_headers import FROM, Heading, UnmailableError, heading_of, parse_mailbox
 from tidings.providers.mime import build_mail, message_id
 from tidings.providers.smtp_connection import (
@@ -144,7 +143,6 @@ class Smtp(Adapter):
     def _new_connection(self) -> Connection:
         client = SMTP(
             hostname=self._host,
-            port=self._port,
             local_hostname=self._helo,
             use_tls=self._tls == "implicit",
             start_tls=self._tls == "starttls",
@@ -155,7 +153,8 @@ class Smtp(Adapter):
 
     async def _open(self, connection: Connection) -> None:
         client = connection.client
-        await client.connect()
+        addresses = await look_up(self._host, self._port)
+        await client.connect(sock=await start_connection(addresses, happy_eyeballs_delay=0.25))
         self._helo = client.local_hostname  # finding it asks DNS, so once is enough
         try:
             await client.ehlo()

@@ -9,12 +9,15 @@ import ssl
 from collections.abc import Mapping
 from email import message_from_bytes
 from ipaddress import ip_address
+from time import monotonic
 from typing import Any, NamedTuple
 
 import pycurl
+from yarl import URL
 
 from tidings.providers.base import Outcome, Verdict
-from tidings.providers.guard import BLOCKED, Guard
+from tidings.providers.guard import BLOCKED, Guard, literal_address
+from tidings.providers.lookups import look_up
 
 REPLY_LIMIT = 64 * 1024
 # Servers close idle connections, and a request that meets such a close has an unknown outcome.
@@ -27,6 +30,8 @@ _STATUS_LINE = re.compile(rb"HTTP/1\.[01][ \t]+([1-9]\d\d)\s")
 # Despite its name, libcurl gives the second for a malformed reply in any protocol.
 _NOT_HTTP = (pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY)
 _UNREADABLE = (pycurl.E_FTP_WEIRD_SERVER_REPLY, "")
+
+Failure = tuple[Any, ...]  # libcurl's code and its text
 
 
 class Response(NamedTuple):
@@ -54,11 +59,10 @@ class Transport:
             return Outcome(Verdict.CONFIGURATION, "a setting cannot be put in a header")
         call = self._idle.pop() if self._idle else self._new_call()
         call.prepare(url, lines, body if method == "POST" else None, seconds)
-        failure: tuple[Any, ...] = _UNREADABLE  # libcurl's code and its text
-        try:
-            await self._multi.add_handle(call.curl)
-        except pycurl.error as error:
-            failure = error.args
+        deadline = monotonic() + seconds
+        failure = await self._perform(call)
+        if call.needs_lookup:
+            failure = await self._look_up_and_perform(call, URL(url, encoded=True), deadline)
         self._idle.append(call)  # not if cancelled, when libcurl still holds it
         status = call.status()
         # Once the status has come, it may be all that the adapter needs.
@@ -71,6 +75,32 @@ class Transport:
         while self._idle:
             self._idle.pop().curl.close()
 
+    async def _perform(self, call: "_Call") -> Failure:
+        """Returns the failure to report if no status came."""
+        try:
+            await self._multi.add_handle(call.curl)
+        except pycurl.error as error:
+            return error.args
+        return _UNREADABLE
+
+    async def _look_up_and_perform(self, call: "_Call", url: URL, deadline: float) -> Failure:
+        host, port = str(url.raw_host), url.port or 0
+        if literal_address(host) is None:
+            try:
+                async with asyncio.timeout(deadline - monotonic()):
+                    found = await look_up(host, port)
+            except TimeoutError:
+                return pycurl.E_OPERATION_TIMEDOUT, ""
+            except OSError:
+                return pycurl.E_COULDNT_RESOLVE_HOST, ""
+            addresses = ",".join(f"[{at[0]}]" if ":" in at[0] else at[0] for *_, at in found)
+            # With the plus, libcurl keeps them for a minute, as it would its own.
+            call.curl.setopt(pycurl.RESOLVE, [f"+{host}:{port}:{addresses}"])
+        call.curl.setopt(pycurl.TIMEOUT_MS, max(1, math.ceil((deadline - monotonic()) * 1000)))
+        failure = await self._perform(call)
+        call.curl.unsetopt(pycurl.RESOLVE)
+        return failure
+
     def _new_call(self) -> "_Call":
         self._calls_made += 1
         self._multi.setopt(pycurl.M_MAXCONNECTS, self._calls_made + _SPARE_CONNECTIONS)
@@ -82,7 +112,7 @@ class _Call:
 
     def __init__(self, guard: Guard | None) -> None:
         self._guard = guard
-        self._was_sent = False
+        self._was_sent = self.needs_lookup = False
         self._permitted: set[bool] = set()  # what the guard said of the addresses tried
         self._head: list[bytes] = []
         self.body: list[bytes] = []
@@ -107,13 +137,14 @@ class _Call:
             pycurl.HEADERFUNCTION: self._head.append,
             pycurl.WRITEFUNCTION: self.body.append,
             pycurl.PREREQFUNCTION: self._send_only_once,
+            pycurl.RESOLVER_START_FUNCTION: self._stop_for_lookup,
             pycurl.OPENSOCKETFUNCTION: self._open_socket,
         }
         for option, value in options.items():
             self.curl.setopt(option, value)
 
     def prepare(self, url: str, lines: list[str], body: bytes | None, seconds: float) -> None:
-        self._was_sent = False
+        self._was_sent = self.needs_lookup = False
         self._permitted.clear()
         self._head.clear()
         self.body.clear()
@@ -169,6 +200,11 @@ class _Call:
         """When a kept connection dies without a reply, libcurl sends again, even a POST."""
         is_repeat, self._was_sent = self._was_sent, True
         return pycurl.PREREQFUNC_ABORT if is_repeat else pycurl.PREREQFUNC_OK
+
+    def _stop_for_lookup(self, *_: object) -> int:
+        """libcurl does not know the host's addresses. 1 ends the call, so that we can find them."""
+        has_looked, self.needs_lookup = self.needs_lookup, True
+        return 0 if has_looked else 1
 
     def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
         """For one resolved address. Judging it here leaves DNS no second answer."""
