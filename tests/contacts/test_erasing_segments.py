@@ -27,6 +27,7 @@ def confirmed(shop, login, segment):
         ("number", float, {"in": [GONE]}, []),
         ("number", int, {"eq": GONE}, []),
         ("list", lambda n: [n, "vip"], {"overlaps": [GONE, OTHER]}, ["5"]),
+        ("list", lambda n: [n], {"overlaps": [GONE]}, []),
         ("list", lambda n: [str(n)], {"overlaps": [str(GONE)]}, []),
     ],
 )
@@ -52,3 +53,40 @@ def test_a_bound_or_a_number_that_only_happens_to_be_their_id_stays(shop, login)
     confirmed(shop, login, segment)
     shop.erase_recipient("shop", "3")
     assert shop.value("SELECT segment FROM tidings_private.campaign") == segment
+
+
+def customers(shop, kind, held):
+    for name, value in held.items():
+        shop.set_contact("shop", name, "email", f"{name}@example.com")
+        shop.set_recipient("shop", name, attributes={"customer": value})
+    shop.set_attribute("shop", "customer", kind)
+
+
+def test_someone_who_holds_the_same_number_with_leading_zeros_stays_left_out(shop, login):
+    customers(shop, "number", {"7": 7, "8": 8, "carol": "007"})
+    confirmed(shop, login, {"not": {"attribute": "customer", "eq": 7}})
+    shop.erase_recipient("shop", "7")
+    assert sorted(job.recipient for job in shop.pretend()) == ["8", "alice", "bob"]
+
+
+def test_an_id_with_leading_zeros_goes_as_a_number(shop, login):
+    customers(shop, "number", {name: name for name in (f"00{GONE}", "005")})
+    confirmed(shop, login, {"attribute": "customer", "in": [GONE, OTHER]})
+    shop.erase_recipient("shop", f"00{GONE}")
+    assert tables_with_traces(shop) == {}
+    assert [job.recipient for job in shop.pretend()] == ["005"]
+
+
+@pytest.mark.parametrize("other", [f"{GONE}.10", f"0{GONE}.1"])
+def test_ids_that_are_one_number_are_two_texts(shop, login, other):
+    customers(shop, "text", {name: name for name in (f"{GONE}.1", other)})
+    confirmed(shop, login, {"attribute": "customer", "in": [f"{GONE}.1", other]})
+    shop.erase_recipient("shop", f"{GONE}.1")
+    assert shop.value("SELECT segment -> 'in' FROM tidings_private.campaign") == ["(erased)", other]
+
+
+def test_a_segment_at_the_limit_of_its_parts_still_runs(shop, login):
+    customers(shop, "number", {"1": 1, "2": 2})
+    confirmed(shop, login, {"or": [{"attribute": "customer", "eq": n} for n in range(499)]})
+    shop.erase_recipient("shop", "1")
+    assert [job.recipient for job in shop.pretend()] == ["2"]

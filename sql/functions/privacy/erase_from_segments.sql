@@ -1,9 +1,9 @@
 -- A segment can name someone only through an attribute, as in customer_id IN ('alice', 'bob').
 
--- An id or a value as it is compared: 7, 7.0 and "7" are one number.
+-- An id or a value as it is compared: 7, 7.0 and "007" are one number.
 CREATE OR REPLACE FUNCTION comparable_value(value text) RETURNS jsonb
 LANGUAGE sql STABLE
-AS $$ SELECT CASE WHEN $1 ~ '^-?(0|[1-9][0-9]{0,199})([.][0-9]{1,200})?$' THEN to_jsonb($1::numeric) ELSE to_jsonb($1) END $$;
+AS $$ SELECT CASE WHEN $1 ~ '^-?[0-9]{1,200}([.][0-9]{1,200})?$' THEN to_jsonb($1::numeric) ELSE to_jsonb($1) END $$;
 
 -- An attribute's value, or the items of a list.
 CREATE OR REPLACE FUNCTION attribute_values(attribute jsonb) RETURNS TABLE (value text)
@@ -26,18 +26,21 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
 $$;
 
 -- {attribute: its values that are their id or an address of theirs, and select nobody else}
+-- A number is judged both as a number and as text, since a segment may compare it as either.
 CREATE OR REPLACE FUNCTION identifying_attributes(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT jsonb_object_agg(own.key, own.held)
     FROM (SELECT a.key, jsonb_agg(same.value) AS held
-          FROM recipient r, jsonb_each(r.attributes) a, attribute_values(a.value) v, comparable_value(v.value) same (value)
+          FROM recipient r, jsonb_each(r.attributes) a, attribute_values(a.value) v,
+               LATERAL (SELECT to_jsonb(v.value) UNION SELECT comparable_value(v.value)) same (value)
           WHERE r.id = $1 AND CASE
               WHEN is_own_name(r, v.value) IS NOT TRUE THEN false
-              WHEN jsonb_typeof(same.value) = 'number' AND NOT holds_ids(r.directory, a.key) THEN false
+              WHEN jsonb_typeof(comparable_value(v.value)) = 'number' AND NOT holds_ids(r.directory, a.key) THEN false
               ELSE NOT EXISTS (
                   SELECT FROM recipient other, attribute_values(other.attributes -> a.key) theirs
                   WHERE other.directory = r.directory AND other.id <> $1 AND other.attributes ? a.key
-                    AND comparable_value(theirs.value) = same.value) END
+                    AND same.value = CASE jsonb_typeof(same.value) WHEN 'number' THEN comparable_value(theirs.value)
+                                                                   ELSE to_jsonb(theirs.value) END) END
           GROUP BY a.key) own
 $$;
 
@@ -49,18 +52,21 @@ BEGIN
         WHEN jsonb_typeof(operand) = 'array' THEN (
             SELECT jsonb_agg(kept) FROM jsonb_array_elements(operand) item, operand_without(item, identifying) kept
             WHERE kept IS NOT NULL)
-        WHEN (identifying @> comparable_value(operand #>> '{}')) IS NOT TRUE THEN operand
+        WHEN NOT identifying @> operand THEN operand
         WHEN jsonb_typeof(operand) = 'string' THEN '"(erased)"'::jsonb END;
 END
 $$;
 
--- A bound such as gte names nobody, and stays. A comparison left with nothing selects nobody.
+-- A bound such as gte names nobody, and stays. A comparison left with nothing selects nobody, and is
+-- still one object: the segment may be at its limit of parts.
 CREATE OR REPLACE FUNCTION segment_without(part jsonb, identifying jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN coalesce(CASE
         WHEN identifying ? (part ->> 'attribute') THEN (
-            SELECT CASE WHEN count(test.operand) < count(*) THEN '{"not": {}}' ELSE jsonb_object_agg(test.key, test.operand) END
+            SELECT CASE WHEN count(test.operand) = count(*) THEN jsonb_object_agg(test.key, test.operand)
+                        WHEN part ? 'overlaps' THEN part || '{"overlaps": ["(erased)"]}'
+                        ELSE jsonb_build_object('attribute', part -> 'attribute', 'gt', 0, 'lt', 0) END
             FROM (SELECT key, CASE WHEN key IN ('eq', 'in', 'overlaps')
                                    THEN operand_without(value, identifying -> (part ->> 'attribute')) ELSE value END AS operand
                   FROM jsonb_each(part)) test)
