@@ -62,3 +62,37 @@ def test_erasing_both_of_its_recipients_at_once_does_not_publish_an_event(blog):
         eventually(lambda: blog.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     second.result()
     assert (outcomes(blog), blog.rows("SELECT id FROM tidings.event")) == ([], [])
+
+
+def test_erasing_its_only_default_recipient_does_not_make_a_type_public(blog):
+    blog.set_event_type("shop", "draft", "blog", recipients=["alice"])
+    blog.erase_recipient("shop", "alice")
+    blog.send("shop", "draft")
+    assert outcomes(blog) == [("(erased)", "discarded", "unknown_recipient")]
+    assert blog.check_books() == []
+
+
+def test_an_address_that_becomes_theirs_during_an_erasure_does_not_publish_an_event(blog):
+    def erase_alice():
+        with blog.connect() as connection:
+            connection.execute("SELECT tidings.erase_recipient('shop', 'alice')")
+
+    blog.set_category("shop", "blog", "transactional", ["email", "rss"])
+    blog.send("shop", "post", ["alice", "email:new@example.com"])
+    with ThreadPoolExecutor() as pool, blog.connect() as first:
+        first.execute("SELECT tidings.set_recipient('shop', 'alice', locale => 'fr')")
+        first.execute("SELECT tidings.set_contact('shop', 'alice', 'email', 'new@example.com')")
+        erasure = pool.submit(erase_alice)
+        eventually(lambda: blog.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+    erasure.result()
+    assert outcomes(blog) == [("email:n***@example.com", "queued", None)]
+
+
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_a_public_event_outlives_someone_whom_it_excludes(blog, is_planned):
+    blog.send("shop", "post", exclude=["alice"])
+    if is_planned:
+        blog.plan_all()
+    blog.erase_recipient("shop", "alice")
+    assert outcomes(blog) == [("feed:blog", "queued", None)]
+    assert blog.value("SELECT exclude FROM tidings.event") == []

@@ -1,6 +1,8 @@
+-- A type left with no default recipients would publish its events in the category's public feed.
 CREATE OR REPLACE FUNCTION erase_80_default_recipients(recipient_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE event_type t SET recipients = without_names(t.recipients, names) FROM names_of($1) names
+    UPDATE event_type t SET recipients = coalesce(nullif(without_names(t.recipients, names), '{}'), '{(erased)}')
+    FROM names_of($1) names
     WHERE t.app = ANY (apps_that_know($1)) AND t.recipients <> without_names(t.recipients, names)
 $$;
 

@@ -3,6 +3,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 #variable_conflict use_variable
 DECLARE
     recipient_id bigint := require_recipient(app, recipient);
+    names text[];
     named bigint[];
     theirs bigint[];
     messages bigint[];
@@ -11,7 +12,9 @@ BEGIN
     PERFORM begin_stage();
     -- Two at once would each leave a shared event to the other. With no names left, it would be published.
     PERFORM pg_advisory_xact_lock(hashtextextended('tidings.erase', 0));
-    SELECT array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) INTO named, theirs
+    -- In one snapshot, for the same reason: an address that they gain later could be an event's last name.
+    SELECT names_of(recipient_id), array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone)
+    INTO names, named, theirs
     FROM events_naming(recipient_id) e;
     PERFORM erase_from_segments(recipient_id);
     PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
@@ -26,7 +29,7 @@ BEGIN
     PERFORM erase_results(messages);
     DELETE FROM notification n WHERE n.id = ANY (messages);
     DELETE FROM attempt a WHERE a.notification_id = ANY (messages);
-    PERFORM erase_from_events(recipient_id, named, theirs);
+    PERFORM erase_from_events(recipient_id, names, named, theirs);
     DELETE FROM recipient r WHERE r.id = recipient_id;
     DELETE FROM audit a WHERE a.recipient_id = recipient_id;
     PERFORM audit('recipient.erased', app, NULL);
@@ -44,11 +47,9 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
 $$;
 
 -- An event that was for them alone goes whole. One that is also for others only loses their name.
-CREATE OR REPLACE FUNCTION erase_from_events(recipient_id bigint, named bigint[], theirs bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION erase_from_events(recipient_id bigint, names text[], named bigint[], theirs bigint[]) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
-DECLARE
-    names text[] := names_of(recipient_id);
 BEGIN
     DELETE FROM event_secret s WHERE s.event_id = ANY (theirs);
     DELETE FROM attachment a WHERE a.event_id = ANY (theirs);

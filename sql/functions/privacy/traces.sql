@@ -38,7 +38,8 @@ DECLARE
     apps text[] := apps_that_know(recipient_id);
 BEGIN
     RETURN QUERY
-    SELECT e.id, without_names(e.recipients, names) = '{}' AND NOT EXISTS (  -- an escalation can bring others in
+    SELECT e.id, e.recipients <> '{}'  -- one for a public feed can name them in `exclude`
+                 AND without_names(e.recipients, names) = '{}' AND NOT EXISTS (  -- an escalation can bring others in
         SELECT FROM notification n WHERE n.event_id = e.id
            AND coalesce(n.recipient_id <> recipient_id, comparable_name(n.channel || ':' || n.address) <> ALL (names)))
     FROM tidings.event e
