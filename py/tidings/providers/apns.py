@@ -1,4 +1,4 @@
-"""Apple Push Notification service. It speaks only HTTP/2, which aiohttp does not."""
+"""Apple Push Notification service. It speaks only HTTP/2, and the shared transport HTTP/1.1."""
 
 import asyncio
 import ssl
