@@ -184,3 +184,19 @@ def test_erasure_waits_for_a_planner_that_is_writing_about_them(shop):
             eventually(lambda: shop.value("SELECT pg_blocking_pids(%s)", eraser.info.backend_pid))
         erasure.result()
     assert tables_with_traces(shop) == {}
+
+
+@pytest.mark.parametrize("order", [(PERSON, "bob"), ("bob", PERSON)])
+def test_an_escalated_event_goes_with_the_last_of_those_whom_it_reached(shop, order):
+    shop.set_contact("shop", PERSON, "email", "zelda@hyrule.example")
+    shop.set_category("shop", "news", "operational", ["email"], "urgent")
+    steps = [{"channel": "email"}, {"channel": "email", "recipients": ["bob"]}]
+    shop.set_escalation("shop", "news", Jsonb(steps))
+    shop.send("shop", "update", [PERSON], {"about": "Zelda"})
+    for _ in steps:
+        shop.pretend()
+        shop.advance(minutes=16)
+    shop.erase_recipient("shop", order[0])
+    assert set(shop.log("recipient", status="sent")) == {order[1]}
+    shop.erase_recipient("shop", order[1])
+    assert tables_with_traces(shop) == {} and shop.check_books() == []

@@ -22,6 +22,7 @@ BEGIN
     PERFORM pg_advisory_xact_lock(planner_lock());
     messages := ARRAY(SELECT notifications_of(recipient_id, named, theirs));
     PERFORM take_from_workers(messages);
+    theirs := theirs || ARRAY(SELECT events_left_to_nobody(messages));
 
     FOREACH step IN ARRAY steps('erase') LOOP
         EXECUTE format('SELECT %I($1)', step) USING recipient_id;
@@ -44,6 +45,14 @@ CREATE OR REPLACE FUNCTION take_from_workers(ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     SELECT FROM notification n WHERE n.id = ANY ($1) ORDER BY n.id FOR UPDATE;
     DELETE FROM lease l WHERE l.notification_id = ANY ($1);
+$$;
+
+-- Escalated events that lost their names to earlier erasures, and have no messages but these.
+CREATE OR REPLACE FUNCTION events_left_to_nobody(ids bigint[]) RETURNS SETOF bigint
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT e.id FROM tidings.event e
+    WHERE e.id IN (SELECT n.event_id FROM notification n WHERE n.id = ANY ($1)) AND e.recipients = '{}'
+      AND NOT EXISTS (SELECT FROM notification n WHERE n.event_id = e.id AND n.id <> ALL ($1))
 $$;
 
 -- An event that was for them alone goes whole. One that is also for others only loses their name.
