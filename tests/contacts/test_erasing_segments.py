@@ -1,5 +1,7 @@
 """Erasure takes a recipient's id out of segments, and leaves everyone else selected as before."""
 
+import json
+
 import psycopg
 import pytest
 
@@ -90,3 +92,11 @@ def test_a_segment_at_the_limit_of_its_parts_still_runs(shop, login):
     confirmed(shop, login, {"or": [{"attribute": "customer", "eq": n} for n in range(499)]})
     shop.erase_recipient("shop", "1")
     assert [job.recipient for job in shop.pretend()] == ["2"]
+
+
+def test_a_segment_at_the_limit_of_its_size_still_runs(shop, login):
+    customers(shop, "text", {"a": "a", "b": "b"})
+    room = 256 * 1024 - len(json.dumps({"attribute": "customer", "in": ["a", "b", ""]}))
+    confirmed(shop, login, {"attribute": "customer", "in": ["a", "b", "x" * room]})
+    shop.erase_recipient("shop", "a")
+    assert [job.recipient for job in shop.pretend()] == ["b"]

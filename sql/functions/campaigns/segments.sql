@@ -5,14 +5,16 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     zone text := campaign_zone(k.app);
     its_directory text := (require_app(k.app)).directory;
-    chosen text := condition_sql(k.segment, jsonb_build_object(
+    scope jsonb := jsonb_build_object(
         'app', k.app, 'campaign_id', k.id, 'zone', zone, 'now', format('%L::timestamptz', to_jsonb(at) #>> '{}'),
         'fields', (SELECT coalesce(jsonb_object_agg(a.name, jsonb_build_object(
                               'type', a.type, 'sql', attribute_sql(a.name, a.type, zone))), '{}')
                    FROM attribute a WHERE a.app = k.app),
         'selectors', jsonb_build_object('group', 'segment_group_sql', 'platform', 'segment_platform_sql',
-                                        'subscription', 'segment_subscription_sql', 'audience', 'segment_audience_sql')),
-        'segment');
+                                        'subscription', 'segment_subscription_sql', 'audience', 'segment_audience_sql'));
+    -- Once confirmed it is not held to the limits of size again: an erasure may have lengthened it.
+    chosen text := CASE WHEN k.status IN ('draft', 'previewed') THEN condition_sql(k.segment, scope, 'segment')
+                        ELSE clause_sql(k.segment, scope, 'segment') END;
 BEGIN
     IF EXISTS (SELECT FROM app other WHERE other.directory = its_directory AND other.name <> k.app) THEN
         chosen := chosen || format(
