@@ -30,7 +30,7 @@ def test_an_event_whose_feed_is_turned_off_before_planning_is_discarded(blog):
 
 
 def test_an_event_that_is_stopped_has_its_reason(blog):
-    blog.cancel_event("shop", blog.send("shop", "post"))
+    assert blog.cancel_event("shop", blog.send("shop", "post")) == 1
     for _ in range(2):
         blog.send("shop", "post", idempotency_key="k")
     assert sorted(outcomes(blog)) == [
@@ -96,3 +96,11 @@ def test_a_public_event_outlives_someone_whom_it_excludes(blog, is_planned):
     blog.erase_recipient("shop", "alice")
     assert outcomes(blog) == [("feed:blog", "queued", None)]
     assert blog.value("SELECT exclude FROM tidings.event") == []
+
+
+def test_the_books_show_a_published_event_that_has_no_outcome(blog):
+    blog.send("shop", "post")
+    blog.plan_all()
+    assert blog.check_books() == []
+    blog.rows("DELETE FROM tidings_private.notification")
+    assert blog.rows("SELECT problem FROM tidings.check_books()") == [("the event has no outcome",)]

@@ -20,7 +20,7 @@ BEGIN
         WHERE NOT EXISTS (SELECT FROM tidings.event e WHERE e.status = 'pending' AND e.app = app AND e.id < id
                                                         AND e.idempotency_key = cancelled.idempotency_key);
         PERFORM stop_events(ARRAY[(id, 'discarded', 'cancelled', NULL, NULL)::ruling], clock());
-        RETURN cardinality(cancelled.recipients);
+        RETURN greatest(cardinality(cancelled.recipients), 1);  -- with none, it was for a public feed
     END IF;
     -- What a worker holds is left unlocked, so that it can be settled. It meets the last check before any retry.
     RETURN withdraw(ARRAY(SELECT n.id FROM notification n

@@ -29,7 +29,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
         SELECT e.id, e.status, e.recipients FROM tidings.event e
         WHERE NOT EXISTS (SELECT FROM expiring_event x WHERE x.event_id = e.id AND x.cleared_before IS NOT NULL))
     SELECT 'the event has no outcome', e.id, NULL::bigint FROM kept e
-    WHERE e.status IN ('planned', 'discarded', 'failed') AND e.recipients <> '{}'
+    WHERE e.status IN ('planned', 'discarded', 'failed')
       AND NOT EXISTS (SELECT FROM notification n WHERE n.event_id = e.id)
     UNION ALL
     SELECT format('recipient %s has no outcome', missing.recipient), missing.id, NULL
