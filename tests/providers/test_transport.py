@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import subprocess
+from selectors import DefaultSelector
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ from tests.support.adapters import make_message, send, send_each, with_adapter
 from tests.support.certificates import Authority
 from tests.support.http_server import Fault, LocalServer, Raw, Response
 from tests.support.webhook_receiver import WEBHOOK_SECRET
-from tidings.providers import transport
+from tidings.providers import transfers, transport
 from tidings.providers.base import Verdict
 
 CONFIG = {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.1"]}
@@ -130,3 +131,39 @@ def test_a_socket_that_cannot_be_made_fails_quietly(monkeypatch, capfd):
         outcome = send("webhook", CONFIG, make_message(server.url))
     assert (outcome.verdict, outcome.unknown) == (Verdict.NETWORK, False)
     assert capfd.readouterr().err == ""
+
+
+def test_a_call_whose_socket_cannot_be_watched_fails_alone(monkeypatch):
+    class Full(DefaultSelector):
+        def register(self, *arguments):
+            if is_full:
+                raise OSError(errno.ENOSPC, "no more watches")
+            return super().register(*arguments)
+
+    async def use(adapter):
+        nonlocal is_full
+        failed = await adapter.send(make_message(server.url, timeout=0.2))
+        is_full = False
+        server.handler = Response()
+        return failed, await adapter.send(make_message(server.url))
+
+    is_full = True
+    monkeypatch.setattr(transfers, "DefaultSelector", Full)
+    with LocalServer(Fault.HANG) as server:
+        failed, later = with_adapter("webhook", CONFIG, use)
+    assert (failed.verdict, later.verdict) == (Verdict.TIMEOUT, Verdict.OK)
+
+
+def test_each_call_times_out_by_its_own_limit():
+    async def use(adapter):
+        patient = asyncio.create_task(adapter.send(make_message(server.url, timeout=600)))
+        await asyncio.to_thread(server.wait_for, 1)
+        hasty = [await adapter.send(make_message(server.url, timeout=0.05)) for _ in range(2)]
+        assert not patient.done()
+        await adapter.close()
+        return hasty, await patient
+
+    with LocalServer(Fault.HANG) as server:
+        hasty, closed = with_adapter("webhook", CONFIG, use)
+    assert [outcome.verdict for outcome in hasty] == [Verdict.TIMEOUT] * 2
+    assert (closed.verdict, closed.unknown) == (Verdict.NETWORK, True)

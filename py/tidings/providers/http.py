@@ -174,7 +174,7 @@ class HttpAdapter(Adapter):
     async def close(self) -> None:
         self._route.cache_clear()
         while self._transports:
-            await self._transports.popitem()[1].close()
+            self._transports.popitem()[1].close()
 
     async def request(
         self,

@@ -18,6 +18,7 @@ from yarl import URL
 from tidings.providers.base import Outcome, Verdict
 from tidings.providers.guard import BLOCKED, Guard, literal_address
 from tidings.providers.lookups import look_up
+from tidings.providers.transfers import Result, Transfers
 
 REPLY_LIMIT = 64 * 1024
 # Servers close idle connections, and a request that meets such a close has an unknown outcome.
@@ -27,11 +28,8 @@ _SPARE_CONNECTIONS = 64
 # libcurl would send a line break in a header as it is.
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01][ \t]+([1-9]\d\d)\s")
-# Despite its name, libcurl gives the second for a malformed reply in any protocol.
-_NOT_HTTP = (pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY)
-_UNREADABLE = (pycurl.E_FTP_WEIRD_SERVER_REPLY, "")
-
-Failure = tuple[Any, ...]  # libcurl's code and its text
+# What libcurl says of a reply with no status. Despite its name, the second is for any protocol.
+_NOT_HTTP = (pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY, pycurl.E_OK)
 
 
 class Response(NamedTuple):
@@ -46,7 +44,7 @@ class Transport:
     def __init__(self, guard: Guard | None, bad_certificate: Verdict) -> None:
         self._guard = guard
         self._bad_certificate = bad_certificate
-        self._multi = pycurl.AsyncCurlMulti()
+        self._transfers = Transfers()
         self._idle: list[_Call] = []
         self._calls_made = 0
 
@@ -60,30 +58,22 @@ class Transport:
         call = self._idle.pop() if self._idle else self._new_call()
         call.prepare(url, lines, body if method == "POST" else None, seconds)
         deadline = monotonic() + seconds
-        failure = await self._perform(call)
+        result = await self._transfers.perform(call.curl)
         if call.needs_lookup:
-            failure = await self._look_up_and_perform(call, URL(url, encoded=True), deadline)
-        self._idle.append(call)  # not if cancelled, when libcurl still holds it
+            result = await self._look_up_and_perform(call, URL(url, encoded=True), deadline)
+        self._idle.append(call)
         status = call.status()
         # Once the status has come, it may be all that the adapter needs.
         if status is None:
-            return call.outcome(failure[0], failure[1], self._bad_certificate)
+            return call.outcome(*result, self._bad_certificate)
         return Response(status, call.headers() if status >= 300 else {}, b"".join(call.body))
 
-    async def close(self) -> None:
-        await self._multi.aclose()
+    def close(self) -> None:
+        self._transfers.close()
         while self._idle:
             self._idle.pop().curl.close()
 
-    async def _perform(self, call: "_Call") -> Failure:
-        """Returns the failure to report if no status came."""
-        try:
-            await self._multi.add_handle(call.curl)
-        except pycurl.error as error:
-            return error.args
-        return _UNREADABLE
-
-    async def _look_up_and_perform(self, call: "_Call", url: URL, deadline: float) -> Failure:
+    async def _look_up_and_perform(self, call: "_Call", url: URL, deadline: float) -> Result:
         host, port = str(url.raw_host), url.port or 0
         if literal_address(host) is None:
             try:
@@ -97,13 +87,13 @@ class Transport:
             # With the plus, libcurl keeps them for a minute, as it would its own.
             call.curl.setopt(pycurl.RESOLVE, [f"+{host}:{port}:{addresses}"])
         call.curl.setopt(pycurl.TIMEOUT_MS, max(1, math.ceil((deadline - monotonic()) * 1000)))
-        failure = await self._perform(call)
+        result = await self._transfers.perform(call.curl)
         call.curl.unsetopt(pycurl.RESOLVE)
-        return failure
+        return result
 
     def _new_call(self) -> "_Call":
         self._calls_made += 1
-        self._multi.setopt(pycurl.M_MAXCONNECTS, self._calls_made + _SPARE_CONNECTIONS)
+        self._transfers.multi.setopt(pycurl.M_MAXCONNECTS, self._calls_made + _SPARE_CONNECTIONS)
         return _Call(self._guard)
 
 
