@@ -33,9 +33,8 @@ class Transfers:
         self._selector = DefaultSelector()
         self._loop.add_reader(self._selector.fileno(), self._turn)
         self._timer: asyncio.Handle | None = None
-        self._asked_ms: deque[int] = deque(
-            maxlen=1
-        )  # only a turn's last request for a timer counts
+        # Only a turn's last request for a timer counts.
+        self._asked_ms: deque[int] = deque(maxlen=1)
         self.multi = pycurl.CurlMulti()
         self.multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self.multi.setopt(pycurl.M_TIMERFUNCTION, self._asked_ms.append)
