@@ -12,11 +12,11 @@ demo: postgres  ## Watch an order become an email and a signed webhook
 dev: postgres  ## Keep a local hub running, with its data kept; ARGS=--sample adds traffic
 	@$(BIN)/tidings dev $(ARGS)
 
-test: $(VENV)/.with-dev postgres  ## ARGS='tests/install -k race' narrows the run
+test: $(VENV)/.with-dev postgres  ## ARGS='tests/db/install -k race' narrows the run
 	$(BIN)/pytest -n 2 $(ARGS)
 
-faults: $(VENV)/.with-dev postgres  ## The full form of tests/faults; see docs/faults.md
-	FAULTS=full $(BIN)/pytest tests/faults $(ARGS)
+faults: $(VENV)/.with-dev postgres  ## The full form of tests/system/faults; see docs/internals/faults.md
+	FAULTS=full $(BIN)/pytest tests/system/faults $(ARGS)
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .
@@ -26,7 +26,7 @@ lint: $(VENV)/.with-dev
 bench: $(VENV)/.with-bench postgres
 	$(BIN)/python -m tests.bench $(ARGS)
 
-docs: postgres  ## Write docs/sql-reference.md from the catalogue
+docs: postgres  ## Write docs/reference/sql.md from the catalogue
 	$(BIN)/python -m scripts.sql_reference
 
 postgres: $(VENV)/.installed

@@ -2,7 +2,7 @@
 # Usage: ensure-postgres.sh PYTHON. Installs a PostgreSQL server unless Tidings can find one.
 set -eu
 
-if "$1" -c 'from tidings.local.binaries import find_server; exit(not find_server())'; then
+if "$1" -c 'from tidings.dev.binaries import find_server; exit(not find_server())'; then
     exit 0
 elif command -v apt-get >/dev/null; then
     echo "This machine has no PostgreSQL server of version 15 or later. Installing it with apt."

@@ -1,4 +1,4 @@
-"""Write docs/sql-reference.md from the catalogue of a freshly migrated database."""
+"""Write docs/reference/sql.md from the catalogue of a freshly migrated database."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,10 +7,10 @@ from typing import Any
 
 import psycopg
 
-from tidings.install import migrate
-from tidings.local.cluster import Cluster
+from tidings.db.install import migrate
+from tidings.dev.cluster import Cluster
 
-PAGE = Path(__file__).parents[1] / "docs" / "sql-reference.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "sql.md"
 Connection = psycopg.Connection[tuple[Any, ...]]
 
 _ROLES = r"SELECT rolname FROM pg_roles WHERE rolname LIKE 'tidings\_%' ORDER BY 1"

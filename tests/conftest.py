@@ -12,8 +12,8 @@ from psycopg.conninfo import conninfo_to_dict
 from pytest_postgresql import factories
 from pytest_postgresql.janitor import DatabaseJanitor
 
-from tidings.install import migrate
-from tidings.local.cluster import SUPERUSER, Cluster
+from tidings.db.install import migrate
+from tidings.dev.cluster import SUPERUSER, Cluster
 
 ROOT = Path(__file__).parents[1]
 OWNER = "hub_owner"

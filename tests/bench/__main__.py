@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tests.bench.rig import Rig
-from tidings.local.cluster import Cluster
+from tidings.dev.cluster import Cluster
 
 CASES = sorted(path.stem for path in Path(__file__).with_name("cases").glob("[!_]*.py"))
 

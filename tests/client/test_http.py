@@ -17,15 +17,15 @@ from standardwebhooks import Webhook
 
 from tests.support.http_server import Fault, LocalServer, Response, unused_port
 from tests.support.webhook_receiver import WEBHOOK_SECRET
-from tidings.api.routes.events import MAX_EVENT_BODY
 from tidings.client import Client, InvalidCallback, Refused, Unavailable, http, verify_callback
+from tidings.web.api.routes.events import MAX_EVENT_BODY
 
 
 def test_importing_loads_no_server_worker_or_framework():
     code = "import sys, tidings.client; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "tidings.client.reporter" in loaded
-    heavy = {"flask", "aiohttp", "jinja2", "tidings.worker", "tidings.api", "sqlalchemy", "django"}
+    heavy = {"flask", "aiohttp", "jinja2", "tidings.worker", "tidings.web", "sqlalchemy", "django"}
     assert not loaded & heavy
 
 

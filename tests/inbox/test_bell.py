@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 from tests.support.inbox import post
-from tidings.api import lookout
+from tidings.web.api import inbox_poller
 
 expect.set_options(timeout=20_000)
 
@@ -16,9 +16,9 @@ expect.set_options(timeout=20_000)
 @pytest.fixture
 def site(inboxes, api, live_server, monkeypatch):
     """The address of the shop's own site, where alice is signed in."""
-    monkeypatch.setattr(lookout, "LOOK_EVERY_SECONDS", 0.05)
+    monkeypatch.setattr(inbox_poller, "LOOK_EVERY_SECONDS", 0.05)
     is_over = threading.Event()
-    lookout.Lookout(api.app, 8, lambda: not is_over.is_set())
+    inbox_poller.InboxPoller(api.app, 8, lambda: not is_over.is_set())
     app = Flask("shop")
 
     @app.get("/")

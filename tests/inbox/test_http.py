@@ -10,8 +10,8 @@ from urllib.request import Request, urlopen
 import pytest
 
 from tests.support.inbox import post
-from tidings.api import lookout
 from tidings.errors import UserError
+from tidings.web.api import inbox_poller
 
 OWN = "/apps/shop/inbox"
 ALICES = "/apps/shop/recipients/alice/inbox"
@@ -99,8 +99,8 @@ def test_changes_resume_from_a_seq_in_pages(inboxes, alice):
 
 
 def test_a_page_that_cannot_be_kept_waiting_is_told_to_poll(api, alice, monkeypatch):
-    monkeypatch.setattr(lookout, "MOST_WAITING", 0)
-    lookout.Lookout(api.app, 1, lambda: True)
+    monkeypatch.setattr(inbox_poller, "MOST_WAITING", 0)
+    inbox_poller.InboxPoller(api.app, 1, lambda: True)
     version = alice.get(f"{OWN}/changes").json["version"]
     assert alice.get(f"{OWN}/changes?version={version}").json["retry_after"] == 3
 

@@ -108,9 +108,9 @@ def test_erasure_takes_an_entry_that_is_being_filed(inboxes):
     inboxes.plan_all()
     [claimed] = inboxes.claim_texts()
     with inboxes.connect(autocommit=True) as eraser, ThreadPoolExecutor() as pool:
-        with inboxes.connect() as filer:
+        with inboxes.connect() as inbox_writer:
             text = {"ids": claimed.ids, "subject": "Private", "body": ""}
-            filer.execute("SELECT tidings.file_texts(%s)", [Jsonb([text])])
+            inbox_writer.execute("SELECT tidings.file_texts(%s)", [Jsonb([text])])
             erasure = pool.submit(eraser.execute, "SELECT tidings.erase_recipient('shop', 'alice')")
             eventually(lambda: inboxes.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
         erasure.result()

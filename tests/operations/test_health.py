@@ -4,10 +4,10 @@ import psycopg
 import pytest
 from click.testing import CliRunner
 
-from tidings import credentials
-from tidings.api import create_app
 from tidings.cli import main
-from tidings.local.ports import free_port
+from tidings.dev.ports import free_port
+from tidings.signing import credentials
+from tidings.web.app import create_app
 
 MAIL = {"host": "127.0.0.1", "port": 1, "from": "shop@example.com"}
 
@@ -160,7 +160,7 @@ def test_an_old_transaction_of_another_role_shows_without_any_privilege(well, lo
 
 
 def test_a_pending_migration_takes_the_api_out_of_service(well, api):
-    well.rows("DELETE FROM tidings_private.installed_step WHERE name LIKE '%%health.view%%'")
+    well.rows("DELETE FROM tidings_private.installed_step WHERE name LIKE '%%health.late%%'")
     assert probes(api.anonymous) == [503, 503]
     assert "tidings migrate" in doctor(well.url).output
     assert well.start_worker().wait() == 1
@@ -181,7 +181,7 @@ def test_a_read_only_database_is_out_of_service_but_a_read_only_session_is_not(w
 
 
 def test_without_a_database_the_probes_fail_and_name_no_host(monkeypatch):
-    monkeypatch.setattr("tidings.api.database.WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("tidings.web.database.WAIT_SECONDS", 0.1)
     url = f"postgresql://127.0.0.1:{free_port()}/hub"
     app = create_app(url)
     with app.extensions["pool"]:

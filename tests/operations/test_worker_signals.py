@@ -8,8 +8,8 @@ from unittest.mock import Mock
 from urllib.request import urlopen
 
 from tests.support.hub import eventually
-from tidings import credentials
-from tidings.local.ports import free_port
+from tidings.dev.ports import free_port
+from tidings.signing import credentials
 from tidings.worker import heartbeat
 from tidings.worker.database import Database
 from tidings.worker.logs import _Formatter

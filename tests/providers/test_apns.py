@@ -12,7 +12,7 @@ from tests.support.http2_server import Http2Server
 from tests.support.http_server import Fault, Response, unused_port
 from tests.support.push_keys import pem
 from tests.support.routing import order, use_channel
-from tidings.providers.apns import Apns
+from tidings.providers.adapters.apns import Apns
 from tidings.providers.base import Verdict
 
 KEY = ec.generate_private_key(ec.SECP256R1())

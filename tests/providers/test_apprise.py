@@ -9,7 +9,7 @@ from apprise.plugins import N_MGR
 import tidings
 from tests.support.adapters import make_message, send
 from tests.support.http_server import Fault, LocalServer, Response
-from tidings.providers.apprise import DEFAULT_SCHEMES
+from tidings.providers.adapters.apprise import DEFAULT_SCHEMES
 from tidings.providers.base import Verdict
 from tidings.providers.guard import Guard
 from tidings.providers.shared.socket_guard import Watch, guarded_sockets

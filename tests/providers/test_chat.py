@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tests.providers.cases import dingtalk, feishu, slack, telegram, wecom
 from tests.support.adapters import make_message, send
 from tests.support.http_server import LocalServer
+from tidings.providers.adapters.dingtalk import signature as dingtalk_signature
+from tidings.providers.adapters.feishu import signature as feishu_signature
 from tidings.providers.base import Verdict
-from tidings.providers.dingtalk import signature as dingtalk_signature
-from tidings.providers.feishu import signature as feishu_signature
 from tidings.providers.shared.chat import defuse
 
 TEXT_OF = {

@@ -10,8 +10,8 @@ import pytest
 from tests.support.adapters import make_message, send, send_each, with_adapter
 from tests.support.http_server import Fault, LocalServer, Response
 from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tidings.providers.adapters.smtp import Smtp
 from tidings.providers.base import Verdict
-from tidings.providers.smtp import Smtp
 
 CONFIG = {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.0/8", "::1"]}
 MANY = 100  # more than libcurl or the event loop has threads

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support.adapters import make_message
 from tidings.providers.base import Attachment, Verdict
-from tidings.providers.mail_headers import UnmailableError, heading_of, parse_mailbox
-from tidings.providers.mime import build_mail
+from tidings.providers.mail.headers import UnmailableError, heading_of, parse_mailbox
+from tidings.providers.mail.mime import build_mail
 
 SENDER = parse_mailbox("Shop <shop@example.com>", "from")
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -3,16 +3,16 @@
 import re
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
 from tests.support.adapters import make_message, send
 from tests.support.http_server import LocalServer, Response
+from tests.support.paths import ROOT
 from tidings.providers import adapter_classes
 from tidings.providers.base import Verdict
 
-PAGE = (Path(__file__).parents[2] / "docs/providers.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/guides/providers.md").read_text(encoding="utf-8")
 SOURCE, PROJECT = (re.search(f"```{kind}\n(.*?)```", PAGE, re.S)[1] for kind in ("python", "toml"))
 [(GROUP, ENTRIES)] = tomllib.loads(PROJECT)["project"]["entry-points"].items()
 

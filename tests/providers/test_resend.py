@@ -8,9 +8,9 @@ from standardwebhooks import Webhook
 from tests.providers.cases.resend import CASE
 from tests.support.http_server import LocalServer
 from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tidings.providers.adapters.resend import Resend
 from tidings.providers.base import Attachment
 from tidings.providers.receipts import BadSignatureError, Receipt
-from tidings.providers.resend import Resend
 
 CONFIG = {"webhook_secret": WEBHOOK_SECRET}
 URL = "https://hub.example/receipts/mail"

@@ -5,7 +5,7 @@ import pytest
 from tests.support.adapters import make_message, probe, send, send_each, with_adapter
 from tests.support.http_server import unused_port
 from tests.support.smtp_server import DROP, HANG, SmtpServer
-from tidings.providers import smtp
+from tidings.providers.adapters import smtp
 from tidings.providers.base import Verdict
 
 MESSAGE = make_message("alice@example.com")

@@ -3,8 +3,8 @@ import pytest
 from tests.providers.cases.telegram import CASE, KEY, TOKEN, error, serve
 from tests.support.adapters import with_adapter
 from tests.support.http_server import Fault, LocalServer
+from tidings.providers.adapters.telegram import Telegram
 from tidings.providers.base import Verdict
-from tidings.providers.telegram import Telegram
 
 
 def test_an_acknowledge_token_becomes_a_button_in_place_of_the_link():

@@ -12,8 +12,8 @@ from tests.support.adapters import make_message, send, send_each, with_adapter
 from tests.support.certificates import Authority
 from tests.support.http_server import Fault, LocalServer, Raw, Response
 from tests.support.webhook_receiver import WEBHOOK_SECRET
-from tidings.providers import transfers, transport
 from tidings.providers.base import Verdict
+from tidings.providers.http import transfers, transport
 
 CONFIG = {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.1"]}
 

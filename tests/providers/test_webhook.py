@@ -8,8 +8,8 @@ from standardwebhooks import WebhookVerificationError
 
 from tests.support.adapters import make_message, send
 from tests.support.http_server import Fault, LocalServer, Response
+from tidings.providers.adapters.webhook import Webhook
 from tidings.providers.base import Verdict
-from tidings.providers.webhook import Webhook
 
 OTHER_SECRET = "whsec_YW5vdGhlciBzZWNyZXQsIGZvciB0ZXN0cyBvbmx5"
 

@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tidings.rendering import Template, library
 
-MANUAL = (Path(__file__).parents[2] / "docs/templates.md").read_text()
+MANUAL = (ROOT / "docs/guides/templates.md").read_text()
 
 
 def test_the_manual_names_every_filter_method_and_function():

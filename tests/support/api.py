@@ -7,11 +7,11 @@ from unittest.mock import patch
 import pytest
 from flask.testing import FlaskClient
 
-from tidings import catalogue
-from tidings.api import create_app
-from tidings.api.database import create_pool
-from tidings.api.endpoint import PREFIX
-from tidings.apply import apply, read_file
+from tidings.admin.apply import apply, read_file
+from tidings.db import catalogue
+from tidings.web.api.endpoint import PREFIX
+from tidings.web.app import create_app
+from tidings.web.database import create_pool
 
 
 class TokenClient(FlaskClient):

@@ -12,12 +12,12 @@ import pytest
 from psycopg import sql
 from psycopg.types.json import Jsonb
 
-from tidings import credentials
 from tidings.providers import adapter_classes
-from tidings.worker.courier import Courier
+from tidings.signing import credentials
 from tidings.worker.database import Database
-from tidings.worker.filer import Filer
+from tidings.worker.inbox_writer import InboxWriter
 from tidings.worker.job import Job
+from tidings.worker.sender import Sender
 
 START = datetime(2027, 1, 4, 12, tzinfo=UTC)  # a Monday
 
@@ -114,17 +114,17 @@ class Hub:
     async def _deliver(self):
         database = Database(self.url, 2)
         await database.open()
-        courier = Courier(database)
+        sender = Sender(database)
         try:
             while jobs := self.claim_all():
                 while jobs:
-                    reports = [await courier.deliver(Job._make(job)) for job in jobs]
+                    reports = [await sender.deliver(Job._make(job)) for job in jobs]
                     jobs = self.settle(Jsonb([_fields(report) for report in reports]))
-            filer = Filer(database)
-            while await filer.file_batch():
+            inbox_writer = InboxWriter(database)
+            while await inbox_writer.file_batch():
                 pass
         finally:
-            await courier.close()
+            await sender.close()
             await database.close()
 
     def start_worker(self, *arguments, url=None, **popen):

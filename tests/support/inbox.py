@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tidings.worker.database import Database
-from tidings.worker.filer import Filer
+from tidings.worker.inbox_writer import InboxWriter
 
 
 def file_all(hub):
@@ -16,8 +16,8 @@ def file_all(hub):
         database = Database(hub.url, 1)
         await database.open()
         try:
-            filer = Filer(database)
-            while await filer.file_batch():
+            inbox_writer = InboxWriter(database)
+            while await inbox_writer.file_batch():
                 pass
         finally:
             await database.close()

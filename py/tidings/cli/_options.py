@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tidings import exact_json
+from tidings.db import exact_json
 from tidings.errors import UserError
 
 

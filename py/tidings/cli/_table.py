@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tidings import exact_json
+from tidings.db import exact_json
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from tidings import links
-from tidings.apply import apply, read_file
-from tidings.catalogue import connect
+from tidings.admin.apply import apply, read_file
+from tidings.db.catalogue import connect
+from tidings.signing import links
 
 
 @click.command("apply")

@@ -8,9 +8,10 @@ from typing import Any
 import click
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from tidings import campaigns, catalogue, exact_json
+from tidings.admin import campaigns
 from tidings.cli._options import parse_json
 from tidings.cli._table import json_option, print_rows
+from tidings.db import catalogue, exact_json
 from tidings.errors import UserError
 
 _OUTCOMES = ("sent", "digested", "discarded", "failed", "pending")

@@ -4,7 +4,7 @@ import signal
 
 import click
 
-from tidings.local.demo import play
+from tidings.dev.demo import play
 
 
 @click.command("demo")

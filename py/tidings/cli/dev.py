@@ -10,15 +10,15 @@ from pathlib import Path
 
 import click
 
-from tidings.catalogue import call
+from tidings.db.catalogue import call
+from tidings.dev.cluster import Cluster
+from tidings.dev.mailbox import Mailbox
+from tidings.dev.sample import open_market
+from tidings.dev.shop import open_shop
+from tidings.dev.sinks import Arrival
+from tidings.dev.stack import Stack, running_stack, sole_use
+from tidings.dev.storefront import storefront
 from tidings.errors import UserError
-from tidings.local.cluster import Cluster
-from tidings.local.mailbox import Mailbox
-from tidings.local.sample import open_market
-from tidings.local.shop import open_shop
-from tidings.local.sinks import Arrival
-from tidings.local.stack import Stack, running_stack, sole_use
-from tidings.local.storefront import storefront
 
 _DATABASE_PORT = 5470
 _STOREFRONT_PORT = 8472

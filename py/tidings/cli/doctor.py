@@ -4,9 +4,12 @@ import sys
 
 import click
 
-from tidings import catalogue, credentials, exact_json, health, settings
+from tidings import settings
+from tidings.admin import health
 from tidings.cli._table import json_option
+from tidings.db import catalogue, exact_json
 from tidings.errors import UserError
+from tidings.signing import credentials
 
 _COLOURS = {"up": "green", "degraded": "yellow", "down": "red", "out_of_service": "red"}
 _EXIT_CODES = {"up": 0, "degraded": 1, "down": 2, "out_of_service": 2}

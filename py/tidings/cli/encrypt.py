@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from tidings.credentials import seal
+from tidings.signing.credentials import seal
 
 
 @click.command("encrypt")

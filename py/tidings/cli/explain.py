@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from tidings.catalogue import call, connect
 from tidings.cli._options import parse_json
 from tidings.cli._table import json_option, print_rows
+from tidings.db.catalogue import call, connect
 
 
 @click.command("explain")

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from tidings.catalogue import call, connect
+from tidings.admin.conditions import compile_condition
 from tidings.cli._table import json_option, print_rows
-from tidings.conditions import compile_condition
+from tidings.db.catalogue import call, connect
 
 app_option = click.option("--app", required=True, help="The app that sends.")
 

@@ -8,10 +8,10 @@ import click
 from rich.console import Console
 from rich.progress import Progress
 
-from tidings.catalogue import connect
+from tidings.admin.importing import Import, importing
+from tidings.admin.importing.files import records
+from tidings.db.catalogue import connect
 from tidings.errors import UserError
-from tidings.importing import Import, importing
-from tidings.importing.files import records
 
 
 @click.command("import")

@@ -14,7 +14,7 @@ from tidings.errors import UserError
 @click.option("--app", default="myapp", show_default=True, help="The app's name.")
 def command(file: Path, app: str) -> None:
     """Write a starter file for `tidings apply`, with the usual categories."""
-    starter = (files("tidings") / "starter.yaml").read_text(encoding="utf-8")
+    starter = (files("tidings.admin") / "starter.yaml").read_text(encoding="utf-8")
     try:
         with file.open("x", encoding="utf-8") as written:
             written.write(starter.replace("app: myapp", f"app: {json.dumps(app)}"))

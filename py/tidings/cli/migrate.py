@@ -2,7 +2,9 @@
 
 import click
 
-from tidings import catalogue, install, links, settings
+from tidings import settings
+from tidings.db import catalogue, install
+from tidings.signing import links
 
 
 @click.command("migrate")

@@ -2,8 +2,8 @@
 
 import click
 
-from tidings.catalogue import call, connect
 from tidings.cli._table import json_option, print_rows
+from tidings.db.catalogue import call, connect
 
 _app = click.option("--app", help="Only this app. By default, the whole hub.")
 _type = click.option("--type", help="Only this event type of the app.")

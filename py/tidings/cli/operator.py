@@ -4,9 +4,10 @@ import sys
 
 import click
 
-from tidings import passwords, settings
-from tidings.catalogue import call, connect
+from tidings import settings
 from tidings.cli._table import json_option, print_rows
+from tidings.db.catalogue import call, connect
+from tidings.signing import passwords
 
 
 @click.group("operator")

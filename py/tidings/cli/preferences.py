@@ -2,8 +2,8 @@
 
 import click
 
-from tidings import links
-from tidings.catalogue import call, connect
+from tidings.db.catalogue import call, connect
+from tidings.signing import links
 
 
 @click.command("preferences")

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from tidings import catalogue, preview
+from tidings.admin import preview
 from tidings.cli._options import parse_json
+from tidings.db import catalogue
 
 
 @click.command("preview")

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from tidings import exact_json
-from tidings.catalogue import call, connect
 from tidings.cli._table import json_option, print_rows
+from tidings.db import exact_json
+from tidings.db.catalogue import call, connect
 from tidings.errors import UserError
 
 _SHOWN = (
@@ -51,23 +51,25 @@ def list_providers(as_json: bool) -> None:
 @click.option("--data", metavar="JSON", default="{}", help="Values for the binding's data keys.")
 def send_test(provider: str, address: str | None, event_type: str | None, data: str) -> None:
     """Send a test message through one provider, even a disabled one. It uses no quota."""
-    from tidings import trials  # loads every adapter
+    from tidings.admin import provider_tests  # loads every adapter
 
     values = exact_json.parse(data)
     if not isinstance(values, dict):
         raise UserError("--data must be a JSON object")
     with connect() as conn:
-        _report(trials.send_test(partial(call, conn), provider, address, event_type, values))
+        _report(
+            provider_tests.send_test(partial(call, conn), provider, address, event_type, values)
+        )
 
 
 @command.command()
 @click.argument("provider")
 def probe(provider: str) -> None:
     """Check a provider's account without sending anything."""
-    from tidings import trials
+    from tidings.admin import provider_tests
 
     with connect() as conn:
-        _report(trials.probe(partial(call, conn), provider))
+        _report(provider_tests.probe(partial(call, conn), provider))
 
 
 def _report(outcome: Mapping[str, Any]) -> None:

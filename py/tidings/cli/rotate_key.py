@@ -2,8 +2,8 @@
 
 import click
 
-from tidings.catalogue import connect
-from tidings.rotation import rotate_key
+from tidings.db.catalogue import connect
+from tidings.signing.rotation import rotate_key
 
 
 @click.command("rotate-key")

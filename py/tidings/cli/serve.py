@@ -6,8 +6,9 @@ import click
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from tidings import credentials, links, settings
-from tidings.api.server import Server
+from tidings import settings
+from tidings.signing import credentials, links
+from tidings.web.server import Server
 
 
 @click.command("serve")

@@ -2,8 +2,8 @@
 
 import click
 
-from tidings.catalogue import call, connect
 from tidings.cli._table import json_option, print_rows
+from tidings.db.catalogue import call, connect
 
 
 @click.command("why")

@@ -10,9 +10,11 @@ import click
 import psycopg
 import uvloop
 
-from tidings import credentials, install, links, settings
+from tidings import settings
+from tidings.db import install
 from tidings.errors import UserError
 from tidings.providers import adapter_classes
+from tidings.signing import credentials, links
 from tidings.version import VERSION
 from tidings.worker import Worker
 from tidings.worker.liveness import liveness

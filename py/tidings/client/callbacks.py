@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from tidings.client.errors import InvalidCallback
-from tidings.providers.standard_webhooks import sign, signing_keys
+from tidings.standard_webhooks import sign, signing_keys
 
 
 class Headers(Protocol):

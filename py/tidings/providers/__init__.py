@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from types import MappingProxyType
 
+from tidings.providers import adapters
 from tidings.providers.base import Adapter
 
 ENTRY_POINT_GROUP = "tidings.adapters"
@@ -34,7 +35,7 @@ def adapter_classes() -> Mapping[str, type[Adapter]]:
 
 
 def _built_in() -> Iterator[type[Adapter]]:
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+    for module in pkgutil.iter_modules(adapters.__path__, f"{adapters.__name__}."):
         yield from filter(_is_adapter, vars(import_module(module.name)).values())
 
 

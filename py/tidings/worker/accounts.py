@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tidings.accounts import make_adapter
+from tidings.admin.accounts import make_adapter
 from tidings.errors import UserError
 from tidings.providers.base import Adapter
 from tidings.worker.database import Database

@@ -7,11 +7,13 @@ from urllib.parse import quote
 
 import orjson
 
-from tidings import credentials, exact_json, links, rendering, settings
+from tidings import rendering, settings
+from tidings.db import exact_json
 from tidings.providers.base import Attachment, Message
 from tidings.rendering import Rendered, TemplateError
 from tidings.rendering.repeats import counted
 from tidings.rendering.values import MASK
+from tidings.signing import credentials, links
 from tidings.worker.database import Database
 from tidings.worker.digests import DIGEST_TYPE, digest_data
 from tidings.worker.job import Job

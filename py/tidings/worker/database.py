@@ -11,7 +11,7 @@ from typing import Any, LiteralString
 import psycopg
 from psycopg_pool import AsyncConnectionPool
 
-from tidings.keepalives import with_keepalives
+from tidings.db.keepalives import with_keepalives
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from tidings import exact_json, rendering
+from tidings import rendering
+from tidings.db import exact_json
 from tidings.providers.text import shorten
 from tidings.rendering import Rendered, TemplateError
 from tidings.rendering.repeats import counted

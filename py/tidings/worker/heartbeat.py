@@ -8,8 +8,8 @@ from contextlib import suppress
 import psycopg
 from psycopg.types.json import Jsonb
 
-from tidings import credentials
-from tidings.accounts import UnequippedError, open_account
+from tidings.admin.accounts import UnequippedError, open_account
+from tidings.signing import credentials
 from tidings.version import VERSION
 from tidings.worker.database import Database
 from tidings.worker.ticker import Ticker

@@ -9,10 +9,10 @@ from time import monotonic
 
 import psycopg
 
-from tidings.worker.courier import Courier
 from tidings.worker.database import Database, describe
 from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job, Report
+from tidings.worker.sender import Sender
 from tidings.worker.settler import Settler
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Lane:
         channel: str,
         priority: str,
         database: Database,
-        courier: Courier,
+        sender: Sender,
         settler: Settler,
         on_short_claim: Callable[[], None],
     ) -> None:
@@ -40,7 +40,7 @@ class Lane:
         self.priority = priority
         self.concurrency = 1
         self._database = database
-        self._courier = courier
+        self._sender = sender
         self._settler = settler
         self._on_short_claim = on_short_claim
         self._ready: deque[tuple[float, Job]] = deque()
@@ -156,15 +156,15 @@ class Lane:
             or self.channel != "email"
             or _weight(job) <= MOST_PAYLOAD_BYTES
         ):
-            return await self._courier.deliver(job)
+            return await self._sender.deliver(job)
         try:
-            await asyncio.wait_for(self._courier.large_mail.acquire(), FRESH_SECONDS)
+            await asyncio.wait_for(self._sender.large_mail.acquire(), FRESH_SECONDS)
         except TimeoutError:
             return Report.released(job)
         try:
-            return await self._courier.deliver(job)
+            return await self._sender.deliver(job)
         finally:
-            self._courier.large_mail.release()
+            self._sender.large_mail.release()
 
     async def _deliver(self, job: Job) -> None:
         try:

@@ -3,9 +3,9 @@
 import logging
 
 from tidings.errors import UserError
+from tidings.providers.adapters.telegram import Telegram
+from tidings.providers.adapters.wechat import WeChat
 from tidings.providers.base import Verdict
-from tidings.providers.telegram import Telegram
-from tidings.providers.wechat import WeChat
 from tidings.worker.accounts import Accounts
 from tidings.worker.database import Database
 

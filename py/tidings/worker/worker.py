@@ -6,16 +6,16 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from tidings.worker.courier import Courier
 from tidings.worker.database import Database
-from tidings.worker.filer import Filer
 from tidings.worker.filter_time import call_with_filters
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
+from tidings.worker.inbox_writer import InboxWriter
 from tidings.worker.job import Job, Report
 from tidings.worker.lane import Lane
 from tidings.worker.pacer import pacer
 from tidings.worker.poller import Poller
 from tidings.worker.reconciler import Reconciler
+from tidings.worker.sender import Sender
 from tidings.worker.settler import Settler
 from tidings.worker.ticker import Ticker
 from tidings.worker.watcher import watcher
@@ -35,7 +35,7 @@ class Worker:
         self._planning, self._settling = Database(url, 1), Database(url, 1)
         self._database = Database(url, connections - 2)
         self._pools = (self._planning, self._settling, self._database)
-        self._courier = Courier(self._database)
+        self._sender = Sender(self._database)
         self._settler = Settler(self._settling, self._database, self._fail_over, self._resume_lanes)
         self._reconciler = Reconciler(self._database)
         self._ticker = Ticker(self._database)
@@ -45,7 +45,7 @@ class Worker:
         self._planner = Poller("plan", self._plan, 0.02, 0.5)
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
-        self._filer = Filer(self._database)
+        self._inbox_writer = InboxWriter(self._database)
         self._filing = Poller("file inbox entries", self._file, 0.01, 2.0)
         self._stop = asyncio.Event()
         self._crash: BaseException | None = None
@@ -80,7 +80,7 @@ class Worker:
         tasks = [*intake, *recording, *self._claimers]
         for task in tasks:
             task.cancel()
-        closing = [asyncio.create_task(part.close()) for part in (self._courier, self._reconciler)]
+        closing = [asyncio.create_task(part.close()) for part in (self._sender, self._reconciler)]
         closing.append(asyncio.create_task(self._heartbeat.sign_off()))
         await asyncio.wait([*tasks, *closing], timeout=CLOSING_SECONDS / 8)
         await asyncio.gather(*(pool.close() for pool in self._pools))
@@ -125,7 +125,7 @@ class Worker:
         return bool(handled)
 
     async def _file(self) -> bool:
-        if found := await self._filer.file_batch():
+        if found := await self._inbox_writer.file_batch():
             self._filing.wake()
         return found
 
@@ -138,7 +138,7 @@ class Worker:
                     channel,
                     priority,
                     self._database,
-                    self._courier,
+                    self._sender,
                     self._settler,
                     self._scout.wake_soon,
                 )

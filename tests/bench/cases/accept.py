@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from tests.bench.rig import Figure
-from tidings.local.binaries import postgres_bin
+from tidings.dev.binaries import postgres_bin
 
 CLIENTS = 8
 SECONDS = 5

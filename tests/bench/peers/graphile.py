@@ -7,9 +7,10 @@ from pathlib import Path
 import psycopg
 
 from tests.bench.rig import started
+from tests.support.paths import ROOT
 
 PACKAGE = "graphile-worker@0.17"
-HOME = Path(__file__).parents[3] / "build" / "graphile"
+HOME = ROOT / "build" / "graphile"
 SCRIPT = Path(__file__).with_name("graphile.cjs")
 
 

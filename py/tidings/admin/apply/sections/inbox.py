@@ -1,0 +1,13 @@
+"""The keys of the inbox and of RSS."""
+
+from tidings.admin.apply import TOP, Keys, Section
+
+SECTIONS = [Section("inbox_roles", "role")]
+
+KEYS = [
+    Keys("hub", "set_inbox_retention"),
+    Keys(TOP, "set_inbox_origins"),
+    Keys("inbox_roles", "grant_inbox"),
+    Keys("categories", "set_public_feed"),
+    Keys("event_types", "set_inbox_rule"),
+]

@@ -1,0 +1,33 @@
+"""`providers`, and the other keys of routing. Keys that no SQL function takes are settings."""
+
+from typing import Any
+
+from tidings.admin import accounts
+from tidings.admin.apply import Entry, Keys, Section
+
+Arguments = dict[str, Any]
+
+
+def _with_sealed_settings(entry: Entry, arguments: Arguments) -> Arguments:
+    given = arguments["settings"]
+    declared = accounts.declared_settings(entry.conn, arguments.get("type"), given, entry.known)
+    settings = {}
+    for name, value in given.items():
+        with entry.at(name).blamed():
+            settings[name] = accounts.stored_form(declared[name], value)
+    return arguments | {"settings": settings}
+
+
+def _checked_by_adapter(entry: Entry, arguments: Arguments) -> Arguments:
+    accounts.check_account(entry.conn, arguments["provider"])
+    return arguments
+
+
+SECTIONS = [Section("providers", "provider", per_app=False)]
+KEYS = [
+    Keys("providers", "set_provider", order=35, rest="settings", prepare=_with_sealed_settings),
+    # Takes no keys: it lets the adapter judge what the database has accepted.
+    Keys("providers", "sealed_account", order=36, prepare=_checked_by_adapter),
+    Keys("hub", "set_allow_list"),
+    Keys("event_types", "set_resend_interval"),
+]

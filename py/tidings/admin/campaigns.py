@@ -1,0 +1,63 @@
+"""What HTTP and the command line add to campaigns: SQL conditions, rendered samples and CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from tidings.admin import preview
+from tidings.admin.conditions import compile_condition
+from tidings.errors import UserError
+
+Call = Callable[[str, Mapping[str, Any]], Any]
+
+SELECTORS = ("group", "platform", "subscription", "audience")
+REPORT_COLUMNS = (
+    *("recipient", "channel", "address", "status", "reason", "detail"),
+    *("subject", "sent_at", "notification_id"),
+)
+_REPORT_PAGE = 5000
+# Where a spreadsheet may start a cell, whichever separator it splits by, if a formula follows.
+_BEFORE_FORMULA = re.compile(
+    r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)"
+)
+
+
+def with_compiled_segment(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A segment given as text is a SQL condition."""
+    if isinstance(segment := arguments.get("segment"), str):
+        return arguments | {"segment": compile_condition(segment, SELECTORS)}
+    return arguments
+
+
+def with_rendered_samples(result: dict[str, Any]) -> dict[str, Any]:
+    return result | {"samples": [_rendered(sample) for sample in result["samples"]]}
+
+
+def report_csv(call: Call, campaign: int) -> Iterator[str]:
+    """The report in pieces, each read in a transaction of its own."""
+    after = 0
+    lines: list[list[str]] = [list(REPORT_COLUMNS)]
+    while True:
+        rows = call("campaign_report", {"id": campaign, "after": after, "max": _REPORT_PAGE})
+        lines += [[_cell(row[name]) for name in REPORT_COLUMNS] for row in rows]
+        piece = io.StringIO()
+        csv.writer(piece, quoting=csv.QUOTE_ALL).writerows(lines)
+        yield piece.getvalue()
+        if len(rows) < _REPORT_PAGE:
+            return
+        after, lines = rows[-1]["place"], []
+
+
+def _rendered(sample: Mapping[str, Any]) -> dict[str, Any]:
+    about = {"recipient": sample["recipient"]["id"], "channel": sample["channel"]}
+    try:
+        message = preview.render(sample)
+    except UserError as error:
+        return about | {"error": str(error)}
+    return about | {part: message[part] for part in ("sender", "subject", "body", "html")}
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else _BEFORE_FORMULA.sub("'", str(value))

@@ -1,5 +1,0 @@
-"""The operators' console."""
-
-from tidings.console import console
-
-BLUEPRINTS = [console]

@@ -1,7 +1,0 @@
-"""`tidings apply`: turn a configuration file into calls of the SQL functions."""
-
-from tidings.apply.declarations import TOP, Entry, Keys, Section
-from tidings.apply.reader import read_file
-from tidings.apply.runner import Report, apply
-
-__all__ = ["TOP", "Entry", "Keys", "Report", "Section", "apply", "read_file"]

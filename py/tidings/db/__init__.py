@@ -1,0 +1,1 @@
+"""The database: its catalogue, its types, and installing Tidings in it."""

@@ -1,5 +1,0 @@
-"""Load recipients from CSV or JSON Lines."""
-
-from tidings.importing.loader import Import, Note, importing
-
-__all__ = ["Import", "Note", "importing"]

@@ -1,0 +1,143 @@
+"""Email through Resend's HTTP API, and Resend's signed receipts."""
+
+import hmac
+import time
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from tidings.providers.base import Message, Outcome, Setting, Verdict
+from tidings.providers.http import BASE_URL, JSON_HEADERS, HttpAdapter, Reply
+from tidings.providers.mail.headers import (
+    FROM,
+    UnmailableError,
+    content_type_of,
+    filename_of,
+    heading_of,
+    parse_mailbox,
+)
+from tidings.providers.receipts import BadSignatureError, Receipt, ReceiptSource, Status, header
+from tidings.providers.text import safe_detail
+from tidings.standard_webhooks import sign, signing_keys
+
+_CLOCK_TOLERANCE_SECONDS = 300
+_VERDICTS = {
+    # The first call is still running, so another provider would make a duplicate.
+    "concurrent_idempotent_requests": Verdict.DEFERRED,
+    "invalid_idempotent_request": Verdict.BAD_MESSAGE,
+    "invalid_from_address": Verdict.CONFIGURATION,
+}
+_STATUSES: dict[str, Status] = {
+    "email.delivered": "delivered",
+    "email.bounced": "bounced",
+    "email.complained": "complained",
+    "email.failed": "failed",
+    "email.suppressed": "failed",
+}
+
+
+class Resend(HttpAdapter, ReceiptSource):
+    type = "resend"
+    channel = "email"
+    settings = (
+        Setting("api_key", "An API key that may send", required=True, credential=True),
+        FROM,
+        Setting("webhook_secret", "The signing secret of the receipt webhook", credential=True),
+        BASE_URL,
+    )
+    idempotent = True
+    timeout = 30.0  # attachments travel in the request
+    default_base_url = "https://api.resend.com"
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        super().__init__(config)
+        self._sender = parse_mailbox(config["from"], "from")
+        self._authorization = {"Authorization": f"Bearer {config['api_key'].strip()}"}
+        if config.get("webhook_secret"):
+            signing_keys(config["webhook_secret"])
+
+    async def deliver(self, message: Message, deadline: float) -> Outcome:
+        try:
+            body = orjson.dumps(self._email(message))
+        except UnmailableError as error:
+            return error.outcome
+        headers = self._authorization | JSON_HEADERS | {"Idempotency-Key": message.id}
+        url = f"{self.base_url}/emails"
+        reply = await self.request("POST", url, deadline, headers=headers, data=body)
+        if reply.ok and isinstance(email_id := reply.json().get("id"), str):
+            return Outcome(Verdict.OK, provider_message_id=email_id)
+        return _failure(reply)
+
+    async def check(self, deadline: float) -> Outcome:
+        url = f"{self.base_url}/domains"
+        reply = await self.request("GET", url, deadline, headers=self._authorization)
+        answer = reply.json()
+        if (reply.ok and "data" in answer) or answer.get("name") == "restricted_api_key":
+            return Outcome(Verdict.OK)  # a key that may only send is refused by that name
+        return _failure(reply)
+
+    def _email(self, message: Message) -> dict[str, object]:
+        heading = heading_of(message, self._sender)
+        email: dict[str, object] = {
+            "from": str(heading.sender),
+            "to": [heading.to.address],
+            "subject": heading.subject,
+            "text": message.body or " ",  # an empty text counts as missing
+            "headers": heading.extra,
+        }
+        if message.html:
+            email["html"] = message.html
+        if heading.reply_to:
+            email["reply_to"] = str(heading.reply_to)
+        if message.attachments:
+            email["attachments"] = [
+                {
+                    "filename": filename_of(attachment),
+                    "content_type": content_type_of(attachment),
+                    "content": b64encode(attachment.content).decode(),
+                }
+                for attachment in message.attachments
+            ]
+        return email
+
+    @classmethod
+    def receipts(
+        cls, config: Mapping[str, Any], url: str, headers: Mapping[str, str], body: bytes
+    ) -> list[Receipt]:
+        _verify(config.get("webhook_secret"), headers, body)
+        event = orjson.loads(body)
+        if not (status := _STATUSES.get(event["type"])):
+            return []
+        data = event["data"]
+        cause = data.get("bounce") or data.get("failed") or data.get("suppressed") or {}
+        if status == "bounced" and cause.get("type") != "Permanent":
+            status = "failed"
+        text = cause.get("message") or cause.get("reason") or event["type"]
+        detail = None if status == "delivered" else safe_detail(text, ())
+        return [Receipt(data["email_id"], status, detail, next(iter(data.get("to", ())), None))]
+
+
+def _failure(reply: Reply) -> Outcome:
+    error = reply.json()
+    name, text = str(error.get("name") or ""), str(error.get("message") or "")
+    verdict = Verdict.CONFIGURATION if "api key is invalid" in text.lower() else _VERDICTS.get(name)
+    outcome = reply.failure(verdict, ": ".join(filter(None, (name, text))))
+    outcome.unknown |= name == "concurrent_idempotent_requests"
+    return outcome
+
+
+def _verify(secret: str | None, headers: Mapping[str, str], body: bytes) -> None:
+    if not secret:
+        raise BadSignatureError("the provider has no webhook_secret to check receipts with")
+    timestamp = header(headers, "svix-timestamp")
+    expected = sign(signing_keys(secret), header(headers, "svix-id"), timestamp, body)
+    if not any(
+        hmac.compare_digest(ours.encode(), theirs.encode())
+        for ours in expected.split()
+        for theirs in header(headers, "svix-signature").split()
+    ):
+        raise BadSignatureError("the signature does not match")
+    if abs(time.time() - int(timestamp)) > _CLOCK_TOLERANCE_SECONDS:
+        raise BadSignatureError("the signature is more than five minutes old, or from the future")

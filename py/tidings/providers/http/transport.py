@@ -1,0 +1,210 @@
+"""HTTP requests through libcurl, each sent at most once, and what it means when one fails."""
+
+import asyncio
+import math
+import os
+import re
+import socket
+import ssl
+from collections.abc import Mapping
+from email import message_from_bytes
+from ipaddress import ip_address
+from time import monotonic
+from typing import Any, NamedTuple
+
+import pycurl
+from yarl import URL
+
+from tidings.providers.base import Outcome, Verdict
+from tidings.providers.guard import BLOCKED, Guard, literal_address
+from tidings.providers.http.transfers import Result, Transfers
+from tidings.providers.lookups import look_up
+
+REPLY_LIMIT = 64 * 1024
+# Servers close idle connections, and a request that meets such a close has an unknown outcome.
+_IDLE_SECONDS = 15
+# Connections kept beyond the most that were ever in use at once.
+_SPARE_CONNECTIONS = 64
+# libcurl would send a line break in a header as it is.
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_STATUS_LINE = re.compile(rb"HTTP/1\.[01][ \t]+([1-9]\d\d)\s")
+# What libcurl says of a reply with no status. Despite its name, the second is for any protocol.
+_NOT_HTTP = (pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY, pycurl.E_OK)
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]  # of a failure only
+    body: bytes
+
+
+class Transport:
+    """A pool of connections, all of which have passed the same guard, if there is one."""
+
+    def __init__(self, guard: Guard | None, bad_certificate: Verdict) -> None:
+        self._guard = guard
+        self._bad_certificate = bad_certificate
+        self._transfers = Transfers()
+        self._idle: list[_Call] = []
+        self._calls_made = 0
+
+    async def request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes, seconds: float
+    ) -> Response | Outcome:
+        """A GET or a POST. An Outcome says why no status came back in time."""
+        lines = [f"{name}: {value}" for name, value in headers.items()]
+        if _CONTROL.search("".join(lines)):
+            return Outcome(Verdict.CONFIGURATION, "a setting cannot be put in a header")
+        call = self._idle.pop() if self._idle else self._new_call()
+        call.prepare(url, lines, body if method == "POST" else None, seconds)
+        deadline = monotonic() + seconds
+        result = await self._transfers.perform(call.curl)
+        if call.needs_lookup:
+            result = await self._look_up_and_perform(call, URL(url, encoded=True), deadline)
+        self._idle.append(call)
+        status = call.status()
+        # Once the status has come, it may be all that the adapter needs.
+        if status is None:
+            return call.outcome(*result, self._bad_certificate)
+        return Response(status, call.headers() if status >= 300 else {}, b"".join(call.body))
+
+    def close(self) -> None:
+        self._transfers.close()
+        while self._idle:
+            self._idle.pop().curl.close()
+
+    async def _look_up_and_perform(self, call: "_Call", url: URL, deadline: float) -> Result:
+        host, port = str(url.raw_host), url.port or 0
+        if literal_address(host) is None:
+            try:
+                async with asyncio.timeout(deadline - monotonic()):
+                    found = await look_up(host, port)
+            except TimeoutError:
+                return pycurl.E_OPERATION_TIMEDOUT, ""
+            except OSError:
+                return pycurl.E_COULDNT_RESOLVE_HOST, ""
+            addresses = ",".join(f"[{at[0]}]" if ":" in at[0] else at[0] for *_, at in found)
+            # With the plus, libcurl keeps them for a minute, as it would its own.
+            call.curl.setopt(pycurl.RESOLVE, [f"+{host}:{port}:{addresses}"])
+        call.curl.setopt(pycurl.TIMEOUT_MS, max(1, math.ceil((deadline - monotonic()) * 1000)))
+        result = await self._transfers.perform(call.curl)
+        call.curl.unsetopt(pycurl.RESOLVE)
+        return result
+
+    def _new_call(self) -> "_Call":
+        self._calls_made += 1
+        self._transfers.multi.setopt(pycurl.M_MAXCONNECTS, self._calls_made + _SPARE_CONNECTIONS)
+        return _Call(self._guard)
+
+
+class _Call:
+    """One libcurl handle, used for one request after another."""
+
+    def __init__(self, guard: Guard | None) -> None:
+        self._guard = guard
+        self._was_sent = self.needs_lookup = False
+        self._permitted: set[bool] = set()  # what the guard said of the addresses tried
+        self._head: list[bytes] = []
+        self.body: list[bytes] = []
+        self.curl = pycurl.Curl()
+        trusted = ssl.get_default_verify_paths()
+        is_usual_file = trusted.cafile and not os.environ.keys() & {"SSL_CERT_FILE", "SSL_CERT_DIR"}
+        options = {
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+            pycurl.PROXY: "",  # or the environment's would be used, and be what the guard sees
+            pycurl.PATH_AS_IS: True,
+            pycurl.USERAGENT: "Tidings",
+            pycurl.ACCEPT_ENCODING: "identity",
+            pycurl.HTTP_CONTENT_DECODING: False,
+            pycurl.NOSIGNAL: True,
+            pycurl.MAXAGE_CONN: _IDLE_SECONDS,
+            pycurl.MAXFILESIZE: REPLY_LIMIT,
+            pycurl.CAINFO: trusted.cafile,
+            # The usual file holds all that the usual folder does. Given both, libcurl reads the
+            # file again for every connection.
+            pycurl.CAPATH: None if is_usual_file else trusted.capath,
+            pycurl.HEADERFUNCTION: self._head.append,
+            pycurl.WRITEFUNCTION: self.body.append,
+            pycurl.PREREQFUNCTION: self._send_only_once,
+            pycurl.RESOLVER_START_FUNCTION: self._stop_for_lookup,
+            pycurl.OPENSOCKETFUNCTION: self._open_socket,
+        }
+        for option, value in options.items():
+            self.curl.setopt(option, value)
+
+    def prepare(self, url: str, lines: list[str], body: bytes | None, seconds: float) -> None:
+        self._was_sent = self.needs_lookup = False
+        self._permitted.clear()
+        self._head.clear()
+        self.body.clear()
+        set_option = self.curl.setopt
+        set_option(pycurl.URL, url)
+        set_option(pycurl.HTTPHEADER, [*map(str.encode, lines), b"Expect:"])
+        set_option(pycurl.TIMEOUT_MS, math.ceil(seconds * 1000))
+        if body is None:
+            set_option(pycurl.HTTPGET, True)
+        else:
+            set_option(pycurl.POSTFIELDS, body)
+
+    def status(self) -> int | None:
+        """Drops interim replies, such as 103. libcurl's own is 200 for a line it cannot read."""
+        head = self._head
+        while head and (line := _STATUS_LINE.match(head[0])):
+            if (status := int(line[1])) >= 200:
+                return status
+            end = next((at for at, field in enumerate(head) if field.isspace()), len(head))
+            del head[: end + 1]
+        return None
+
+    def headers(self) -> dict[str, str]:
+        """By lower-case name. Only after `status`."""
+        fields = message_from_bytes(b"".join(self._head[1:])).items()
+        return {name.lower(): str(value) for name, value in fields}
+
+    def outcome(self, code: int, text: str, bad_certificate: Verdict) -> Outcome:
+        if self._was_sent:
+            if code == pycurl.E_OPERATION_TIMEDOUT:
+                return Outcome(Verdict.TIMEOUT, "no reply in time", unknown=True)
+            if code in _NOT_HTTP:
+                return Outcome(Verdict.NETWORK, "the reply was not HTTP", unknown=True)
+            return Outcome(
+                Verdict.NETWORK, "the connection was lost before the reply", unknown=True
+            )
+        if self._permitted == {False}:
+            return Outcome(Verdict.BLOCKED, BLOCKED)
+        match code:
+            case pycurl.E_OPERATION_TIMEDOUT:
+                return Outcome(Verdict.TIMEOUT, "no connection in time")
+            case pycurl.E_PEER_FAILED_VERIFICATION:
+                return Outcome(bad_certificate, f"the certificate was refused: {text}")
+            case pycurl.E_SSL_CONNECT_ERROR:
+                return Outcome(Verdict.NETWORK, "the TLS handshake failed")
+            case pycurl.E_COULDNT_RESOLVE_HOST:
+                return Outcome(Verdict.NETWORK, "the host name did not resolve")
+            case pycurl.E_COULDNT_CONNECT if errno := self.curl.getinfo(pycurl.OS_ERRNO):
+                return Outcome(Verdict.NETWORK, f"could not connect: {os.strerror(errno)}")
+        return Outcome(Verdict.NETWORK, f"could not connect: {pycurl.easy_strerror(code)}")
+
+    def _send_only_once(self, *_: object) -> int:
+        """When a kept connection dies without a reply, libcurl sends again, even a POST."""
+        is_repeat, self._was_sent = self._was_sent, True
+        return pycurl.PREREQFUNC_ABORT if is_repeat else pycurl.PREREQFUNC_OK
+
+    def _stop_for_lookup(self, *_: object) -> int:
+        """libcurl does not know the host's addresses. 1 ends the call, so that we can find them."""
+        has_looked, self.needs_lookup = self.needs_lookup, True
+        return 0 if has_looked else 1
+
+    def _open_socket(self, _purpose: int, target: Any) -> socket.socket | int:
+        """For one resolved address. Judging it here leaves DNS no second answer."""
+        is_permitted = not self._guard or self._guard.permits(ip_address(target.addr[0]))
+        self._permitted.add(is_permitted)
+        if not is_permitted:
+            return pycurl.SOCKET_BAD
+        try:
+            opened = socket.socket(target.family, target.socktype, target.protocol)
+        except OSError:  # such as IPv6 on a host without it; pycurl would print a traceback
+            return pycurl.SOCKET_BAD
+        asyncio.get_running_loop().call_soon(opened.close)  # pycurl takes a copy
+        return opened

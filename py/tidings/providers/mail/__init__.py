@@ -1,0 +1,1 @@
+"""What the email adapters share: headers, MIME and the SMTP conversation."""

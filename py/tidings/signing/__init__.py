@@ -1,0 +1,1 @@
+"""What the secret key protects, and operators' passwords."""

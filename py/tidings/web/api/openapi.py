@@ -1,0 +1,149 @@
+"""OpenAPI 3.1, from the endpoints' declarations and the database's catalogue."""
+
+import inspect
+import re
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any
+
+from tidings.db import catalogue
+from tidings.db.catalogue import Connection, Field, Function
+from tidings.version import VERSION
+from tidings.web.api.endpoint import PREFIX, Endpoint
+
+Json = dict[str, Any]
+
+_TEXT = {"type": "string"}
+_PROBLEM = {
+    "type": "object",
+    "required": ["type", "title", "status", "code", "detail"],
+    "properties": {
+        "type": _TEXT,
+        "title": _TEXT,
+        "status": {"type": "integer"},
+        "code": _TEXT | {"description": "A stable name for the kind of problem."},
+        "detail": _TEXT,
+        "hint": _TEXT,
+        "field": _TEXT,
+    },
+}
+
+
+def document(conn: Connection, endpoints: Iterable[Endpoint]) -> Json:
+    paths: dict[str, Json] = {}
+    for endpoint in endpoints:
+        function = catalogue.describe(conn, endpoint.function) if endpoint.function else None
+        path = PREFIX + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", endpoint.path)
+        paths.setdefault(path, {})[endpoint.method.lower()] = _operation(endpoint, function)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Tidings", "version": VERSION},
+        "paths": dict(sorted(paths.items())),
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "responses": {
+                "problem": {
+                    "description": "An RFC 9457 problem document.",
+                    "content": {"application/problem+json": {"schema": _PROBLEM}},
+                }
+            },
+        },
+    }
+
+
+def _operation(endpoint: Endpoint, function: Function | None) -> Json:
+    guard = endpoint.guard
+    comment = function.comment if function else inspect.getdoc(endpoint.view) or ""
+    text = " ".join((endpoint.summary or comment).split())
+    notes = [text, guard.description, f"In SQL: `tidings.{function.name}`." if function else ""]
+    subject = endpoint.path.removeprefix("/apps/<app>/").strip("/").split("/")[0]
+    return {
+        "operationId": endpoint.name,
+        "tags": [subject.removesuffix(".json")],
+        "summary": text.split(". ")[0].removesuffix("."),
+        "description": "\n\n".join(filter(None, notes)),
+        "security": [{"token": [guard.needs] if guard.needs else []}] if guard.check else [],
+        **_inputs(endpoint, function),
+        "responses": _success(endpoint, function)
+        | {"default": {"$ref": "#/components/responses/problem"}},
+    }
+
+
+def _inputs(endpoint: Endpoint, function: Function | None) -> Json:
+    fields = endpoint.offered(function) if function else {}
+    parameters = []
+    for name in endpoint.path_names:
+        schema = fields.pop(name).type.schema if name in fields else _TEXT
+        parameters.append({"name": name, "in": "path", "required": True, "schema": schema})
+    for name, meaning in endpoint.headers.items():
+        parameters.append({"name": name, "in": "header", "description": meaning, "schema": _TEXT})
+    body = None
+    if endpoint.body:
+        body = fields.pop(endpoint.body).type.schema
+    elif endpoint.method not in ("GET", "DELETE"):
+        if fields:
+            body, fields = _object(fields.values()) | {"additionalProperties": False}, {}
+        elif not function:
+            body = {"type": "object", "properties": endpoint.extra}
+    if endpoint.each:
+        listed = {endpoint.each: {"type": "array", "items": body}}
+        body = {"type": "object", "properties": listed, "required": [endpoint.each]}
+    for name, field in fields.items():
+        schema = dict(field.type.schema)
+        if endpoint.page and name == "max":
+            schema |= {"minimum": 1, "maximum": endpoint.page.most, "default": endpoint.page.usual}
+        parameters.append(
+            {"name": name, "in": "query", "required": field.required, "schema": schema}
+        )
+    if body is None:
+        return {"parameters": parameters}
+    required = bool(endpoint.body or body.get("required"))
+    return {"parameters": parameters, "requestBody": {"required": required, **_content(body)}}
+
+
+def _success(endpoint: Endpoint, function: Function | None) -> Json:
+    status = endpoint.status
+    if function and function.returns_nothing:
+        status, content = 204 if status == 200 else status, {}
+    elif endpoint.reply:
+        content = _content(endpoint.reply)
+    elif function and not (endpoint.shape or endpoint.view):
+        content = _content(_reply(endpoint, function))
+    else:
+        content = {}
+    return {str(status): {"description": HTTPStatus(status).phrase, **content}}
+
+
+def _reply(endpoint: Endpoint, function: Function) -> Json:
+    value = _object(function.columns) if function.columns else _nullable(function.result)
+    if function.returns_set and not endpoint.one:
+        members: Json = {"items": {"type": "array", "items": value}}
+        if endpoint.page:
+            members["next"] = {"type": ["string", "null"], "description": "The next page's URL."}
+    elif function.returns_object:
+        return value
+    else:
+        members = {endpoint.result: value}
+    return {"type": "object", "properties": members, "required": list(members)}
+
+
+def _object(fields: Iterable[Field]) -> Json:
+    members = list(fields)
+    return {
+        "type": "object",
+        "properties": {f.name: f.type.schema if f.required else _nullable(f) for f in members},
+        "required": [field.name for field in members if field.required],
+    }
+
+
+def _nullable(field: Field) -> Json:
+    schema = dict(field.type.schema)
+    if isinstance(schema.get("type"), str):
+        schema["type"] = [schema["type"], "null"]
+    if "enum" in schema:
+        schema["enum"] = [*schema["enum"], None]
+    return schema
+
+
+def _content(schema: Any) -> Json:
+    return {"content": {"application/json": {"schema": schema}}}

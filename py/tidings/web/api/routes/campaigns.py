@@ -1,0 +1,73 @@
+"""Campaigns. Only an operator can write, confirm or steer one, since it takes two people."""
+
+from itertools import chain
+
+from flask import Response, stream_with_context
+
+from tidings.admin import campaigns
+from tidings.web import call
+from tidings.web.api import Endpoint, Page
+
+_CAMPAIGN = "/campaigns/<id>"
+_ATTRIBUTE = "/apps/<app>/attributes/<attribute>"
+
+
+def report_csv(id: int) -> Response:
+    """The report as CSV, in which no cell can run as a formula."""
+    pieces = campaigns.report_csv(call, id)
+    first = next(pieces)  # a refusal must come before the status line
+    return Response(
+        stream_with_context(chain([first], pieces)),
+        mimetype="text/csv",
+        headers={"Content-Disposition": f'attachment; filename="campaign-{id}.csv"'},
+    )
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/apps/<app>/campaigns", "campaigns", "query", page=Page()),
+    Endpoint(
+        "POST",
+        "/apps/<app>/campaigns",
+        "create_campaign",
+        "campaigns",
+        status=201,
+        result="id",
+        prepare=campaigns.with_compiled_segment,
+        summary="Drafts a campaign. The segment is JSON, or a SQL condition as a string.",
+    ),
+    Endpoint("GET", _CAMPAIGN, "campaign", "view"),
+    Endpoint(
+        "PATCH", _CAMPAIGN, "edit_campaign", "campaigns", prepare=campaigns.with_compiled_segment
+    ),
+    Endpoint(
+        "POST",
+        f"{_CAMPAIGN}/preview",
+        "preview_campaign",
+        "campaigns",
+        shape=campaigns.with_rendered_samples,
+    ),
+    Endpoint(
+        "POST", f"{_CAMPAIGN}/test", "test_campaign", "campaigns", status=202, result="event_id"
+    ),
+    Endpoint("POST", f"{_CAMPAIGN}/confirm", "confirm_campaign", "campaigns"),
+    Endpoint("POST", f"{_CAMPAIGN}/pause", "pause_campaign", "campaigns"),
+    Endpoint("POST", f"{_CAMPAIGN}/resume", "resume_campaign", "campaigns"),
+    Endpoint("POST", f"{_CAMPAIGN}/cancel", "cancel_campaign", "campaigns"),
+    Endpoint("POST", f"{_CAMPAIGN}/retry", "retry_campaign", "campaigns", result="retried"),
+    Endpoint(
+        "GET",
+        f"{_CAMPAIGN}/report",
+        "campaign_report",
+        "view",
+        page=Page(key="place", cursor="after"),
+    ),
+    Endpoint("GET", "/campaigns/<int:id>/report.csv", None, "view", view=report_csv),
+    Endpoint("GET", "/apps/<app>/campaign-limits", "campaign_limits", "config"),
+    # Not for those whom the limits bind.
+    Endpoint("PUT", "/apps/<app>/campaign-limits", "set_campaign_limits", "manage"),
+    Endpoint("GET", "/apps/<app>/attributes", "attributes", "config"),
+    Endpoint("PUT", _ATTRIBUTE, "set_attribute", "config"),
+    Endpoint("DELETE", _ATTRIBUTE, "delete_attribute", "config"),
+    Endpoint("GET", "/apps/<app>/audiences", "audiences", "view"),
+    Endpoint("DELETE", "/apps/<app>/audiences/<audience>", "delete_audience", "manage"),
+]

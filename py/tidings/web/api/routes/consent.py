@@ -1,0 +1,89 @@
+"""Relations and preferences, and the link to the page where recipients set their own."""
+
+from typing import Any
+
+from flask import request
+
+from tidings.signing import links
+from tidings.web.api import Endpoint, Page
+
+_CATEGORY = "/apps/<app>/categories/<category>"
+_RECIPIENT = "/apps/<app>/recipients/<recipient>"
+_GROUP = "/apps/<app>/groups/<group>"
+_BY_ID = Page(cursor="after")
+# A caller is recorded as what it is, and cannot pass itself off as the recipient's own page.
+_SOURCE = ("source",)
+
+
+def _name_the_group(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {"recipient": f"group:{arguments.pop('group')}", **arguments}
+
+
+def _sign(link: dict[str, Any]) -> dict[str, str]:
+    app = (request.view_args or {})["app"]
+    return {"url": links.preferences_url(app, link), "expires_at": link["expires_at"]}
+
+
+_FOR_GROUP: dict[str, Any] = {"extra": {"group": {"type": "string"}}, "prepare": _name_the_group}
+
+ENDPOINTS = [
+    Endpoint("GET", f"{_CATEGORY}/choices", "category_choices", "config", one=True),
+    Endpoint("PUT", f"{_CATEGORY}/choices", "set_category_choices", "config"),
+    Endpoint("GET", "/apps/<app>/default-subscriptions", "default_subscriptions", "config"),
+    Endpoint("PUT", f"{_CATEGORY}/default-subscriptions", "set_default_subscriptions", "config"),
+    Endpoint("POST", f"{_CATEGORY}/resubscribe-address", "resubscribe_address", "config"),
+    Endpoint("GET", "/apps/<app>/subscriptions", "subscriptions", "query", page=_BY_ID),
+    Endpoint("PUT", f"{_RECIPIENT}/subscriptions/<category>", "subscribe", "config", hide=_SOURCE),
+    Endpoint(
+        "DELETE", f"{_RECIPIENT}/subscriptions/<category>", "unsubscribe", "config", hide=_SOURCE
+    ),
+    Endpoint("GET", "/apps/<app>/enrollments", "enrollments", "query", page=_BY_ID),
+    Endpoint("PUT", f"{_RECIPIENT}/enrollments/<category>", "enroll", "config", hide=_SOURCE),
+    Endpoint("DELETE", f"{_RECIPIENT}/enrollments/<category>", "unenroll", "config"),
+    Endpoint(
+        "PUT",
+        f"{_GROUP}/enrollments/<category>",
+        "enroll",
+        "config",
+        hide=("recipient", "source"),
+        **_FOR_GROUP,
+    ),
+    Endpoint(
+        "DELETE",
+        f"{_GROUP}/enrollments/<category>",
+        "unenroll",
+        "config",
+        hide=("recipient",),
+        **_FOR_GROUP,
+    ),
+    Endpoint("GET", f"{_RECIPIENT}/preferences", "preferences", "query"),
+    Endpoint("DELETE", f"{_RECIPIENT}/preferences", "clear_scope", "config"),
+    Endpoint(
+        "PUT",
+        f"{_RECIPIENT}/preferences/<category>",
+        "set_preference",
+        "config",
+        hide=_SOURCE,
+        prepare=lambda arguments: {"channel": None, **arguments},
+    ),
+    Endpoint("DELETE", f"{_RECIPIENT}/preferences/<category>", "clear_preference", "config"),
+    Endpoint("PUT", f"{_RECIPIENT}/intensity/<category>", "set_intensity", "config", hide=_SOURCE),
+    Endpoint("GET", f"{_RECIPIENT}/preference-grid", "preference_centre", "query"),
+    Endpoint(
+        "PUT",
+        f"{_RECIPIENT}/preference-grid/<category>/<channel>",
+        "choose",
+        "config",
+        hide=_SOURCE,
+    ),
+    Endpoint(
+        "POST",
+        f"{_RECIPIENT}/preference-link",
+        "preference_link",
+        "config",
+        shape=_sign,
+        summary="A signed link to the recipient's preference centre. Answers {url, expires_at}.",
+    ),
+    Endpoint("GET", "/hub/public-url", "public_url", "view", result="url"),
+    Endpoint("PUT", "/hub/public-url", "set_public_url", "manage"),
+]

@@ -1,0 +1,82 @@
+"""Send events, and follow what became of them."""
+
+from typing import Any
+
+from tidings.web.api import Endpoint, Page, posting
+
+# 10 MB of attachments take 13.4 MB as base64, which leaves room for the rest of the event.
+MAX_EVENT_BODY = 15 * 1024 * 1024
+
+_HEADERS = {
+    "Idempotency-Key": "Stands for idempotency_key. In a batch, each event gets KEY/INDEX.",
+    "traceparent": "W3C Trace Context. Its trace id stands for trace_id.",
+}
+_RECEIPT: dict[str, Any] = {
+    "type": "object",
+    "required": ["id", "duplicate"],
+    "properties": {"id": {"type": "integer"}, "duplicate": {"type": "boolean"}},
+}
+_EVENT_FILTERS = ("type", "status", "idempotency_key", "trace_id", "before", "max")
+
+ENDPOINTS = [
+    Endpoint(
+        "POST",
+        "/apps/<app>/events",
+        "send",
+        "trigger",
+        status=202,
+        headers=_HEADERS,
+        extra={
+            "plan": {"type": "boolean", "description": "Also answer with a summary of the plan."}
+        },
+        prepare=posting.prepare_event,
+        confirm=posting.receipt,
+        reply=_RECEIPT | {"properties": _RECEIPT["properties"] | {"plan": {"type": "object"}}},
+        max_body=MAX_EVENT_BODY,
+        summary="Sends an event. A repeated idempotency key answers with the first event's id.",
+    ),
+    Endpoint(
+        "POST",
+        "/apps/<app>/events/batch",
+        "send",
+        "trigger",
+        status=202,
+        headers=_HEADERS,
+        each="events",
+        view=posting.post_batch,
+        reply={"type": "object", "properties": {"items": {"type": "array", "items": _RECEIPT}}},
+        max_body=MAX_EVENT_BODY,
+        summary=f"Sends up to {posting.LARGEST_BATCH:,} events, all or none.",
+    ),
+    Endpoint(
+        "POST",
+        "/apps/<app>/events/foreign",
+        "send_foreign",
+        "trigger",
+        status=202,
+        headers=_HEADERS,
+        prepare=posting.prepare_foreign,
+        confirm=posting.receipt,
+        reply=_RECEIPT,
+    ),
+    Endpoint(
+        "POST",
+        "/apps/<app>/alertmanager/<type>",
+        "send_alerts",
+        "trigger",
+        status=202,
+        body="message",
+        result="alerts",
+        max_body=MAX_EVENT_BODY,
+    ),
+    Endpoint("GET", "/apps/<app>/events", "events", "query", page=Page()),
+    Endpoint("GET", "/apps/<app>/events/<id>", "events", "query", one=True, hide=_EVENT_FILTERS),
+    Endpoint("GET", "/apps/<app>/notifications/<id>", "notification", "query", one=True),
+    Endpoint("GET", "/apps/<app>/notifications/<id>/attempts", "attempts", "query"),
+    Endpoint("POST", "/apps/<app>/events/<id>/cancel", "cancel_event", "trigger", result="stopped"),
+    Endpoint("GET", "/apps/<app>/notifications", "notifications", "query", page=Page()),
+    Endpoint("POST", "/apps/<app>/notifications/<id>/replay", "replay", "trigger"),
+    Endpoint(
+        "POST", "/apps/<app>/notifications/replay", "replay_failed", "trigger", result="replayed"
+    ),
+]

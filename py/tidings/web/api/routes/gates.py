@@ -1,0 +1,47 @@
+"""What holds or stops messages, and why."""
+
+from tidings.web.api import Endpoint, Page
+
+_APP = "/apps/<app>"
+_CATEGORY = f"{_APP}/categories/<category>"
+_TYPE = f"{_APP}/event-types/<type>"
+_RECIPIENT = f"{_APP}/recipients/<recipient>"
+
+ENDPOINTS = [
+    Endpoint("GET", "/mutes", "mutes", "view"),
+    Endpoint("PUT", "/hub/mute", "mute", "manage", hide=("app", "type")),
+    Endpoint("DELETE", "/hub/mute", "unmute", "manage", hide=("app", "type")),
+    Endpoint("GET", f"{_APP}/mutes", "mutes", "config"),
+    Endpoint("PUT", f"{_APP}/mute", "mute", "config", hide=("type",)),
+    Endpoint("DELETE", f"{_APP}/mute", "unmute", "config", hide=("type",)),
+    Endpoint("PUT", f"{_TYPE}/mute", "mute", "config"),
+    Endpoint("DELETE", f"{_TYPE}/mute", "unmute", "config"),
+    Endpoint("GET", f"{_APP}/folding", "foldings", "config"),
+    Endpoint("PUT", f"{_CATEGORY}/folding", "set_folding", "config"),
+    Endpoint(
+        "GET", f"{_APP}/events/<event>/folded", "folded_events", "query", page=Page(cursor="after")
+    ),
+    Endpoint("GET", f"{_APP}/throttles", "throttles", "config", hide=("recipient",)),
+    Endpoint("PUT", f"{_CATEGORY}/throttle", "set_throttle", "config"),
+    Endpoint("PUT", f"{_TYPE}/throttle", "set_type_throttle", "config"),
+    Endpoint("GET", f"{_RECIPIENT}/throttles", "throttles", "contacts"),
+    Endpoint("PUT", f"{_RECIPIENT}/throttles/<category>", "set_recipient_throttle", "contacts"),
+    Endpoint("GET", "/rate-limits", "rate_limits", "view"),
+    Endpoint("PUT", "/hub/rate-limit", "set_hub_rate_limit", "manage"),
+    Endpoint("GET", f"{_APP}/rate-limits", "rate_limits", "config"),
+    # An app's limit protects the hub from the app, so the app's own token cannot lift it.
+    Endpoint("PUT", f"{_APP}/rate-limit", "set_app_rate_limit", "manage"),
+    Endpoint("PUT", f"{_TYPE}/rate-limit", "set_type_rate_limit", "config"),
+    # A function can read more than one app's data, so only operators choose one.
+    Endpoint("GET", f"{_APP}/filters", "filters", "config"),
+    Endpoint("PUT", f"{_APP}/filters/<filter>", "set_filter", "manage"),
+    Endpoint("DELETE", f"{_APP}/filters/<filter>", "delete_filter", "manage"),
+    Endpoint("PUT", f"{_TYPE}/last-check", "set_last_check", "manage"),
+    Endpoint("GET", f"{_APP}/quiet-hours", "quiet_hours", "config", one=True, hide=("recipient",)),
+    Endpoint("PUT", f"{_APP}/quiet-hours", "set_app_quiet_hours", "config"),
+    Endpoint("GET", f"{_RECIPIENT}/quiet-hours", "quiet_hours", "contacts", one=True),
+    Endpoint("PUT", f"{_RECIPIENT}/quiet-hours", "set_quiet_hours", "contacts"),
+    Endpoint("POST", f"{_APP}/explain", "explain", "query", page=Page(key="place", cursor="after")),
+    Endpoint("GET", f"{_APP}/events/<event>/why", "why", "query"),
+    Endpoint("GET", "/books", "check_books", "manage"),
+]

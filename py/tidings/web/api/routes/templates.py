@@ -1,0 +1,84 @@
+"""Templates, their versions and previews, and what an app's emails share."""
+
+from typing import Any
+
+from flask import g
+
+from tidings import rendering
+from tidings.admin import preview
+from tidings.web import call
+from tidings.web.api import Endpoint, Page
+
+Arguments = dict[str, Any]
+
+_TEMPLATE = "/apps/<app>/event-types/<type>/template"
+# JSON may spell each character of a 1 MB template with several bytes.
+_MAX_BODY = 4 * 1024 * 1024
+
+
+def _check_template(arguments: Arguments) -> Arguments:
+    keys = call("template_keys", {"app": arguments["app"], "type": arguments["type"]})
+    g.warnings = rendering.check(arguments["template"], keys["required"], keys["declared"])
+    return arguments
+
+
+def _check_layout(arguments: Arguments) -> Arguments:
+    if isinstance(arguments.get("layout"), str):
+        rendering.check_layout(arguments["layout"])
+    return arguments
+
+
+ENDPOINTS = [
+    Endpoint(
+        "GET",
+        _TEMPLATE,
+        "template_versions",
+        "config",
+        one=True,
+        hide=("before", "max"),
+        prepare=lambda arguments: arguments | {"max": 1},
+        summary="The present version of an event type's template.",
+    ),
+    Endpoint(
+        "PUT",
+        _TEMPLATE,
+        "set_template",
+        "config",
+        body="template",
+        max_body=_MAX_BODY,
+        prepare=_check_template,
+        shape=lambda version: {"version": version, "warnings": g.warnings},
+        summary="Checks a template and saves it as the next version. Answers {version, warnings}.",
+    ),
+    Endpoint(
+        "GET",
+        f"{_TEMPLATE}/versions",
+        "template_versions",
+        "config",
+        page=Page(key="version", usual=20, most=50),
+    ),
+    Endpoint("POST", f"{_TEMPLATE}/rollback", "rollback_template", "config", result="version"),
+    Endpoint(
+        "POST",
+        f"{_TEMPLATE}/preview",
+        "preview_template",
+        "config",
+        max_body=_MAX_BODY,
+        shape=preview.render,
+        summary="Renders the present template, an earlier version or an unsaved one, and sends "
+        "nothing. Answers {version, sender, subject, body, html, warnings}.",
+    ),
+    Endpoint("GET", "/apps/<app>/event-types/<type>/sample", "template_keys", "config"),
+    Endpoint("PUT", "/apps/<app>/event-types/<type>/sample", "set_sample", "config", body="sample"),
+    Endpoint("GET", "/apps/<app>/email", "email_settings", "config", one=True),
+    Endpoint(
+        "PUT",
+        "/apps/<app>/email/layout",
+        "set_layout",
+        "config",
+        max_body=_MAX_BODY,
+        prepare=_check_layout,
+    ),
+    # Not for an app's own token, which could write as another app through a shared provider.
+    Endpoint("PUT", "/apps/<app>/email/sender", "set_sender", "manage"),
+]

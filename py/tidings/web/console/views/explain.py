@@ -1,0 +1,43 @@
+"""What would happen to an event, without sending it."""
+
+from typing import Any
+
+from werkzeug import Response
+
+from tidings.web.console import forms
+from tidings.web.console.failures import on_refusal
+from tidings.web.console.sessions import right
+from tidings.web.console.site import app_names, console, page, sql
+
+_MOST = 200
+
+
+@console.get("/explain")
+@right("view")
+def explain_form() -> Response:
+    return _form()
+
+
+@console.post("/explain")
+@right("view")
+def explain() -> Response:
+    on_refusal(_form)
+    app, _, event_type = (forms.text("type") or "").partition("/")
+    outcomes = sql(
+        "explain",
+        app=app,
+        type=event_type,
+        recipients=forms.names("recipients"),
+        data=forms.json_object("data"),
+        at=forms.moment("at"),
+        max=_MOST,
+        **forms.texts("urgency", "idempotency_key", "dedup_key", "state", "scope"),
+    )
+    return _form(outcomes)
+
+
+def _form(outcomes: list[Any] | None = None) -> Response:
+    types = {
+        f"{app}/{row['type']}": row for app in app_names() for row in sql("event_types", app=app)
+    }
+    return page("explain", types=types, outcomes=outcomes, most=_MOST)

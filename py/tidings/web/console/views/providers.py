@@ -1,0 +1,164 @@
+"""Providers: their state and order, their settings, and trying them out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask import request, url_for
+from werkzeug import Response
+
+from tidings.admin import accounts, provider_tests
+from tidings.web import Problem, call, transaction
+from tidings.web.console import forms
+from tidings.web.console.failures import on_refusal
+from tidings.web.console.filters import tone, words
+from tidings.web.console.sessions import right
+from tidings.web.console.site import app_names, console, done, only, page, sql
+
+Row = Mapping[str, Any]
+
+# Mailbox hosts close accounts that send much more.
+_SUGGESTED = {"smtp": {"daily_limit": 200}}
+_SUGGESTED_FOR_SMS = {"daily_limit": 1000}
+_LIMITS = ("daily_limit", "rate_limit", "timeout", "max_tries", "max_retry_delay")
+_WITH_DEFAULTS = ("priority", "rate_period", "breaker_failures", "breaker_window", "cooldown")
+
+
+@console.get("/providers")
+@right("view")
+def providers() -> Response:
+    return page("providers", rows=sql("providers"))
+
+
+@console.get("/new-provider")
+@right("manage")
+def choose_provider_type() -> Response:
+    order = [row["channel"] for row in sql("channels")]
+    types = sorted(sql("provider_types"), key=lambda row: order.index(row["channel"]))
+    return page("provider_types", types=types)
+
+
+@console.get("/new-provider/<type>")
+@right("manage")
+def new_provider(type: str) -> Response:
+    kind = only(_types(type), f"there is no provider type {type}")
+    suggested = _SUGGESTED_FOR_SMS if kind["channel"] == "sms" else _SUGGESTED.get(type, {})
+    blank = {"settings": {}, "credentials": [], **suggested}
+    return page("provider", kind=kind, provider=blank, apps=app_names())
+
+
+@console.post("/new-provider/<type>")
+@right("manage")
+def add_provider(type: str) -> Response:
+    on_refusal(lambda: new_provider(type))
+    kind, name = only(_types(type), f"there is no provider type {type}"), request.form["name"]
+    with transaction() as conn:
+        if sql("providers", provider=name):
+            raise Problem(409, "conflict", f"there is a provider called {name} already")
+        sql("set_provider", provider=name, type=type, settings=_settings(kind), **_routing())
+        accounts.check_account(conn, name)
+    return done(f"Added {name}. Send a test to see that it works.", url_for(".provider", name=name))
+
+
+@console.get("/providers/<name>")
+@right("view")
+def provider(name: str) -> Response:
+    found = _provider(name)
+    kind = next(iter(_types(found["type"])), None)  # the carrier of callbacks has none
+    return page("provider", kind=kind, provider=found, apps=app_names())
+
+
+@console.post("/providers/<name>")
+@right("manage")
+def edit_provider(name: str) -> Response:
+    on_refusal(lambda: provider(name))
+    kind = only(_types(_provider(name)["type"]), f"{name} has no settings")
+    with transaction() as conn:
+        changes = accounts.plain_changes(conn, _routing()) | {"settings": _settings(kind)}
+        sql("edit_provider", provider=name, changes=changes)
+        accounts.check_account(conn, name)
+    return done(f"Saved {name}.", url_for(".provider", name=name))
+
+
+def _provider(name: str) -> Row:
+    return only(sql("providers", provider=name), f"there is no provider {name}")
+
+
+def _types(type: str) -> list[Row]:
+    return [row for row in sql("provider_types") if row["type"] == type]
+
+
+def _routing() -> dict[str, Any]:
+    given = {name: value for name, value in forms.texts(*_WITH_DEFAULTS).items() if value}
+    scope = {"apps": forms.ticked("apps"), "classes": forms.ticked("classes")}
+    return forms.texts(*_LIMITS) | given | scope | {"last_resort": "last_resort" in request.form}
+
+
+def _settings(kind: Row) -> dict[str, Any]:
+    """An empty field removes a setting, but keeps a credential, which the form never shows."""
+    settings = {}
+    for setting in kind["settings"]:
+        name = setting["name"]
+        value = _typed(setting, f"settings.{name}")
+        if value is not None or not setting["credential"] or name in request.form.getlist("remove"):
+            settings[name] = accounts.stored_form(setting, value)
+    return settings
+
+
+def _typed(setting: Row, field: str) -> Any:
+    if setting["credential"] or not forms.text(field):
+        return forms.verbatim(field)
+    readers: dict[str, Any] = {"array": forms.names, "object": forms.json_object}
+    return readers.get(setting["kind"], forms.text)(field)
+
+
+@console.post("/providers/<name>/raise")
+@right("manage")
+def raise_provider(name: str) -> Response:
+    channel = _provider(name)["channel"]
+    order = [row["name"] for row in sql("providers") if row["channel"] == channel]
+    place = order.index(name)
+    order.insert(max(place - 1, 0), order.pop(place))
+    priorities = {each: priority for priority, each in enumerate(order, 1)}
+    sql("reorder_providers", channel=channel, priorities=priorities)
+    return done(f"Moved {name} up.")
+
+
+@console.post("/providers/<name>/enable")
+@right("manage")
+def enable_provider(name: str) -> Response:
+    sql("enable_provider", provider=name)
+    return done(f"Enabled {name}.")
+
+
+@console.post("/providers/<name>/disable")
+@right("manage")
+def disable_provider(name: str) -> Response:
+    sql("disable_provider", provider=name)
+    return done(f"Disabled {name}.")
+
+
+@console.post("/providers/<name>/delete")
+@right("manage")
+def delete_provider(name: str) -> Response:
+    sql("delete_provider", provider=name)
+    return done(f"Deleted {name}.", url_for(".providers"))
+
+
+@console.post("/providers/<name>/probe")
+@right("manage")
+def probe_provider(name: str) -> Response:
+    return _reported(f"Probe of {name}", provider_tests.probe(call, name))
+
+
+@console.post("/providers/<name>/test")
+@right("manage")
+def test_provider(name: str) -> Response:
+    outcome = provider_tests.send_test(call, name, forms.text("address"), forms.text("type"))
+    return _reported(f"Test through {name}", outcome)
+
+
+def _reported(what: str, outcome: Row) -> Response:
+    result = outcome["result"]
+    cause = outcome.get("detail") or words(outcome.get("reason"))
+    summary = f"worked, in {outcome['duration_ms']} ms" if result == "ok" else f"{result}. {cause}"
+    return done(f"{what}: {summary.rstrip('. ')}.", tone=tone(result))

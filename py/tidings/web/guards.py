@@ -1,0 +1,90 @@
+"""Who may reach a route. A route that does not say is refused when the server starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from flask import Flask, g, request
+from flask.typing import ResponseReturnValue
+
+from tidings.web.database import call
+from tidings.web.problems import Problem
+
+SCOPES = ("config", "trigger", "query", "contacts")
+RIGHTS = ("view", "manage", "campaigns")
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Decorates a view. `check` runs first; it raises or returns a response to turn a caller away.
+
+    A check that knows who is calling sets `g.actor`, which the audit trail records.
+    """
+
+    description: str
+    check: Callable[[], ResponseReturnValue | None] | None
+    needs: str | None = None
+
+    def __call__(self, view: View) -> View:
+        view.guard = self  # type: ignore[attr-defined]
+        return view
+
+
+def public(why: str) -> Guard:
+    """Open to anyone, for the reason given."""
+    return Guard(why, None)
+
+
+def needs(permission: str) -> Guard:
+    """Asks for a bearer token with an app's scope or an operator's right. Sets `g.caller`."""
+    if permission not in SCOPES + RIGHTS:
+        raise ValueError(f"{permission!r} is neither a scope nor a right")
+
+    def check() -> None:
+        g.caller = call(
+            "authenticate",
+            {
+                "token": bearer_token(),
+                "needs": permission,
+                "app": (request.view_args or {}).get("app"),
+                "reading": request.method in ("GET", "HEAD"),
+            },
+        )
+        g.actor = g.caller["actor"]
+
+    holder = "an app's token with the scope" if permission in SCOPES else "an operator's right"
+    return Guard(f"Needs {holder} `{permission}`.", check, permission)
+
+
+def bearer_token() -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip() or not token.isprintable():
+        raise Problem(401, "unauthenticated", "send a token as `Authorization: Bearer <token>`")
+    return token.strip()
+
+
+def guard_of(app: Flask, endpoint: str) -> Guard:
+    if endpoint.endswith(".static"):
+        return public("A blueprint's packaged files.")
+    guard = getattr(app.view_functions[endpoint], "guard", None)
+    if not isinstance(guard, Guard):
+        raise TypeError(f"{endpoint} must be decorated with needs(...), public(...) or a Guard")
+    return guard
+
+
+def install(app: Flask) -> None:
+    for rule in app.url_map.iter_rules():
+        if guard_of(app, rule.endpoint).needs in SCOPES and "app" not in rule.arguments:
+            raise TypeError(f"{rule} is open to apps' tokens, so its path must hold <app>")
+
+    @app.before_request
+    def enforce() -> ResponseReturnValue | None:
+        rule = request.url_rule
+        if rule is None:
+            return None
+        if request.method == "OPTIONS" and getattr(rule, "provide_automatic_options", False):
+            return None  # Flask answers it; the view does not run
+        check = guard_of(app, rule.endpoint).check
+        return check() if check else None

@@ -1,0 +1,1 @@
+"""The pages that recipients open. Each module lists its `BLUEPRINTS`."""

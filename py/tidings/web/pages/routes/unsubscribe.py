@@ -1,0 +1,45 @@
+"""One-click unsubscribe (RFC 8058). A GET only asks, because mail scanners follow links."""
+
+from flask import Blueprint, Response, g, request
+
+from tidings.signing import links
+from tidings.web import Guard, call, pages, transaction
+from tidings.web.pages.failures import error_page, failure_page
+from tidings.web.pages.words import title_of, words
+
+blueprint = Blueprint("unsubscribe", __name__)
+blueprint.register_error_handler(Exception, error_page)
+BLUEPRINTS = [blueprint]
+
+
+def _verify() -> Response | None:
+    claims = links.claims_of("unsubscribe", (request.view_args or {})["token"])
+    if claims is None:
+        return failure_page("unknown_link", 404)
+    app, category, holder, g.event_id = claims
+    g.link = {"app": app, "category": category, "holder": holder}
+    return None
+
+
+@blueprint.route("/unsubscribe/<token>", methods=["GET", "POST"])
+@Guard("Needs the signed link from an email.", _verify)
+def unsubscribe(token: str) -> Response:
+    posted = request.method == "POST"
+    with transaction():
+        if posted:
+            call("unsubscribe_by_link", g.link | {"event_id": g.event_id})
+        shown = call("unsubscribe_link_state", g.link)
+
+    lang, state = pages.language(shown["locale"]), shown["state"]
+    text = words(lang)["unsubscribe"]
+    title = title_of(g.link["category"], shown["title"], lang)
+    wording = text[state]
+    return pages.notice(
+        lang,
+        wording["heading"].format(title=title),
+        wording["everywhere" if shown["every_channel"] else "email"],
+        app=g.link["app"],
+        button=text["button"] if state == "open" else None,
+        done=state == "left",
+        status=409 if posted and state != "left" else 200,
+    )

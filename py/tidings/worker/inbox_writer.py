@@ -1,0 +1,74 @@
+"""Renders inbox and RSS texts, each once for all who share it, and hands them back to be filed."""
+
+import asyncio
+import logging
+from datetime import datetime
+from typing import Any
+
+import orjson
+import psycopg
+
+from tidings.rendering import TemplateError
+from tidings.rendering.values import storable
+from tidings.worker.composer import Composer
+from tidings.worker.database import Database
+from tidings.worker.filter_time import call_with_filters
+from tidings.worker.job import Job
+
+log = logging.getLogger(__name__)
+
+# Personal texts are filed in several calls once they pass this, which bounds memory.
+MOST_UNFILED_CHARACTERS = 2_000_000
+
+
+class InboxWriter:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._composer = Composer(database)
+
+    async def file_batch(self) -> bool:
+        """Returns false if there was none."""
+        rows = await self._database.call("SELECT * FROM tidings.claim_texts()")
+        if not rows:
+            return False
+        texts: list[bytes] = []
+        characters = 0
+        for _, _, ids, fields in rows:
+            if characters > MOST_UNFILED_CHARACTERS:
+                await self._file(texts, None, None)
+                texts, characters = [], 0
+            job = _job(fields)
+            text = {"ids": ids, "template_id": job.template_id} | await self._render(job)
+            texts.append(orjson.dumps(text))
+            characters += len(texts[-1])
+            await asyncio.sleep(0)  # calls to providers go on meanwhile
+        await self._file(texts, *rows[0][:2])
+        return True
+
+    async def _render(self, job: Job) -> dict[str, str]:
+        try:
+            _, kept = await self._composer.compose(job)
+        except TemplateError as error:
+            return {"error": storable(str(error))}
+        except psycopg.Error:
+            raise
+        except Exception as error:
+            detail = f"the worker raised {type(error).__name__}"
+            log.error("%s for event %s", detail, job.event_id)
+            return {"error": detail}
+        return {"subject": kept.subject, "body": kept.body}
+
+    async def _file(self, texts: list[bytes], lane: str | None, batch: int | None) -> None:
+        await call_with_filters(
+            self._database,
+            "SELECT tidings.file_texts(%s, %s, %s)",
+            f"[{b','.join(texts).decode()}]",
+            lane,
+            batch,
+        )
+
+
+def _job(fields: dict[str, Any]) -> Job:
+    """The fields that only a provider would need are None."""
+    fields["created_at"] = datetime.fromisoformat(fields["created_at"])
+    return Job._make(map(fields.get, Job._fields))

@@ -1,0 +1,94 @@
+"""Carries one job to its provider and reports how that went."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable
+from time import monotonic
+from typing import TypeVar
+
+import psycopg
+
+from tidings.admin.accounts import UnequippedError
+from tidings.errors import UserError
+from tidings.providers.base import Adapter, Outcome, Verdict
+from tidings.rendering import TemplateError
+from tidings.rendering.values import storable
+from tidings.worker.accounts import Accounts
+from tidings.worker.composer import Composer
+from tidings.worker.database import Database, describe
+from tidings.worker.job import Job, Report
+from tidings.worker.logs import about
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+class Sender:
+    def __init__(self, database: Database) -> None:
+        self._accounts = Accounts(database)
+        self._composer = Composer(database)
+        # The standard and bulk lanes take turns with it, which bounds the worker's memory.
+        self.large_mail = asyncio.Lock()
+        self._warned: set[str] = set()
+
+    async def deliver(self, job: Job) -> Report:
+        report = await self._carry(job)
+        # Without the detail, which can quote the provider's reply.
+        if report.verdict != "ok":
+            log.warning("not sent: %s", report.verdict, extra=about(job))
+        elif log.isEnabledFor(logging.DEBUG):
+            log.debug("sent", extra=about(job))
+        return report
+
+    async def _carry(self, job: Job) -> Report:
+        try:
+            message, kept = await self._composer.compose(job)
+            adapter = await self._accounts.adapter(job.provider_id, job.provider_revision)
+        except TemplateError as error:
+            return Report(job.id, job.lease, "bad_template", storable(str(error)))
+        except UnequippedError as error:
+            self._warn_once(str(error))
+            return Report(job.id, job.lease, "unequipped", storable(str(error)))
+        except UserError as error:
+            return Report(job.id, job.lease, Verdict.CONFIGURATION, storable(str(error)))
+        except psycopg.Error as error:
+            log.warning("could not prepare a message: %s", describe(error), extra=about(job))
+            await asyncio.sleep(1)  # or it would be claimed again at once
+            return Report.released(job)
+
+        if adapter.template_bound:
+            message.binding = adapter.config.get("bindings", {}).get(job.type)
+        started = monotonic()
+        outcome = await guarded(adapter, adapter.send(message))
+        return Report(
+            job.id,
+            job.lease,
+            outcome.verdict,
+            outcome.detail and storable(outcome.detail),
+            outcome.unknown,
+            int((monotonic() - started) * 1000),
+            outcome.retry_after,
+            outcome.provider_message_id and storable(str(outcome.provider_message_id))[:500],
+            kept.subject,
+            kept.body,
+            kept.html,
+        )
+
+    async def close(self) -> None:
+        await self._accounts.close()
+
+    def _warn_once(self, problem: str) -> None:
+        if problem not in self._warned:
+            self._warned.add(problem)
+            log.error("this worker cannot use a provider: %s", problem)
+
+
+async def guarded(adapter: Adapter, call: Awaitable[Result]) -> Result | Outcome:
+    try:
+        return await call
+    except Exception as error:
+        # Only the class is recorded: the text of a stray error may hold a credential.
+        problem = f"the {adapter.type} adapter raised {type(error).__name__}"
+        log.error("%s", problem)
+        return Outcome(Verdict.CONFIGURATION, problem, unknown=True)

@@ -1,0 +1,44 @@
+from contextlib import closing
+
+import pytest
+
+from tidings.db.install import migrate
+from tidings.dev.cluster import Cluster
+
+pytest.register_assert_rewrite("tests.system.faults.scenario")
+
+from tests.system.faults.scenario import IS_FULL, Trial  # noqa: E402
+
+
+@pytest.fixture
+def trial(database_url, tmp_path, record_property):
+    yield from _trial(database_url, tmp_path, record_property)
+
+
+@pytest.fixture
+def own_server():
+    """A server that no other test uses, with an empty database."""
+    with Cluster.temporary({} if IS_FULL else {"fsync": "off"}) as server:
+        yield server
+
+
+@pytest.fixture
+def own_trial(own_server, tmp_path, record_property):
+    migrate(own_server.url())
+    yield from _trial(own_server.url(), tmp_path, record_property)
+
+
+def _trial(url, folder, record_property):
+    with closing(Trial(url, folder)) as trial:
+        yield trial
+        record_property("counts", trial.counts)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not IS_FULL:
+        return
+    terminalreporter.section("counts")
+    for report in sorted(terminalreporter.getreports(""), key=lambda report: report.nodeid):
+        if counts := dict(report.user_properties).get("counts"):
+            figures = ", ".join(f"{name} {count:,}" for name, count in counts.items())
+            terminalreporter.line(f"{report.nodeid.partition('::')[2]}\n    {figures}")
