@@ -1,9 +1,34 @@
-"""The examples in the README, the integration guide and the client's page work as written."""
+"""The examples of every page work as written. tests/support/examples.py has the conventions."""
 
-import logging
 import os
 
 import pytest
+
+from tests.support.examples import blocks, pages
+from tests.system.docs import test_guides_a, test_guides_b
+
+NOT_YET = {
+    *test_guides_a.NOT_YET,
+    *test_guides_b.NOT_YET,
+    "docs/start/install.md",
+    "docs/operate/console.md",
+    "docs/operate/explain.md",
+    "docs/operate/monitoring.md",
+    "docs/operate/operations.md",
+    "docs/operate/retention.md",
+    "docs/operate/scaling.md",
+    "docs/reference/apply.md",
+    "docs/reference/conditions.md",
+    "docs/reference/http.md",
+}
+SIGNATURES_ONLY = "docs/reference/sql.md"
+RUN_BELOW = {"README.md", "docs/start/integration.md"}
+PAGES = [page for page in pages() if page not in {SIGNATURES_ONLY, *RUN_BELOW, *NOT_YET}]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def test_a_page_works_as_written(page, reader):
+    reader.follow(blocks(page))
 
 
 def subjects(smtp_server):
@@ -11,7 +36,7 @@ def subjects(smtp_server):
 
 
 def test_the_readme_sends_alice_her_email(reader, smtp_server):
-    reader.follow(reader.blocks("README.md"))
+    reader.follow(blocks("README.md"))
     assert "Order 7 shipped" in subjects(smtp_server)
 
 
@@ -19,7 +44,7 @@ def test_the_readme_sends_alice_her_email(reader, smtp_server):
 def test_each_language_of_the_guide_gets_from_app_to_callback_alone(
     language, reader, smtp_server, webhook_receiver, capsys
 ):
-    preparation, *steps = reader.blocks("docs/start/integration.md")
+    preparation, *steps = blocks("docs/start/integration.md")
     reader.follow([preparation, *(step for step in steps if step.language == language)])
 
     assert subjects(smtp_server) == ["Middlemarch is ready"]
@@ -31,22 +56,3 @@ def test_each_language_of_the_guide_gets_from_app_to_callback_alone(
         assert post(request.path, data=request.body, headers=headers).status_code == 204
         assert post(request.path, data=b"{}", headers=headers).status_code == 401
         assert capsys.readouterr().out == "hold-42 sent\n"
-
-
-def test_the_clients_page(reader, smtp_server, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("billing"), "handlers", [])
-    reader.follow(reader.blocks("docs/guides/client.md"))
-    shipped = [f"Order {n} shipped" for n in range(7, 12)]
-    assert subjects(smtp_server) == sorted([*shipped, "Job failed", "Job failed", "Stock low"])
-
-
-def test_a_broken_example_fails(reader):
-    block = next(reader.blocks("docs/start/integration.md"))
-    for language, code in [
-        ("sql", "SELECT tidings.nothing();\nSELECT 1;"),
-        ("sql", "SELECT 1;\n-- => 2"),
-        ("sh", "curl http://127.0.0.1:8470/api/v1/apps | cat\ntrue"),
-        ("sh", "make nothing"),
-    ]:
-        with pytest.raises(AssertionError, match=block.place):
-            reader.follow([block._replace(language=language, code=code)])
