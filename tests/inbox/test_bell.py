@@ -113,7 +113,7 @@ def test_it_works_by_keyboard(inboxes, site, page):
 def test_older_entries_come_on_request_and_data_never_runs(inboxes, site, page):
     markup = "<img src=x onerror='ran = true'><script>ran = true</script>"
     post(inboxes, markup, link="/")
-    inboxes.rows("UPDATE tidings_private.filed_text SET link = 'javascript:ran = true'")
+    inboxes.rows("UPDATE tidings_private.stored_text SET link = 'javascript:ran = true'")
     post(inboxes, *["Newer"] * 20)
     page.goto(site)
     bell(page).click()

@@ -7,7 +7,7 @@ from psycopg.types.json import Jsonb
 from tests.support.hub import eventually
 from tests.support.inbox import file_all, post
 
-TEXTS = "SELECT subject FROM tidings_private.filed_text ORDER BY subject"
+TEXTS = "SELECT subject FROM tidings_private.stored_text ORDER BY subject"
 
 
 def rendered(claimed):
@@ -51,7 +51,7 @@ def test_a_text_is_rendered_once_for_each_locale_and_stored_once(inboxes):
     template = {"subject": "Hello", "body": "{{ title }}", "locales": {"es": {"subject": "Hola"}}}
     inboxes.set_template("shop", "note", template)
     inboxes.rows(
-        "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS integer"
+        "CREATE OR REPLACE FUNCTION tidings_private.chunk_size() RETURNS integer"
         " LANGUAGE sql IMMUTABLE AS 'SELECT 10'"
     )
     add_crowd(inboxes, 25)

@@ -24,7 +24,7 @@ def subjects(hub, recipient="alice", **options):
 
 
 def texts(hub):
-    return [text for (text,) in hub.rows("SELECT subject FROM tidings_private.filed_text")]
+    return [text for (text,) in hub.rows("SELECT subject FROM tidings_private.stored_text")]
 
 
 def test_entries_expire_with_their_partition_and_leave_the_count(inboxes):

@@ -259,7 +259,7 @@ def test_an_old_state_cannot_be_replayed_once_the_event_that_ended_it_has_gone(s
 # Settings, and what is known of a recipient: these stay until someone removes them.
 KEPT = """
     address_opt_out allow_list app app_quiet_hours attempt_retention attribute audience_view audit
-    callback campaign campaign_limit campaign_part campaign_place category category_choices channel
+    callback campaign campaign_limit campaign_chunk campaign_place category category_choices channel
     contact contact_setting critical_channel critical_consent default_subscription deleted_type
     digest_setting directory email_setting enrollment error_code escalation_policy event_filter
     event_type folding group_enrollment hook hub inbox_app inbox_origin inbox_retention inbox_rule
@@ -279,7 +279,7 @@ BOUNDED = """
 EMPTIED = """
     attachment attempt audience_bucket binding breaker callback_item campaign_run chain
     chain_message chain_nudge contact_change digest_item event event_secret expiring_attempts
-    expiring_event fanout filed_text hook_fault idempotency_key inbox_entry inbox_group_mark
+    expiring_event fanout stored_text hook_fault idempotency_key inbox_entry inbox_group_mark
     inbox_share inbox_token key_state last_secret lease line_place notification open_fold
     provider_call provider_use rate_usage receipt recheck repeat_key state_message streak_event
     system_event throttle_key total_change waiting_line watch_cooldown worker function_hang

@@ -71,7 +71,7 @@ def test_a_replayed_event_that_could_not_be_planned_counts_once(shop):
     event = ship(shop)
     shop.rows(
         "SELECT tidings_private.stop_events(ARRAY[(%s, 'failed', 'plan_error', 'x', NULL)"
-        "::tidings_private.ruling], tidings_private.clock())",
+        "::tidings_private.decision], tidings_private.clock())",
         event,
     )
     assert overall(shop).failed == 1

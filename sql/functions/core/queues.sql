@@ -20,11 +20,11 @@ END
 $$;
 
 -- The same for the planner's queues, each by its name, so that the plan is kept between calls.
-CREATE OR REPLACE FUNCTION oldest_events(max integer) RETURNS TABLE (lane priority, msg_ids bigint[], event_ids bigint[])
+CREATE OR REPLACE FUNCTION oldest_events(max integer) RETURNS TABLE (lane lane, msg_ids bigint[], event_ids bigint[])
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off AS $$
 BEGIN
     RETURN QUERY
-    SELECT 'express'::priority, array_agg(m.msg_id), array_agg(m.message::bigint)
+    SELECT 'express'::lane, array_agg(m.msg_id), array_agg(m.message::bigint)
     FROM (SELECT * FROM pgmq.q_tidings_plan_express ORDER BY msg_id LIMIT max) m
     UNION ALL
     SELECT 'standard', array_agg(m.msg_id), array_agg(m.message::bigint)

@@ -13,12 +13,12 @@ END
 $$;
 
 -- Each step sees only what the earlier ones let pass. No SET clause, since it runs after every step.
-CREATE OR REPLACE FUNCTION narrowed(so_far screening, rulings ruling[]) RETURNS screening
+CREATE OR REPLACE FUNCTION without_stopped(so_far gate_result, decisions decision[]) RETURNS gate_result
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    IF cardinality(rulings) > 0 THEN
-        so_far.stopped := so_far.stopped || rulings;
-        so_far.passed := ARRAY(SELECT unnest(so_far.passed) EXCEPT SELECT r.id FROM unnest(rulings) r ORDER BY 1);
+    IF cardinality(decisions) > 0 THEN
+        so_far.stopped := so_far.stopped || decisions;
+        so_far.passed := ARRAY(SELECT unnest(so_far.passed) EXCEPT SELECT r.id FROM unnest(decisions) r ORDER BY 1);
     END IF;
     RETURN so_far;
 END

@@ -1,17 +1,17 @@
--- Waits for a batch that is being filed, whose entry the next steps would not see, and holds back any other.
-CREATE OR REPLACE FUNCTION erase_79_stop_filing(recipient_id bigint) RETURNS void
+-- Waits for a batch that is being delivered, whose entry the next steps would not see, and holds back any other.
+CREATE OR REPLACE FUNCTION erase_79_stop_inbox_delivery(recipient_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     SELECT count(*) FROM (
         SELECT FROM notification n
         WHERE n.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = $1) AND n.recipient_id = $1
-          AND is_filed(n.channel) AND n.settled_at IS NULL
+          AND is_pull_channel(n.channel) AND n.settled_at IS NULL
         ORDER BY n.id FOR UPDATE) held
 $$;
 
 CREATE OR REPLACE FUNCTION erase_81_inbox_texts(recipient_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     DELETE FROM inbox_share s WHERE s.recipient_id = $1;
-    WITH gone AS (DELETE FROM filed_text t WHERE t.recipient_id = $1 RETURNING t.event_id)
+    WITH gone AS (DELETE FROM stored_text t WHERE t.recipient_id = $1 RETURNING t.event_id)
     SELECT forget_shares(array_agg(event_id)) FROM gone;
 $$;
 

@@ -15,7 +15,7 @@ def add_history(hub):
         hub.rows("UPDATE tidings.event SET status = 'planned', recipients = '{group:all}'")
         hub.rows("SELECT pgmq.purge_queue('tidings_plan_standard')")
         hub.rows(
-            "INSERT INTO notification (event_id, app, type, category, class, priority, recipient,"
+            "INSERT INTO notification (event_id, app, type, category, class, lane, recipient,"
             " recipient_id, channel, address, status, provider, subject, body, attempts,"
             " created_at, due_at, expires_at, sent_at, settled_at)"
             " SELECT e.id, 'shop', 'order_shipped', 'orders', 'operational', 'standard',"

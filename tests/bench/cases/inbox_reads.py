@@ -19,8 +19,8 @@ SAMPLES = 1000
 # Loading is not what is measured, so it writes the tables directly, in the order that appends
 # would: each message to everyone in turn, spread over the days.
 _TEXTS = """
-    INSERT INTO filed_text
-        (event_id, digest, filed_on, is_public, app, type, category, data, subject, body)
+    INSERT INTO stored_text
+        (event_id, digest, last_used_on, is_public, app, type, category, data, subject, body)
     SELECT n, '', current_date, false, 'shop', 'order_shipped', 'orders', '{}',
            'Order ' || n || ' shipped', 'It is on its way.'
     FROM generate_series(1, %(each)s) n
@@ -73,7 +73,7 @@ def load(hub, recipients):
     days = [make_day(hub, age) for age in range(DAYS)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda day: load_day(hub, recipients, *day), days))
-    hub.rows("VACUUM ANALYZE filed_text, inbox_head, inbox_reader, inbox_mark")
+    hub.rows("VACUUM ANALYZE stored_text, inbox_head, inbox_reader, inbox_mark")
     hub.rows("CHECKPOINT")
     os.sync()  # or the timed commits would wait behind what was loaded
 

@@ -13,7 +13,7 @@ def add_waiting(hub):
         hub.rows("SET LOCAL session_replication_role = replica")  # set-up is not what is measured
         hub.rows(
             "INSERT INTO tidings_private.notification (event_id, app, type, category, class,"
-            " priority, recipient, recipient_id, channel, address, status, reason, created_at,"
+            " lane, recipient, recipient_id, channel, address, status, reason, created_at,"
             " due_at, expires_at)"
             " SELECT %s, 'shop', 'order_shipped', 'orders', 'operational', 'standard',"
             " r.external_id, r.id, 'webhook', 'http://127.0.0.1:1/', 'waiting', 'quiet_hours',"

@@ -133,7 +133,7 @@ def test_cancelling_a_repeat_leaves_the_first_alone(shop):
 @pytest.mark.parametrize("turns", [0, 1, 2, 3])
 def test_a_large_audience_is_cancelled_whole_at_any_point(shop, turns):
     shop.rows(
-        "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS int LANGUAGE sql RETURN 1"
+        "CREATE OR REPLACE FUNCTION tidings_private.chunk_size() RETURNS int LANGUAGE sql RETURN 1"
     )
     event = shop.send("shop", "update", ["alice", "bob"])
     for _ in range(turns):

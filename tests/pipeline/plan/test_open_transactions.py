@@ -73,7 +73,7 @@ def test_a_repeat_waits_alone_for_a_cancel_of_the_first(shop, dba, end, outcome)
 
 def test_a_cancel_of_a_large_audience_does_not_stall_the_planner(shop, dba):
     shop.rows(
-        "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS int LANGUAGE sql RETURN 1"
+        "CREATE OR REPLACE FUNCTION tidings_private.chunk_size() RETURNS int LANGUAGE sql RETURN 1"
     )
     large = shop.send("shop", "update", ["alice", "bob"])
     shop.plan()

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 INSERT = """
-    INSERT INTO tidings_private.notification (event_id, app, type, category, class, priority,
+    INSERT INTO tidings_private.notification (event_id, app, type, category, class, lane,
         recipient, recipient_id, channel, address, status, created_at, due_at, expires_at)
     SELECT %s, 'shop', 'update', %s, 'transactional', 'express', external_id, id, 'email',
            'a@example.com', 'queued', now(), now(), 'infinity'

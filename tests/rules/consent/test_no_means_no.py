@@ -10,7 +10,7 @@ def outcomes(hub, **filters):
 def insert_by_hand(hub, event_type, channel="email", rests_on=None, **options):
     event = hub.send("shop", event_type, ["bob"], **options)
     hub.rows(
-        "INSERT INTO tidings_private.notification (event_id, app, type, category, class, priority,"
+        "INSERT INTO tidings_private.notification (event_id, app, type, category, class, lane,"
         " recipient, channel, relation, address, status, created_at, due_at, expires_at)"
         " SELECT id, app, type, category, class, priority, 'alice', %s, %s, 'alice@example.com',"
         " 'queued', created_at, created_at, created_at + '1 day' FROM tidings.event WHERE id = %s",

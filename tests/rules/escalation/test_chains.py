@@ -122,7 +122,7 @@ def test_a_mute_holds_the_chain_where_it_is(pager, shop):
 @pytest.fixture
 def in_parts(shop):
     shop.rows(
-        "CREATE OR REPLACE FUNCTION tidings_private.part_size() RETURNS integer"
+        "CREATE OR REPLACE FUNCTION tidings_private.chunk_size() RETURNS integer"
         " LANGUAGE sql IMMUTABLE AS 'SELECT 1'"
     )
 

@@ -26,7 +26,7 @@ def test_a_large_audience_is_sampled_for_its_preview_and_written_down_whole(offe
     offers.plan_all()
     written = (
         "SELECT count(*), count(DISTINCT one)"
-        " FROM tidings_private.campaign_part, unnest(recipient_ids) one"
+        " FROM tidings_private.campaign_chunk, unnest(recipient_ids) one"
     )
     assert offers.rows(written) == [(100_003, 100_003)]
     assert progress(offers, campaign).pending == 100_003

@@ -141,7 +141,7 @@ def test_nothing_can_pass_for_part_of_a_campaign(offers):
         with refused("no part of a confirmed campaign"):
             offers.rows(
                 "INSERT INTO tidings_private.notification (event_id, campaign_id, app, type,"
-                " category, class, priority, recipient, channel, status, created_at, due_at,"
+                " category, class, lane, recipient, channel, status, created_at, due_at,"
                 " expires_at) VALUES (1, %s, 'shop', 'sale', 'offers', 'promotional', 'bulk',"
                 " 'alice', 'email', 'queued', now(), now(), now())",
                 campaign,

@@ -30,7 +30,7 @@ COMMENT ON FUNCTION tidings.delete_event_type IS
     'Deletes an event type and its policies, unless something still sends it or is on its way. The log and the versions of its template stay.';
 GRANT EXECUTE ON FUNCTION tidings.delete_event_type TO tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION event_gate_12_type_exists(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION event_gate_12_type_exists(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM deleted_type) THEN

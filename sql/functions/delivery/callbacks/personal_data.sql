@@ -1,5 +1,5 @@
 -- Callbacks name a recipient only in their data, so they go with the item that knows whom they are about.
-CREATE OR REPLACE FUNCTION delete_carriers(event_ids bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION delete_delivery_events(event_ids bigint[]) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     ids bigint[] := ARRAY(SELECT n.id FROM notification n WHERE n.event_id = ANY (event_ids));
@@ -15,11 +15,11 @@ CREATE OR REPLACE FUNCTION erase_95_callbacks(recipient_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    carriers bigint[];
+    delivery_events bigint[];
 BEGIN
-    WITH deleted AS (DELETE FROM callback_item i WHERE i.recipient_id = recipient_id RETURNING i.carrier_id)
-    SELECT array_agg(d.carrier_id) INTO carriers FROM deleted d;
-    PERFORM delete_carriers(carriers);
+    WITH deleted AS (DELETE FROM callback_item i WHERE i.recipient_id = recipient_id RETURNING i.delivery_event_id)
+    SELECT array_agg(d.delivery_event_id) INTO delivery_events FROM deleted d;
+    PERFORM delete_delivery_events(delivery_events);
 END
 $$;
 

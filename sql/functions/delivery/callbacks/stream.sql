@@ -33,12 +33,12 @@ DECLARE
               < at - interval '30 days');
 BEGIN
     IF expired <> '{}' THEN
-        WITH deleted AS (DELETE FROM callback_item i WHERE i.id = ANY (expired) RETURNING i.app, i.seq, i.carrier_id),
+        WITH deleted AS (DELETE FROM callback_item i WHERE i.id = ANY (expired) RETURNING i.app, i.seq, i.delivery_event_id),
         noted AS (
             INSERT INTO callback_horizon AS h (app, seq) SELECT d.app, max(d.seq) FROM deleted d GROUP BY d.app
             ON CONFLICT ON CONSTRAINT callback_horizon_pkey DO UPDATE SET seq = greatest(h.seq, excluded.seq))
-        SELECT ARRAY(SELECT d.carrier_id FROM deleted d) INTO expired;
-        PERFORM delete_carriers(expired);
+        SELECT ARRAY(SELECT d.delivery_event_id FROM deleted d) INTO expired;
+        PERFORM delete_delivery_events(expired);
     END IF;
     RETURN cardinality(expired) >= 1000;
 END

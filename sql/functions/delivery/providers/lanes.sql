@@ -5,8 +5,8 @@ DECLARE
     queue_name text;
 BEGIN
     FOR queue_name IN
-        INSERT INTO lane (channel, priority, queue)
-        SELECT NEW.channel, p, format('tidings_%s_%s', NEW.channel, p) FROM unnest(enum_range(NULL::priority)) p
+        INSERT INTO lane_queue (channel, lane, queue)
+        SELECT NEW.channel, p, format('tidings_%s_%s', NEW.channel, p) FROM unnest(enum_range(NULL::lane)) p
         ON CONFLICT DO NOTHING RETURNING queue
     LOOP
         PERFORM pgmq.create(queue_name);
@@ -24,9 +24,9 @@ CREATE OR REPLACE TRIGGER open_lanes AFTER INSERT OR UPDATE ON provider
 
 CREATE OR REPLACE FUNCTION tidings.lanes() RETURNS TABLE (channel text, priority text, concurrency integer, has_work boolean)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
-    SELECT l.channel, l.priority::text, c.concurrency, has_messages(l.queue)
-    FROM lane l JOIN channel c ON c.name = l.channel
-    ORDER BY l.priority, l.channel
+    SELECT l.channel, l.lane::text, c.concurrency, has_messages(l.queue)
+    FROM lane_queue l JOIN channel c ON c.name = l.channel
+    ORDER BY l.lane, l.channel
 $$;
 COMMENT ON FUNCTION tidings.lanes IS 'The queues that workers claim from, and which of them hold work.';
 GRANT EXECUTE ON FUNCTION tidings.lanes TO tidings_worker, tidings_reader, tidings_admin, tidings_api;

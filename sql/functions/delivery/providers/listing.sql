@@ -42,7 +42,7 @@ RETURNS TABLE (channel text, intensity smallint, concurrency integer, ready bool
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_app(app) WHERE app IS NOT NULL;
     SELECT c.name, c.intensity, c.concurrency,
-           is_filed(c.name) OR EXISTS (SELECT FROM providers_for(c.name, app, NULL, NULL) p WHERE is_complete(p))
+           is_pull_channel(c.name) OR EXISTS (SELECT FROM providers_for(c.name, app, NULL, NULL) p WHERE is_complete(p))
     FROM channel c ORDER BY c.intensity, c.name;
 $$;
 COMMENT ON FUNCTION tidings.channels IS

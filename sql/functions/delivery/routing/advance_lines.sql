@@ -2,11 +2,11 @@
 CREATE OR REPLACE FUNCTION tick_15_advance_lines(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN advance_lines(ARRAY(SELECT DISTINCT (l.demand).channel FROM waiting_line l), at);
+    RETURN advance_lines(ARRAY(SELECT DISTINCT (l.routing_key).channel FROM waiting_line l), at);
 END
 $$;
 
--- Queues as many waiting notifications as there is room for, and no more, so that each makes
+-- Queues as many waiting notifications as there is capacity for, and no more, so that each makes
 -- the trip about twice however long its line. Returns whether there is more to do at once.
 CREATE OR REPLACE FUNCTION advance_lines(channels text[], at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -23,12 +23,12 @@ BEGIN
         serving := ARRAY(SELECT p.id FROM providers_for(this_channel, NULL, NULL, NULL) p);
         FOR waiting IN
             SELECT l.* FROM waiting_line l
-            WHERE (l.demand).channel = this_channel
+            WHERE (l.routing_key).channel = this_channel
               -- There can be thousands of dead hosts.
               AND NOT EXISTS (SELECT FROM breaker b JOIN provider p ON p.id = b.provider_id AND p.revision = b.revision
-                              WHERE b.host = (l.demand).host AND b.host <> 0 AND greatest(b.open_until, b.paused_until) > at
+                              WHERE b.host = (l.routing_key).host AND b.host <> 0 AND greatest(b.open_until, b.paused_until) > at
                                 AND p.id = ALL (serving))
-            ORDER BY (l.demand).priority, (l.demand).has_secrets DESC,
+            ORDER BY (l.routing_key).lane, (l.routing_key).has_secrets DESC,
                      (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) NULLS FIRST
         LOOP
             SELECT * INTO step FROM advance_line(waiting, promised, at);
@@ -40,18 +40,18 @@ BEGIN
 END
 $$;
 
--- promised is the room that earlier lines have taken, by provider and host.
+-- promised is the capacity that earlier lines have taken, by provider and host.
 CREATE OR REPLACE FUNCTION advance_line(waiting waiting_line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     most CONSTANT integer := 1000;
-    wanted demand := waiting.demand;
+    wanted routing_key := waiting.routing_key;
     unclaimed bigint[] := ARRAY(
         SELECT n.id FROM notification n
         WHERE n.id = ANY (waiting.released) AND n.status = 'queued'
           AND NOT EXISTS (SELECT FROM lease l WHERE l.notification_id = n.id OFFSET 0));
     keys text[];
-    rooms integer[];
+    free_calls integer[];
     front record;
     unplaced integer;
 BEGIN
@@ -59,15 +59,15 @@ BEGIN
         wanted.tried := NULL;
     END IF;
     SELECT array_agg(key), array_agg(greatest(coalesce(r.free - coalesce((promised -> key)::integer, 0), most), 0))
-    INTO keys, rooms
+    INTO keys, free_calls
     FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) p,
-         concat(p.id, ' ', wanted.host) key, room_at(p, wanted, at) r
+         concat(p.id, ' ', wanted.host) key, capacity_at(p, wanted, at) r
     WHERE p.id <> ALL (coalesce(wanted.tried, '{}'));
 
     -- With no provider left, or once all have expired, the line is emptied.
     SELECT * INTO front FROM release_front(
         waiting.id,
-        least(CASE WHEN waiting.expires_at > at THEN (SELECT sum(r) FROM unnest(rooms) r) END, most)::integer
+        least(CASE WHEN waiting.expires_at > at THEN (SELECT sum(r) FROM unnest(free_calls) r) END, most)::integer
             - cardinality(unclaimed),
         wanted.tried);
     has_more := front.has_more;
@@ -81,8 +81,8 @@ BEGIN
     unplaced := cardinality(unclaimed);
     FOR i IN 1 .. coalesce(cardinality(keys), 0) LOOP
         promised := promised || jsonb_build_object(
-            keys[i], coalesce((promised -> keys[i])::integer, 0) + least(unplaced, rooms[i]));
-        unplaced := unplaced - least(unplaced, rooms[i]);
+            keys[i], coalesce((promised -> keys[i])::integer, 0) + least(unplaced, free_calls[i]));
+        unplaced := unplaced - least(unplaced, free_calls[i]);
     END LOOP;
 END
 $$;

@@ -13,7 +13,7 @@ LANGUAGE sql IMMUTABLE
 AS $$ SELECT b.open_until IS NOT NULL OR b.paused_until IS NOT NULL $$;
 
 -- The repeat of a call that got no answer passes an open breaker: elsewhere it could be a second copy.
-CREATE OR REPLACE FUNCTION breaker_room(p provider, host bigint, is_repeat boolean, at timestamptz) RETURNS room
+CREATE OR REPLACE FUNCTION breaker_capacity(p provider, host bigint, is_repeat boolean, at timestamptz) RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -23,15 +23,15 @@ BEGIN
     SELECT * INTO b FROM breaker x WHERE x.host IN (0, host) AND x.provider_id = p.id AND x.revision = p.revision;
     who := coalesce(b.host_name, format('"%s"', p.name));
     IF b.paused_until > at THEN
-        RETURN (0, 'cooldown', format('%s asked for a pause until %s', who, spell_time(b.paused_until)), false)::room;
+        RETURN (0, 'cooldown', format('%s asked for a pause until %s', who, spell_time(b.paused_until)), false)::capacity;
     ELSIF b.open_until IS NULL OR is_repeat THEN
         RETURN NULL;
     ELSIF b.open_until > at THEN
-        RETURN (0, 'cooldown', format('%s kept failing, and rests until %s', who, spell_time(b.open_until)), false)::room;
+        RETURN (0, 'cooldown', format('%s kept failing, and rests until %s', who, spell_time(b.open_until)), false)::capacity;
     END IF;
     RETURN ((NOT EXISTS (SELECT FROM lease l WHERE l.provider_id = p.id AND l.token > b.opened_token
                                                AND b.host IN (0, l.host)))::integer,
-            'cooldown', format('%s kept failing, and gets one call until it succeeds', who), false)::room;
+            'cooldown', format('%s kept failing, and gets one call until it succeeds', who), false)::capacity;
 END
 $$;
 

@@ -4,7 +4,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_t
 #variable_conflict use_variable
 DECLARE
     n notification;
-    wanted demand := (SELECT d.demand FROM demands_of(ARRAY[id]) d);
+    wanted routing_key := (SELECT d.routing_key FROM routing_keys_of(ARRAY[id]) d);
 BEGIN
     SELECT * INTO n FROM notification x WHERE x.id = id;
     IF NOT FOUND THEN
@@ -14,7 +14,7 @@ BEGIN
     SELECT (o.account).name::text, latest.result, latest.detail, coalesce(unfit, full_.reason), full_.detail
     FROM providers_in_order(n.channel) WITH ORDINALITY o
     CROSS JOIN mismatch(o.account, (o.kind).platforms, n.app, n.class, wanted.platform) unfit
-    LEFT JOIN room_at(o.account, wanted, clock()) full_ ON full_.free = 0 AND unfit IS NULL
+    LEFT JOIN capacity_at(o.account, wanted, clock()) full_ ON full_.free = 0 AND unfit IS NULL
     LEFT JOIN LATERAL (SELECT a.result, a.detail FROM attempt a
                        WHERE a.notification_id = n.id AND a.provider = (o.account).name ORDER BY a.id DESC LIMIT 1) latest ON true
     ORDER BY o.ordinality;

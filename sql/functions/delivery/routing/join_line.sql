@@ -1,5 +1,5 @@
 -- The caller holds the channel's lock.
-CREATE OR REPLACE FUNCTION join_line(wanted demand, ids bigint[], reason text, detail text, at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION join_line(wanted routing_key, ids bigint[], reason text, detail text, at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -7,8 +7,8 @@ DECLARE
     added integer;
     a_day bigint;
 BEGIN
-    INSERT INTO waiting_line (demand, reason, detail) VALUES (wanted, reason, detail)
-    ON CONFLICT (demand) DO UPDATE SET reason = excluded.reason, detail = excluded.detail
+    INSERT INTO waiting_line (routing_key, reason, detail) VALUES (wanted, reason, detail)
+    ON CONFLICT (routing_key) DO UPDATE SET reason = excluded.reason, detail = excluded.detail
     RETURNING * INTO joined;
     INSERT INTO line_place (line_id, notification_id) SELECT joined.id, unnest(ids) ON CONFLICT DO NOTHING;
     GET DIAGNOSTICS added = ROW_COUNT;
@@ -33,20 +33,20 @@ BEGIN
 END
 $$;
 
--- Keeps newcomers from taking the room that older ones wait for. Returns those whose turn it is,
+-- Keeps newcomers from taking the capacity that older ones wait for. Returns those whose turn it is,
 -- or null if there are none.
-CREATE OR REPLACE FUNCTION wait_behind_line(wanted demand, ids bigint[], at timestamptz) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION wait_behind_line(wanted routing_key, ids bigint[], at timestamptz) RETURNS bigint[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     ahead record;
     behind bigint[];
 BEGIN
-    IF wanted.has_secrets OR wanted.tried IS NOT NULL OR NOT EXISTS (SELECT FROM waiting_line l WHERE l.demand = wanted) THEN
+    IF wanted.has_secrets OR wanted.tried IS NOT NULL OR NOT EXISTS (SELECT FROM waiting_line l WHERE l.routing_key = wanted) THEN
         RETURN ids;
     END IF;
     PERFORM pg_advisory_xact_lock(channel_lock(wanted.channel));
     SELECT l.reason, l.detail, (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) AS first
-    INTO ahead FROM waiting_line l WHERE l.demand = wanted;
+    INTO ahead FROM waiting_line l WHERE l.routing_key = wanted;
     behind := ARRAY(SELECT id FROM unnest(ids) id WHERE id > ahead.first);
     IF behind = '{}' THEN
         RETURN ids;

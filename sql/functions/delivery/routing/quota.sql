@@ -19,7 +19,7 @@ END
 $$;
 
 -- Calls in progress hold their places, so a call that fails or is lost gives its place back.
-CREATE OR REPLACE FUNCTION quota_room(p provider, is_campaign boolean, at timestamptz) RETURNS room
+CREATE OR REPLACE FUNCTION quota_capacity(p provider, is_campaign boolean, at timestamptz) RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     allowed integer := CASE WHEN is_campaign THEN campaign_share(p.daily_limit) ELSE p.daily_limit END;
@@ -34,7 +34,7 @@ BEGIN
                  THEN format('"%s" keeps the last %s of its %s a day from campaigns and digests',
                              p.name, p.daily_limit - allowed, p.daily_limit)
                  ELSE format('"%s" has reached its daily limit of %s', p.name, p.daily_limit) END,
-            sent >= allowed)::room;
+            sent >= allowed)::capacity;
 END
 $$;
 

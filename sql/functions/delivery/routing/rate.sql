@@ -1,6 +1,6 @@
 -- A call holds its place from its claim until rate_period after it has ended. So wherever in between
 -- it reaches the provider, no span of rate_period there holds more than rate_limit calls.
-CREATE OR REPLACE FUNCTION rate_room(p provider, is_campaign boolean, at timestamptz) RETURNS room
+CREATE OR REPLACE FUNCTION rate_capacity(p provider, is_campaign boolean, at timestamptz) RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -18,7 +18,7 @@ BEGIN
     SELECT coalesce(sum(c.calls), 0) INTO ended FROM provider_call c WHERE c.provider_id = p.id AND c.at > at - period;
     RETURN (greatest(allowed - ended - calls_in_progress(p.id), 0), 'provider_rate',
             format('"%s" is at its rate of %s calls in %s s', p.name, p.rate_limit, extract(epoch FROM p.rate_period)::float8),
-            false)::room;
+            false)::capacity;
 END
 $$;
 
@@ -43,7 +43,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET
 DECLARE
     channels text[] := ARRAY(
         SELECT DISTINCT p.channel FROM provider p
-        WHERE p.rate_limit IS NOT NULL AND EXISTS (SELECT FROM waiting_line l WHERE (l.demand).channel = p.channel)
+        WHERE p.rate_limit IS NOT NULL AND EXISTS (SELECT FROM waiting_line l WHERE (l.routing_key).channel = p.channel)
           AND EXISTS (SELECT FROM provider_call c
                       WHERE c.provider_id = p.id AND c.at BETWEEN clock() - p.rate_period - interval '1 second'
                                                               AND clock() - p.rate_period + interval '1 second'));
@@ -55,5 +55,5 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.pace IS
-    'Queues what waits for a rate that has room again. True while places are coming free, so that a worker asks again soon.';
+    'Queues what waits for a rate that has capacity again. True while places are coming free, so that a worker asks again soon.';
 GRANT EXECUTE ON FUNCTION tidings.pace TO tidings_worker;

@@ -33,7 +33,7 @@ COMMENT ON FUNCTION tidings.resend_intervals IS 'The resend interval of each of 
 GRANT EXECUTE ON FUNCTION tidings.resend_intervals TO tidings_reader, tidings_admin, tidings_api;
 
 -- An early secret waits, and is not dropped: the app may already have voided the one before it.
-CREATE OR REPLACE FUNCTION send_check_70_resend_interval(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_70_resend_interval(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     secret record;

@@ -1,4 +1,4 @@
--- Rendering changes nothing and filing can be repeated, so the queue's own timeout is lease enough.
+-- Rendering changes nothing and storing can be repeated, so the queue's own timeout is lease enough.
 CREATE OR REPLACE FUNCTION tidings.claim_texts() RETURNS TABLE (lane text, batch bigint, ids bigint[], job jsonb)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
 SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -6,7 +6,7 @@ DECLARE
     listed jsonb;
 BEGIN
     PERFORM begin_stage();
-    FOREACH lane IN ARRAY enum_range(NULL::priority)::text[] LOOP
+    FOREACH lane IN ARRAY enum_range(NULL::lane)::text[] LOOP
         LOOP
             SELECT m.msg_id, m.message INTO batch, listed FROM pgmq.read('tidings_file_' || lane, 30, 1) m;
             EXIT WHEN NOT FOUND;
@@ -33,10 +33,10 @@ DECLARE
     hub_zone text := (SELECT h.time_zone FROM hub h);
 BEGIN
     RETURN QUERY
-    SELECT part.ids, t.id, jsonb_strip_nulls(jsonb_build_object(
+    SELECT variant.ids, t.id, jsonb_strip_nulls(jsonb_build_object(
                'locale', alike.locale,
                'time_zone', coalesce(alike.time_zone, (SELECT a.time_zone FROM app a WHERE a.name = alike.app), hub_zone)))
-               || part.own
+               || variant.own
     FROM (SELECT array_agg(n.id) AS ids, n.app, n.type, n.template_id, who.locale, who.time_zone
           FROM notification n
           LEFT JOIN LATERAL (SELECT r.locale, r.time_zone FROM recipient r WHERE r.id = n.recipient_id OFFSET 0) who ON true
@@ -51,11 +51,11 @@ BEGIN
         UNION ALL
         SELECT ARRAY[n.id], jsonb_build_object(
                    'attributes', coalesce((SELECT r.attributes FROM recipient r WHERE r.id = n.recipient_id), '{}'))
-        FROM notification n WHERE t.is_personal AND n.id = ANY (alike.ids)) part;
+        FROM notification n WHERE t.is_personal AND n.id = ANY (alike.ids)) variant;
 END
 $$;
 
--- An escalation's token is one recipient's own, and a filed text is shared and shown in the log.
+-- An escalation's token is one recipient's own, and a stored text is shared and shown in the log.
 CREATE OR REPLACE FUNCTION text_variables(variables jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT variables - '{acknowledge_token,chain_place}'::text[] $$;

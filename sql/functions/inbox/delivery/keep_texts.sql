@@ -1,13 +1,13 @@
 -- Stores each text that its event does not have yet. Returns the texts' ids, in the order of the renditions.
-CREATE OR REPLACE FUNCTION keep_texts(filings filing[], renditions rendition[], at timestamptz) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION keep_texts(deliveries delivery[], renditions rendition[], at timestamptz) RETURNS bigint[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    texts wanted_text[] := wanted_texts(filings, renditions);
+    texts wanted_text[] := wanted_texts(deliveries, renditions);
     text_ids bigint[];
     outgrown bigint[];
     shared bigint[];
 BEGIN
-    INSERT INTO filed_text (event_id, digest, recipient_id, filed_on, is_public,
+    INSERT INTO stored_text (event_id, digest, recipient_id, last_used_on, is_public,
                             app, type, category, link, data, subject, body)
     SELECT e.id, w.digest, w.recipient_id, at::date, e.recipients = '{}' AND e.campaign_id IS NULL,
            e.app, e.type, e.category, e.link,
@@ -19,18 +19,18 @@ BEGIN
     ON CONFLICT (event_id, digest) DO NOTHING;
 
     SELECT array_agg(t.id ORDER BY w.ordinality),
-           array_agg(t.id) FILTER (WHERE t.is_shared_now OR t.filed_on < at::date),
+           array_agg(t.id) FILTER (WHERE t.is_shared_now OR t.last_used_on < at::date),
            array_agg(t.id) FILTER (WHERE t.is_shared_now)
     INTO text_ids, outgrown, shared
     FROM unnest(texts) WITH ORDINALITY w
     LEFT JOIN LATERAL (
-        SELECT x.id, x.filed_on,
+        SELECT x.id, x.last_used_on,
                x.recipient_id IS NOT NULL AND x.recipient_id IS DISTINCT FROM w.recipient_id AS is_shared_now
-        FROM filed_text x WHERE x.event_id = w.event_id AND x.digest = w.digest OFFSET 0) t ON true;
+        FROM stored_text x WHERE x.event_id = w.event_id AND x.digest = w.digest OFFSET 0) t ON true;
 
     IF outgrown IS NOT NULL THEN
-        UPDATE filed_text t
-        SET filed_on = greatest(t.filed_on, at::date),
+        UPDATE stored_text t
+        SET last_used_on = greatest(t.last_used_on, at::date),
             recipient_id = CASE WHEN t.id = ANY (shared) THEN NULL ELSE t.recipient_id END
         WHERE t.id = ANY (outgrown);
     END IF;
@@ -39,7 +39,7 @@ END
 $$;
 
 -- One for each rendition. It has no event if none of its notifications may go, and a recipient if it has just one.
-CREATE OR REPLACE FUNCTION wanted_texts(filings filing[], renditions rendition[]) RETURNS wanted_text[]
+CREATE OR REPLACE FUNCTION wanted_texts(deliveries delivery[], renditions rendition[]) RETURNS wanted_text[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
@@ -48,7 +48,7 @@ BEGIN
         FROM unnest(renditions) WITH ORDINALITY r
         FULL JOIN (SELECT f.place, min(f.event_id) AS event_id,
                           CASE WHEN min(f.recipient_id) = max(f.recipient_id) THEN min(f.recipient_id) END AS recipient_id
-                   FROM unnest(filings) f GROUP BY 1) used ON used.place = r.ordinality
+                   FROM unnest(deliveries) f GROUP BY 1) used ON used.place = r.ordinality
         ORDER BY r.ordinality);
 END
 $$;

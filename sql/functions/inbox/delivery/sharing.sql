@@ -12,7 +12,7 @@ BEGIN
         INSERT INTO inbox_share (recipient_id, app, seq, event_id, group_name)
         SELECT p.recipient_id, app, p.seq, e.id, own.group_name
         FROM unnest(places) p
-        CROSS JOIN LATERAL (SELECT x.id, x.scope, x.recipients FROM filed_text t JOIN tidings.event x ON x.id = t.event_id
+        CROSS JOIN LATERAL (SELECT x.id, x.scope, x.recipients FROM stored_text t JOIN tidings.event x ON x.id = t.event_id
                             WHERE t.id = p.text_id AND t.type = ANY (types) OFFSET 0) e
         CROSS JOIN LATERAL (
             SELECT m.group_name FROM member m

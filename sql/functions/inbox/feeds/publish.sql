@@ -27,7 +27,7 @@ END
 $$;
 CREATE OR REPLACE TRIGGER note_closed AFTER DELETE ON public_feed FOR EACH ROW EXECUTE FUNCTION note_closed_feed();
 
-CREATE OR REPLACE FUNCTION event_gate_17_feed_is_on(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION event_gate_17_feed_is_on(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM closed_feed) THEN
@@ -39,11 +39,11 @@ END
 $$;
 
 -- The feed stands where a recipient would, so that the log accounts for a published event too.
-CREATE OR REPLACE FUNCTION event_record_80_publish(event_ids bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_80_publish(event_ids bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM public_feed) OR EXISTS (SELECT FROM closed_feed) THEN  -- it may have closed since the gate
-        INSERT INTO notification (event_id, app, type, category, class, priority, template_id, recipient, channel, relation,
+        INSERT INTO notification (event_id, app, type, category, class, lane, template_id, recipient, channel, relation,
                                   status, created_at, due_at, expires_at)
         SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.template_id, 'feed:' || e.category, 'rss', 'address',
                'queued', at, at, coalesce(e.expires_at, at + default_lifetime())

@@ -7,7 +7,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET timezone = 'U
     SELECT coalesce(jsonb_agg(jsonb_build_object(
                'guid', tidings.message_id(n.id, n.created_at), 'subject', t.subject, 'body', t.body, 'link', t.link,
                'category', n.category, 'sent_at', n.sent_at) ORDER BY n.sent_at DESC, n.id DESC), '[]')
-    FROM notification n JOIN filed_text t ON t.id = n.text_id WHERE n.id = ANY (notification_ids)
+    FROM notification n JOIN stored_text t ON t.id = n.text_id WHERE n.id = ANY (notification_ids)
 $$;
 
 -- Last-Modified counts whole seconds, so a second change within one second takes the next.
@@ -27,7 +27,7 @@ BEGIN
         PERFORM refuse('not_found', 'there is no such feed');
     END IF;
     items := feed_items(ARRAY(
-        SELECT n.id FROM (SELECT t.id, t.event_id FROM filed_text t
+        SELECT n.id FROM (SELECT t.id, t.event_id FROM stored_text t
                           WHERE t.is_public AND t.app = app AND t.category = category
                           ORDER BY t.id DESC LIMIT feed_length()) newest
         JOIN notification n ON n.event_id = newest.event_id AND n.text_id = newest.id

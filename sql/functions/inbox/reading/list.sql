@@ -41,14 +41,14 @@ CREATE OR REPLACE FUNCTION inbox_page(
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    part int8multirange;
+    page int8multirange;
     returned integer;
 BEGIN
     WHILE max > 0 AND NOT isempty(wanted) LOOP
-        part := end_of_seqs(wanted, CASE WHEN category IS NULL THEN max ELSE greatest(max, 200) END, newest_first);
-        wanted := wanted - part;
+        page := end_of_seqs(wanted, CASE WHEN category IS NULL THEN max ELSE greatest(max, 200) END, newest_first);
+        wanted := wanted - page;
         RETURN QUERY
-        SELECT e.* FROM shown_entries(recipient_id, app, part) e WHERE category IS NULL OR e.category = category
+        SELECT e.* FROM shown_entries(recipient_id, app, page) e WHERE category IS NULL OR e.category = category
         ORDER BY CASE WHEN newest_first THEN -e.seq ELSE e.seq END LIMIT max;
         GET DIAGNOSTICS returned = ROW_COUNT;
         max := max - returned;
@@ -61,12 +61,12 @@ CREATE OR REPLACE FUNCTION end_of_seqs(seqs int8multirange, size integer, highes
 LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN (
-        SELECT range_agg(r.run * CASE WHEN highest THEN int8range(upper(r.run) - r.room, NULL)
-                                      ELSE int8range(NULL, lower(r.run) + r.room) END)
+        SELECT range_agg(r.run * CASE WHEN highest THEN int8range(upper(r.run) - r.remaining, NULL)
+                                      ELSE int8range(NULL, lower(r.run) + r.remaining) END)
         FROM (SELECT run, size + upper(run) - lower(run) - sum(upper(run) - lower(run))
-                          OVER (ORDER BY CASE WHEN highest THEN -lower(run) ELSE lower(run) END)::bigint AS room
+                          OVER (ORDER BY CASE WHEN highest THEN -lower(run) ELSE lower(run) END)::bigint AS remaining
               FROM unnest(seqs) run) r
-        WHERE r.room > 0);
+        WHERE r.remaining > 0);
 END
 $$;
 
@@ -81,7 +81,7 @@ BEGIN
            coalesce(s.read_at, (SELECT m.at FROM mark_on(recipient_id, app, 'read', e.seq) m)),
            (SELECT m.at FROM mark_on(recipient_id, app, 'archived', e.seq) m), s.group_name
     FROM entries_among(recipient_id, app, seqs) e
-    CROSS JOIN LATERAL (SELECT * FROM filed_text x WHERE x.id = e.text_id OFFSET 0) t
+    CROSS JOIN LATERAL (SELECT * FROM stored_text x WHERE x.id = e.text_id OFFSET 0) t
     LEFT JOIN LATERAL (SELECT * FROM shared_entries(recipient_id, app) x WHERE x.seq = e.seq OFFSET 0) s ON true;
 END
 $$;

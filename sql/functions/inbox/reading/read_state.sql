@@ -79,7 +79,7 @@ CREATE OR REPLACE FUNCTION events_read_in_inbox(recipient_id bigint, app text) R
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT (SELECT t.event_id FROM filed_text t WHERE t.id = e.text_id)
+    SELECT (SELECT t.event_id FROM stored_text t WHERE t.id = e.text_id)
     FROM entries_among(recipient_id, app, read_seqs(recipient_id, app)) e;
 END
 $$;

@@ -45,9 +45,9 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'the event is pending, but on no queue', lost.id, NULL::bigint
     FROM (SELECT e.id FROM tidings.event e WHERE e.status = 'pending'
           EXCEPT
-          SELECT id FROM unnest(enum_range(NULL::priority)) lane, queued_ids('tidings_plan_' || lane) id) lost
+          SELECT id FROM unnest(enum_range(NULL::lane)) lane, queued_ids('tidings_plan_' || lane) id) lost
     UNION ALL
-    SELECT 'the event is being planned, but has no part left', e.id, NULL FROM tidings.event e
+    SELECT 'the event is being planned, but has no chunk left', e.id, NULL FROM tidings.event e
     WHERE e.status = 'planning' AND NOT EXISTS (SELECT FROM fanout f WHERE f.event_id = e.id AND NOT f.set_aside)
     UNION ALL
     SELECT 'the event waits, and nothing will release it', e.id, NULL FROM tidings.event e
@@ -62,8 +62,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM notification n
     WHERE n.id IN (SELECT q.id FROM notification q WHERE q.status = 'queued'
                    EXCEPT SELECT l.notification_id FROM lease l
-                   EXCEPT SELECT id FROM ids_queued_for_filing() id
-                   EXCEPT SELECT id FROM lane, queued_ids(lane.queue) id)
+                   EXCEPT SELECT id FROM ids_queued_for_rendering() id
+                   EXCEPT SELECT id FROM lane_queue l, queued_ids(l.queue) id)
     UNION ALL
     SELECT 'the notification has a lease, but is not queued', n.event_id, l.notification_id
     FROM lease l JOIN notification n ON n.id = l.notification_id WHERE n.status <> 'queued'

@@ -2,8 +2,8 @@
 CREATE OR REPLACE FUNCTION rehearse_gates(e tidings.event, at timestamptz) RETURNS rehearsal
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    held ruling;
-    stopped ruling;
+    held decision;
+    stopped decision;
 BEGIN
     LOOP
         stopped := (run_event_gate_steps(ARRAY[e.id], at)).stopped[1];
@@ -14,7 +14,7 @@ BEGIN
     END LOOP;
     IF stopped.status = 'waiting' AND stopped.reason = 'rate_limited' THEN
         held := stopped;
-        at := least(room_expected_at(e.app, e.type, e.class, at), e.expires_at);
+        at := least(capacity_expected_at(e.app, e.type, e.class, at), e.expires_at);
         stopped := CASE WHEN at = e.expires_at THEN hold_event(e.id, held.reason, held.detail, NULL, e.expires_at, at)
                         ELSE ask_filters(e.id, false, at) END;
     END IF;
@@ -28,8 +28,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     e tidings.event;
     gated rehearsal;
-    checked ruling;
-    part target[];
+    checked decision;
+    chunk target[];
     decided candidate[];
     given bigint := 0;
 BEGIN
@@ -50,41 +50,41 @@ BEGIN
     END IF;
 
     SELECT * INTO checked FROM ask_last_checks(ARRAY[event_id], gated.at);
-    FOR part IN
+    FOR chunk IN
         SELECT array_agg((t.kind, t.recipient, t.recipient_id)::target ORDER BY t.ordinality)
         FROM audience_of(e.app, e.category, e.recipients) WITH ORDINALITY t
-        GROUP BY (t.ordinality - 1) / part_size() ORDER BY (t.ordinality - 1) / part_size()
+        GROUP BY (t.ordinality - 1) / chunk_size() ORDER BY (t.ordinality - 1) / chunk_size()
     LOOP
-        decided := decide(ARRAY[(event_id, part)::audience], gated.at);
+        decided := decide(ARRAY[(event_id, chunk)::audience], gated.at);
         RETURN QUERY
         SELECT given + row_number() OVER (ORDER BY c.id),
                CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END,
                c.channel, tidings.mask_address(c.channel, c.address), r.status, r.reason, meaning_of(r.reason), r.detail,
                CASE WHEN r.status NOT IN ('discarded', 'failed') THEN r.due_at END
-        FROM unnest(decided) c, expected_ruling(c, e.class, e.expires_at, gated.held, checked) r;
+        FROM unnest(decided) c, expected_decision(c, e.class, e.expires_at, gated.held, checked) r;
         given := given + cardinality(decided);
         EXIT WHEN given >= most;
     END LOOP;
 END
 $$;
 
--- A candidate's ruling, with what can be foreseen of the checks before sending.
-CREATE OR REPLACE FUNCTION expected_ruling(c candidate, class text, expires_at timestamptz, held ruling, checked ruling)
-RETURNS SETOF ruling
+-- A candidate's decision, with what can be foreseen of the checks before sending.
+CREATE OR REPLACE FUNCTION expected_decision(c candidate, class text, expires_at timestamptz, held decision, checked decision)
+RETURNS SETOF decision
 LANGUAGE sql STABLE AS $$
-    SELECT (expected.ruling).* FROM (SELECT CASE
-        WHEN c.status NOT IN ('queued', 'waiting') THEN planned.ruling
+    SELECT (expected.decision).* FROM (SELECT CASE
+        WHEN c.status NOT IN ('queued', 'waiting') THEN planned.decision
         WHEN c.due_at >= expires_at
-            THEN (c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL), NULL)::tidings_private.ruling
-        WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::tidings_private.ruling
-        WHEN c.status = 'waiting' THEN planned.ruling
+            THEN (c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL), NULL)::tidings_private.decision
+        WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::tidings_private.decision
+        WHEN c.status = 'waiting' THEN planned.decision
         WHEN checked.id IS NOT NULL THEN checked
-        WHEN NOT tidings_private.is_filed(c.channel)
+        WHEN NOT tidings_private.is_pull_channel(c.channel)
              AND c.channel NOT IN (SELECT p.channel FROM tidings_private.provider p WHERE p.enabled)
-            THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::tidings_private.ruling
-        WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::tidings_private.ruling
-        ELSE planned.ruling END AS ruling
-    FROM (SELECT (c.id, c.status, c.reason, c.detail, c.due_at)::tidings_private.ruling AS ruling,
+            THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::tidings_private.decision
+        WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::tidings_private.decision
+        ELSE planned.decision END AS decision
+    FROM (SELECT (c.id, c.status, c.reason, c.detail, c.due_at)::tidings_private.decision AS decision,
                  (SELECT a.entries FROM tidings_private.allow_list a) AS allowed) planned
     LEFT JOIN tidings_private.address_bar(c.channel, c.address, class, planned.allowed) bar ON c.address IS NOT NULL
     OFFSET 0) expected

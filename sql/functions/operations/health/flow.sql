@@ -21,5 +21,5 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
            || ' To stop a storm, run `tidings mute on`.'
     FROM tidings.queues() q, coalesce(q.channel, q.stage) place
     WHERE q.oldest_seconds > CASE q.priority WHEN 'express' THEN 60 WHEN 'standard' THEN 300 ELSE 3600 END
-    ORDER BY place, q.priority::priority
+    ORDER BY place, q.priority::lane
 $$;

@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION only_files() RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT coalesce(bool_and(CASE WHEN k.channels IS NULL THEN NOT EXISTS (SELECT FROM contact c WHERE c.status = 'active')
-                                  ELSE (SELECT bool_and(is_filed(name)) FROM unnest(k.channels) name) END), false)
+                                  ELSE (SELECT bool_and(is_pull_channel(name)) FROM unnest(k.channels) name) END), false)
            AND NOT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider')
     FROM category k WHERE NOT k.is_system
 $$;
@@ -23,7 +23,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqsca
              WHERE NOT EXISTS (SELECT FROM providers_for(c.name, k.app, k.class, NULL) p WHERE is_complete(p))) lacking,
     LATERAL (SELECT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider' AND n.channel = c.name)
                     AS exist OFFSET 0) waiting
-    WHERE NOT is_filed(c.name) AND (lacking.apps IS NOT NULL OR waiting.exist)
+    WHERE NOT is_pull_channel(c.name) AND (lacking.apps IS NOT NULL OR waiting.exist)
 $$;
 
 -- One customer's dead webhook host is no fault of the hub, so only a provider's own breaker counts.
@@ -35,10 +35,10 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM provider p JOIN breaker b ON (b.host, b.provider_id, b.revision) = (0, p.id, p.revision)
     WHERE p.enabled AND b.open_until IS NOT NULL AND b.forget_at > at
     UNION ALL
-    SELECT 'degraded', 'quota_exhausted', (l.demand).channel,
-           format('Messages on %s wait because its providers have used their daily limits.', (l.demand).channel),
+    SELECT 'degraded', 'quota_exhausted', (l.routing_key).channel,
+           format('Messages on %s wait because its providers have used their daily limits.', (l.routing_key).channel),
            'Raise a daily_limit or add a provider. Otherwise they go when the day ends.'
-    FROM waiting_line l WHERE l.reason = 'quota_exhausted' GROUP BY (l.demand).channel
+    FROM waiting_line l WHERE l.reason = 'quota_exhausted' GROUP BY (l.routing_key).channel
     UNION ALL
     SELECT CASE WHEN EXISTS (SELECT FROM live_workers() l WHERE l.serves <> '{}') THEN 'degraded' ELSE 'down' END::health_status,
            'worker_unequipped', lack.key,

@@ -2,12 +2,12 @@ CREATE OR REPLACE VIEW tidings.notification_log AS
 SELECT n.id, n.app, n.event_id, n.type, n.category, n.recipient, n.channel,
        tidings.mask_address(n.channel, n.address) AS address, n.status, n.reason, n.detail, n.provider,
        coalesce(n.subject, x.subject) AS subject, coalesce(n.body, x.body) AS body, n.html,
-       t.version AS template_version, n.relation, n.priority::text, n.attempts, n.replays, n.campaign_id,
+       t.version AS template_version, n.relation, n.lane::text AS priority, n.attempts, n.replays, n.campaign_id,
        tidings.message_id(n.id, n.created_at) AS message_id, n.provider_message_id, e.idempotency_key, e.trace_id,
        n.created_at, n.due_at, n.expires_at, n.sent_at, n.settled_at
 FROM notification n
 LEFT JOIN tidings.event e ON e.id = n.event_id
-LEFT JOIN filed_text x ON x.id = n.text_id
+LEFT JOIN stored_text x ON x.id = n.text_id
 LEFT JOIN template t ON t.id = n.template_id;
 COMMENT ON VIEW tidings.notification_log IS
     'One row for each recipient and contact of each event: what became of it, why, and the text sent. status: queued, waiting, sent, delivered, digested, discarded or failed.';

@@ -172,6 +172,6 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
         SELECT (SELECT own.ctid FROM idempotency_key own
                 WHERE own.key = e.idempotency_key AND own.app = e.app AND own.event_id = e.id)
         FROM tidings.event e WHERE e.id = ANY (ids) AND e.idempotency_key IS NOT NULL));
-    UPDATE campaign_part p SET recipient_ids = '{}' WHERE p.event_id = ANY (ids);
+    UPDATE campaign_chunk p SET recipient_ids = '{}' WHERE p.event_id = ANY (ids);
     DELETE FROM tidings.event e WHERE e.id = ANY (ids);
 $$;

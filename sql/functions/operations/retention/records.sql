@@ -19,22 +19,22 @@ BEGIN
 END
 $$;
 
--- The parts of an audience that have no event to go with. The campaign and its counts stay.
+-- The chunks of an audience that have no event to go with. The campaign and its counts stay.
 CREATE OR REPLACE FUNCTION clean_60_audiences(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    parts tid[];
+    chunks tid[];
 BEGIN
     IF NOT is_due('clean audiences', '1 day', at) THEN
         RETURN false;
     END IF;
-    parts := ARRAY(
-        SELECT p.ctid FROM campaign k JOIN campaign_part p ON p.campaign_id = k.id
+    chunks := ARRAY(
+        SELECT p.ctid FROM campaign k JOIN campaign_chunk p ON p.campaign_id = k.id
         WHERE coalesce(k.finished_at, k.cancelled_at) < at - greatest(kept_for(k.app), records_kept_for())
           AND p.recipient_ids <> '{}' AND NOT EXISTS (SELECT FROM tidings.event e WHERE e.id = p.event_id)
         LIMIT 200 FOR UPDATE OF p SKIP LOCKED);
-    UPDATE campaign_part p SET recipient_ids = '{}' WHERE p.ctid = ANY (parts);
-    RETURN due_again('clean audiences', cardinality(parts) = 200);
+    UPDATE campaign_chunk p SET recipient_ids = '{}' WHERE p.ctid = ANY (chunks);
+    RETURN due_again('clean audiences', cardinality(chunks) = 200);
 END
 $$;
 

@@ -12,19 +12,19 @@ $$;
 CREATE OR REPLACE FUNCTION tidings.queues()
 RETURNS TABLE (stage text, channel text, priority text, length bigint, oldest_seconds double precision)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off SET enable_seqscan = off AS $$
-    SELECT q.stage, q.channel, q.priority::text, coalesce(m.length, 0), greatest(extract(epoch FROM m.age), 0)
+    SELECT q.stage, q.channel, q.lane::text, coalesce(m.length, 0), greatest(extract(epoch FROM m.age), 0)
     FROM (SELECT stage, NULL, p, format('tidings_%s_%s', stage, p)
-          FROM unnest('{plan,file}'::text[]) stage, unnest(enum_range(NULL::priority)) p
+          FROM unnest('{plan,file}'::text[]) stage, unnest(enum_range(NULL::lane)) p
           UNION ALL
-          SELECT 'send', l.channel, l.priority, l.queue FROM lane l) q (stage, channel, priority, queue),
+          SELECT 'send', l.channel, l.lane, l.queue FROM lane_queue l) q (stage, channel, lane, queue),
          measure_queue(q.queue) m
     UNION ALL
     SELECT 'release', NULL, p::text, NULL, greatest(extract(epoch FROM clock() - least(
         (SELECT n.due_at FROM notification n
-         WHERE n.status = 'waiting' AND n.priority = p AND n.due_at < clock() ORDER BY n.due_at LIMIT 1),
+         WHERE n.status = 'waiting' AND n.lane = p AND n.due_at < clock() ORDER BY n.due_at LIMIT 1),
         (SELECT e.due_at FROM tidings.event e
          WHERE e.status = 'waiting' AND p = 'standard' AND e.due_at < clock() ORDER BY e.due_at LIMIT 1))), 0)
-    FROM unnest(enum_range(NULL::priority)) p
+    FROM unnest(enum_range(NULL::lane)) p
 $$;
 COMMENT ON FUNCTION tidings.queues IS
     'What is due and not done, for each stage: plan, send, file (inbox and RSS, in batches) and release (waits that are over). length is an upper bound. Costs the same for any backlog.';

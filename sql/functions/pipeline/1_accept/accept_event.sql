@@ -36,9 +36,9 @@ BEGIN
     NEW.priority := CASE
         WHEN rule.class = 'promotional' THEN 'bulk'
         WHEN rule.class = 'transactional' OR coalesce(NEW.urgency, rule.urgency) IN ('urgent', 'critical') THEN 'express'
-        ELSE 'standard' END::priority;
+        ELSE 'standard' END::lane;
     IF rule.class = 'promotional' OR NEW.campaign_id IS NOT NULL THEN
-        PERFORM require_campaign_part(NEW);
+        PERFORM require_campaign_chunk(NEW);
     END IF;
 
     -- Most events name one plain id and use no options; they skip the checks that cost the most.

@@ -1,6 +1,6 @@
 -- Writes to the queue's table, as pgmq.send does, but with a plan that is cached between calls.
 -- No SET clause, for speed: every caller has pinned the search path.
-CREATE OR REPLACE FUNCTION queue_event(event_id bigint, lane priority) RETURNS void
+CREATE OR REPLACE FUNCTION queue_event(event_id bigint, lane lane) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     IF lane = 'express' THEN

@@ -81,6 +81,6 @@ BEGIN
     RETURN (SELECT count(*) FROM (
         SELECT FROM unnest(names) name
         LEFT JOIN LATERAL (SELECT FROM members_named($1, $2, name) OFFSET 0) m ON true
-        LIMIT part_size() + 1) counted);
+        LIMIT chunk_size() + 1) counted);
 END
 $$;

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION event_gate_10_idempotency(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION event_gate_10_idempotency(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
@@ -11,7 +11,7 @@ END
 $$;
 
 -- The first event owns its key, whatever the later gates said of it.
-CREATE OR REPLACE FUNCTION event_record_10_idempotency(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_10_idempotency(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     INSERT INTO idempotency_key (key, app, event_id)

@@ -15,7 +15,7 @@ BEGIN
     FOR oldest IN SELECT * FROM oldest_events(batch_size()) o WHERE o.event_ids IS NOT NULL ORDER BY o.lane LOOP
         handled := handled + plan_lane(oldest.lane, oldest.msg_ids, oldest.event_ids, clock());
     END LOOP;
-    handled := handled + plan_next_fanout(clock()) * part_size();
+    handled := handled + plan_next_fanout(clock()) * chunk_size();
     IF handled > 0 THEN
         PERFORM setval('planner_asleep', 0);
     END IF;
@@ -23,7 +23,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.plan IS
-    'Plans a batch from each lane and one part of a large audience. Returns about how many events and recipients that was: call again until 0. Null: another worker is planning.';
+    'Plans a batch from each lane and one chunk of a large audience. Returns about how many events and recipients that was: call again until 0. Null: another worker is planning.';
 GRANT EXECUTE ON FUNCTION tidings.plan TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION planner_lock() RETURNS bigint
@@ -35,7 +35,7 @@ CREATE OR REPLACE FUNCTION batch_size() RETURNS integer
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT 1000 $$;
 
--- The most recipients that one statement plans. A larger audience is cut into parts of this size.
-CREATE OR REPLACE FUNCTION part_size() RETURNS integer
+-- The most recipients that one statement plans. A larger audience is cut into chunks of this size.
+CREATE OR REPLACE FUNCTION chunk_size() RETURNS integer
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT 2000 $$;

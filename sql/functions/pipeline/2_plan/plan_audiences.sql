@@ -1,7 +1,7 @@
-CREATE OR REPLACE FUNCTION amended(candidates candidate[], rulings candidate_ruling[]) RETURNS candidate[]
+CREATE OR REPLACE FUNCTION with_decisions(candidates candidate[], decisions candidate_decision[]) RETURNS candidate[]
 LANGUAGE plpgsql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF cardinality(rulings) = 0 THEN
+    IF cardinality(decisions) = 0 THEN
         RETURN candidates;
     END IF;
     -- A full join is always hashed or merged, however few rows the planner expects.
@@ -10,7 +10,7 @@ BEGIN
                 coalesce(r.relation, c.relation), coalesce(r.mode, c.mode), coalesce(r.status, c.status),
                 CASE WHEN r.status IS NULL THEN c.reason ELSE r.reason END,
                 coalesce(r.detail, c.detail), coalesce(r.due_at, c.due_at), c.step, c.joins)::candidate
-        FROM unnest(candidates) c FULL JOIN unnest(rulings) r ON r.id = c.id
+        FROM unnest(candidates) c FULL JOIN unnest(decisions) r ON r.id = c.id
         WHERE r.status IS DISTINCT FROM 'dropped'
         ORDER BY c.id);
 END

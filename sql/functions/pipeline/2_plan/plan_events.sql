@@ -9,7 +9,7 @@ EXCEPTION WHEN OTHERS THEN
     IF is_passing_error(SQLSTATE) THEN
         RAISE;
     ELSIF half = 0 THEN
-        PERFORM stop_events(ARRAY[(event_ids[1], 'failed', 'plan_error', SQLERRM, NULL)::ruling], at);
+        PERFORM stop_events(ARRAY[(event_ids[1], 'failed', 'plan_error', SQLERRM, NULL)::decision], at);
     ELSE
         PERFORM plan_or_set_aside(event_ids[:half], at);
         PERFORM plan_or_set_aside(event_ids[half + 1:], at)
@@ -22,7 +22,7 @@ $$;
 CREATE OR REPLACE FUNCTION plan_events(event_ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    gated screening := run_event_gate_steps(event_ids, at);
+    gated gate_result := run_event_gate_steps(event_ids, at);
     audiences audience[];
 BEGIN
     -- A gate that is out of time leaves the end of the batch for the next turn.
@@ -44,17 +44,17 @@ END
 $$;
 
 -- Holds or ends whole events. An ended one leaves a row for each name on it, so the books balance.
-CREATE OR REPLACE FUNCTION stop_events(rulings ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION stop_events(decisions decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF rulings = '{}' THEN
+    IF decisions = '{}' THEN
         RETURN;
     END IF;
     WITH stopped AS (
         UPDATE tidings.event e SET status = r.status, reason = r.reason, detail = r.detail, due_at = r.due_at
-        FROM unnest(rulings) r WHERE e.id = r.id
+        FROM unnest(decisions) r WHERE e.id = r.id
         RETURNING e.*)
-    INSERT INTO notification (event_id, app, type, category, class, priority, campaign_id, recipient, recipient_id,
+    INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, recipient, recipient_id,
                               status, reason, detail, created_at, due_at, expires_at, settled_at)
     SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient), t.recipient_id,
            e.status, e.reason, e.detail, at, at, coalesce(e.expires_at, at), at

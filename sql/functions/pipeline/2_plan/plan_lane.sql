@@ -16,7 +16,7 @@ BEGIN
         batch := batch || locked.id;
         audience := audience + CASE WHEN names_a_set(locked.recipients) THEN audience_size(locked.app, locked.category, locked.recipients)
                                     ELSE cardinality(locked.recipients) END;
-        EXIT WHEN audience >= part_size();
+        EXIT WHEN audience >= chunk_size();
     END LOOP;
     IF cardinality(batch) = cardinality(event_ids) + cardinality(earlier) THEN
         RETURN batch;
@@ -66,7 +66,7 @@ END
 $$;
 
 -- Plans the events at the head of a lane's queue, and takes off it those that are no longer pending.
-CREATE OR REPLACE FUNCTION plan_lane(lane priority, msg_ids bigint[], event_ids bigint[], at timestamptz) RETURNS integer
+CREATE OR REPLACE FUNCTION plan_lane(lane lane, msg_ids bigint[], event_ids bigint[], at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     batch bigint[] := next_batch(event_ids, batch_size());

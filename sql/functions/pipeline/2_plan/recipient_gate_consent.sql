@@ -1,6 +1,6 @@
 -- The guard would catch these too, but the mode must know which contacts are left to choose from.
 CREATE OR REPLACE FUNCTION recipient_gate_40_consent(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM (SELECT DISTINCT e.app, e.category FROM tidings.event e WHERE e.id = ANY (event_ids) OFFSET 0) kind

@@ -1,6 +1,6 @@
 -- `fixed` keeps only a recipient's earliest allowed contact.
 CREATE OR REPLACE FUNCTION recipient_gate_80_fixed_mode(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY

@@ -10,20 +10,20 @@ DECLARE
     ids bigint[];
     types text[];
     classes text[];
-    priorities priority[];
+    lanes lane[];
     campaigns bigint[];
     templates integer[];
     expiries timestamptz[];
 BEGIN
     SELECT array_agg(e.id), array_agg(e.type), array_agg(e.class), array_agg(e.priority), array_agg(e.campaign_id),
            array_agg(e.template_id), array_agg(e.expires_at)
-    INTO ids, types, classes, priorities, campaigns, templates, expiries
+    INTO ids, types, classes, lanes, campaigns, templates, expiries
     FROM (SELECT * FROM tidings.event x WHERE x.id = ANY (event_ids) ORDER BY x.id) e;
 
-    INSERT INTO notification (event_id, app, type, category, class, priority, campaign_id, template_id, recipient, recipient_id,
+    INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, template_id, recipient, recipient_id,
                               contact_id, channel, address, relation, status, reason, detail,
                               created_at, due_at, expires_at, settled_at, variables)
-    SELECT c.event_id, c.app, e.type, c.category, e.class, e.priority, e.campaign_id, e.template_id,
+    SELECT c.event_id, c.app, e.type, c.category, e.class, e.lane, e.campaign_id, e.template_id,
            CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END, c.recipient_id,
            c.contact_id, c.channel, c.address, c.relation, c.status, c.reason, c.detail,
            at, least(c.due_at, e.expires_at), coalesce(e.expires_at, c.due_at + default_lifetime()),
@@ -31,7 +31,7 @@ BEGIN
            CASE WHEN c.step IS NOT NULL THEN chain_variables(c.step, c.joins) END
     FROM unnest(candidates) c
     CROSS JOIN LATERAL (SELECT width_bucket(c.event_id, ids) AS i OFFSET 0) place  -- a binary search
-    CROSS JOIN LATERAL (SELECT types[i] AS type, classes[i] AS class, priorities[i] AS priority, campaigns[i] AS campaign_id,
+    CROSS JOIN LATERAL (SELECT types[i] AS type, classes[i] AS class, lanes[i] AS lane, campaigns[i] AS campaign_id,
                                templates[i] AS template_id, expiries[i] AS expires_at) e;
 END
 $$;

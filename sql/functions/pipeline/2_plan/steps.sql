@@ -1,21 +1,21 @@
 -- The order of planning.
 
-CREATE OR REPLACE FUNCTION run_event_gate_steps(ids bigint[], at timestamptz) RETURNS screening
+CREATE OR REPLACE FUNCTION run_event_gate_steps(ids bigint[], at timestamptz) RETURNS gate_result
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    so_far screening := (ids, '{}'::ruling[]);
+    so_far gate_result := (ids, '{}'::decision[]);
 BEGIN
-    so_far := narrowed(so_far, ARRAY(SELECT event_gate_10_idempotency(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT event_gate_12_type_exists(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT event_gate_15_schedule(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT event_gate_17_feed_is_on(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT event_gate_20_mute(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT event_gate_40_in_turn(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_10_idempotency(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_12_type_exists(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_15_schedule(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_17_feed_is_on(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_20_mute(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_40_in_turn(so_far.passed, at)));
     RETURN so_far;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION run_event_record_steps(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION run_event_record_steps(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM event_record_10_idempotency(passed, stopped, at);
@@ -32,14 +32,14 @@ $$;
 CREATE OR REPLACE FUNCTION run_recipient_gate_steps(event_ids bigint[], candidates candidate[], at timestamptz) RETURNS candidate[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_10_relation(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_40_consent(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_42_strong_contact(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_45_throttle(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_47_campaign_cap(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_50_digest(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_60_quiet_hours(event_ids, candidates, at)));
-    candidates := amended(candidates, ARRAY(SELECT recipient_gate_80_fixed_mode(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_10_relation(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_40_consent(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_42_strong_contact(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_45_throttle(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_47_campaign_cap(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_50_digest(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_60_quiet_hours(event_ids, candidates, at)));
+    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_80_fixed_mode(event_ids, candidates, at)));
     RETURN candidates;
 END
 $$;

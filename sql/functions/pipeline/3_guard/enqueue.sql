@@ -5,18 +5,18 @@ DECLARE
     batch record;
 BEGIN
     FOR batch IN
-        SELECT q.channel, q.priority, q.ids, l.queue
-        FROM (SELECT n.channel, n.priority, array_agg(to_jsonb(n.id)) AS ids FROM new_rows n WHERE n.status = 'queued'
+        SELECT q.channel, q.lane, q.ids, l.queue
+        FROM (SELECT n.channel, n.lane, array_agg(to_jsonb(n.id)) AS ids FROM new_rows n WHERE n.status = 'queued'
               GROUP BY 1, 2) q
-        LEFT JOIN lane l USING (channel, priority)
+        LEFT JOIN lane_queue l USING (channel, lane)
     LOOP
-        IF is_filed(batch.channel) THEN
-            PERFORM queue_for_filing(batch.ids, batch.priority);
+        IF is_pull_channel(batch.channel) THEN
+            PERFORM queue_for_rendering(batch.ids, batch.lane);
         ELSIF batch.queue IS NULL THEN
             PERFORM wait_for_provider(ARRAY(SELECT unnest(batch.ids)::bigint), clock());
         ELSE
             PERFORM count(*) FROM pgmq.send_batch(batch.queue, batch.ids, NULL::jsonb[], now());  -- the form that the others call
-            PERFORM wake_workers(batch.channel || ' ' || batch.priority);
+            PERFORM wake_workers(batch.channel || ' ' || batch.lane);
         END IF;
     END LOOP;
     RETURN NULL;

@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION guard_notifications() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     kind record;
-    demanded jsonb;
+    required jsonb;
     check_all boolean;
 BEGIN
     FOR kind IN
@@ -19,15 +19,15 @@ BEGIN
         IF kind.nameless IS NOT NULL THEN
             PERFORM identify_recipients(kind.nameless);
         END IF;
-        demanded := demanded_relations(ARRAY(SELECT DISTINCT unnest(kind.event_ids)));
-        check_all := kind.needs_relation IS TRUE OR demanded IS NOT NULL OR has_relation_rules(kind.app, kind.category);
+        required := required_relations(ARRAY(SELECT DISTINCT unnest(kind.event_ids)));
+        check_all := kind.needs_relation IS TRUE OR required IS NOT NULL OR has_relation_rules(kind.app, kind.category);
         CONTINUE WHEN NOT (check_all OR has_preferences(kind.app, kind.category));
-        PERFORM apply_rulings(ARRAY(
-            SELECT (n.id, 'discarded', r.reason, NULL, NULL)::ruling
+        PERFORM apply_decisions(ARRAY(
+            SELECT (n.id, 'discarded', r.reason, NULL, NULL)::decision
             FROM (SELECT x.id, x.event_id, x.channel, x.address,
                          coalesce(x.recipient_id, (SELECT t.recipient_id FROM target_named(x.app, x.recipient) t)) AS recipient_id,
                          CASE WHEN x.relation = 'critical_consent' THEN x.relation
-                              ELSE coalesce(demanded ->> x.event_id::text, x.relation) END AS relation
+                              ELSE coalesce(required ->> x.event_id::text, x.relation) END AS relation
                   FROM new_rows x
                   WHERE x.app = kind.app AND x.category = kind.category AND x.status IN ('queued', 'waiting', 'digested')
                     AND (check_all OR x.recipient_id IS NULL OR x.recipient_id IN (SELECT choosers_among(kind.recipient_ids)))
@@ -49,7 +49,7 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
 $$;
 
 -- {event id: the relation that it must rest on}, or null if none of them says.
-CREATE OR REPLACE FUNCTION demanded_relations(event_ids bigint[]) RETURNS jsonb
+CREATE OR REPLACE FUNCTION required_relations(event_ids bigint[]) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN (SELECT jsonb_object_agg(e.id, e.relation) FROM tidings.event e WHERE e.id = ANY (event_ids) AND e.relation IS NOT NULL);

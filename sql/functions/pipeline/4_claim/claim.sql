@@ -3,7 +3,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET
 SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_variable
 DECLARE
-    queue text := (SELECT l.queue FROM lane l WHERE l.channel = channel AND l.priority = priority::tidings_private.priority);
+    queue text := (SELECT l.queue FROM lane_queue l WHERE l.channel = channel AND l.lane = priority::tidings_private.lane);
     popped bigint[];
 BEGIN
     PERFORM begin_stage();
@@ -24,7 +24,7 @@ CREATE OR REPLACE FUNCTION hand_out(ids bigint[], at timestamptz) RETURNS SETOF 
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     locked bigint[];
-    checked screening;
+    checked gate_result;
     token bigint;
 BEGIN
     -- Two statements: only a snapshot taken after the locks shows a lease that their holder made.
@@ -35,7 +35,7 @@ BEGIN
     ids := ARRAY(SELECT unnest(locked) EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (locked) ORDER BY 1);
 
     checked := run_send_check_steps(ids, at);
-    PERFORM apply_rulings(checked.stopped);
+    PERFORM apply_decisions(checked.stopped);
     token := route_notifications(checked.passed, at);
     RETURN QUERY SELECT * FROM jobs_for(checked.passed, token);
 END
@@ -46,7 +46,7 @@ CREATE OR REPLACE FUNCTION queue_again_shortly(ids bigint[]) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM pgmq.send_batch(l.queue, array_agg(to_jsonb(n.id) ORDER BY n.id), 1)
-    FROM notification n JOIN lane l USING (channel, priority)
+    FROM notification n JOIN lane_queue l USING (channel, lane)
     WHERE n.id = ANY (ids) AND n.status = 'queued' GROUP BY l.queue;
 END
 $$;

@@ -13,7 +13,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH leased AS (
-        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.priority, n.app, n.type, n.category,
+        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.lane, n.app, n.type, n.category,
                n.class, n.recipient, n.channel, n.address, n.tried, n.variables, l.provider_id, l.provider, l.template_id, l.snapshot
         FROM lease l, LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
         WHERE l.notification_id = ANY (ids) AND l.token = token),
@@ -28,7 +28,7 @@ BEGIN
                            WHERE t.app = k.app AND t.name = k.type AND c.app = k.app AND c.name = k.category OFFSET 0) rule ON true)
     SELECT n.id, token, tidings.message_id(n.id, n.created_at), n.provider_id, kind.revision,
            coalesce(kind.timeout, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
-           n.template_id, n.channel, n.priority::text, n.address,
+           n.template_id, n.channel, n.lane::text, n.address,
            CASE WHEN n.type = 'tidings.callback' THEN callback_secret(n.app)
                 ELSE (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id) END,
            n.recipient, nullif(n.snapshot, '{}')::text, n.variables::text,

@@ -6,23 +6,23 @@ DECLARE
     alike record;
 BEGIN
     -- In order of channel, which is the order of the locks.
-    FOR alike IN SELECT * FROM demands_of(ids) d ORDER BY (d.demand).channel, (d.demand).priority, d.members[1] LOOP
-        PERFORM route_demand(alike.demand, wait_behind_line(alike.demand, alike.members, at), token, at);
+    FOR alike IN SELECT * FROM routing_keys_of(ids) d ORDER BY (d.routing_key).channel, (d.routing_key).lane, d.members[1] LOOP
+        PERFORM route_group(alike.routing_key, wait_behind_line(alike.routing_key, alike.members, at), token, at);
     END LOOP;
     RETURN token;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION demands_of(ids bigint[]) RETURNS TABLE (demand demand, members bigint[])
+CREATE OR REPLACE FUNCTION routing_keys_of(ids bigint[]) RETURNS TABLE (routing_key routing_key, members bigint[])
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     any_secret boolean := EXISTS (SELECT FROM event_secret);
     any_host_tripped boolean := EXISTS (SELECT FROM breaker b WHERE b.host <> 0 AND is_tripped(b));
 BEGIN
     RETURN QUERY
-    SELECT (g.channel, g.priority, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.host, 0), g.tried,
-            CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END)::demand, g.ids
-    FROM (SELECT n.channel, n.priority, n.app, n.class, n.tried,
+    SELECT (g.channel, g.lane, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.host, 0), g.tried,
+            CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END)::routing_key, g.ids
+    FROM (SELECT n.channel, n.lane, n.app, n.class, n.tried,
                  n.campaign_id IS NOT NULL OR n.type = 'tidings.digest' AS is_campaign,
                  CASE WHEN any_secret AND n.class = 'transactional'
                       THEN (SELECT true FROM event_secret s WHERE s.event_id = n.event_id) END IS TRUE AS has_secrets,
@@ -32,22 +32,22 @@ BEGIN
                       THEN (SELECT b.host FROM breaker b WHERE b.host = host_key(n.address) AND is_tripped(b) LIMIT 1)
                  END AS host,
                  array_agg(n.id) AS ids
-          FROM (SELECT * FROM notification x WHERE x.id = ANY (demands_of.ids) ORDER BY x.id) n
+          FROM (SELECT * FROM notification x WHERE x.id = ANY (routing_keys_of.ids) ORDER BY x.id) n
           GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9) g;
 END
 $$;
 
--- Gives each provider in turn as many as it has room for.
-CREATE OR REPLACE FUNCTION route_demand(wanted demand, ids bigint[], token bigint, at timestamptz) RETURNS void
+-- Gives each provider in turn as many as it has capacity for.
+CREATE OR REPLACE FUNCTION route_group(wanted routing_key, ids bigint[], token bigint, at timestamptz) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     p provider;
     first_choice text;
     repeat_at integer := nullif(greatest(-wanted.tried[cardinality(wanted.tried)], 0), 0);  -- see unanswered_try
-    available room;
+    available capacity;
     taken bigint[];
     passed_over text[] := '{}'::text[];
-    obstacles room[] := '{}'::room[];
+    obstacles capacity[] := '{}'::capacity[];
 BEGIN
     FOR p IN SELECT * FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) LOOP
         first_choice := coalesce(first_choice, p.name);
@@ -56,7 +56,7 @@ BEGIN
         available := NULL;
         IF is_constrained(p, wanted.host) THEN
             PERFORM pg_advisory_xact_lock(channel_lock(p.channel));
-            available := room_at(p, wanted, at);
+            available := capacity_at(p, wanted, at);
         END IF;
         taken := ids[:coalesce(available.free, cardinality(ids))];
         IF taken <> '{}' THEN
@@ -76,7 +76,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION record_passed_over(ids bigint[], providers text[], obstacles room[], at timestamptz)
+CREATE OR REPLACE FUNCTION record_passed_over(ids bigint[], providers text[], obstacles capacity[], at timestamptz)
 RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN

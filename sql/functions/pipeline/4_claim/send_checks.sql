@@ -1,6 +1,6 @@
 -- The last look before sending. Much may have changed since planning.
 
-CREATE OR REPLACE FUNCTION send_check_10_still_wanted(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_10_still_wanted(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
@@ -21,7 +21,7 @@ LANGUAGE sql IMMUTABLE
 AS $$ SELECT 'expired before it could be sent' || coalesce(', waiting for: ' || waited_for, '') || coalesce('; ' || last_detail, '') $$;
 
 -- A message follows its recipient to a new address, unless it carries a secret meant for the old.
-CREATE OR REPLACE FUNCTION send_check_20_contact(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_20_contact(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     stale bigint[] := ARRAY(

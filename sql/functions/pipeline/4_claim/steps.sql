@@ -1,22 +1,22 @@
 -- The order of the last look before sending.
-CREATE OR REPLACE FUNCTION run_send_check_steps(ids bigint[], at timestamptz) RETURNS screening
+CREATE OR REPLACE FUNCTION run_send_check_steps(ids bigint[], at timestamptz) RETURNS gate_result
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    so_far screening := (ids, '{}'::ruling[]);
+    so_far gate_result := (ids, '{}'::decision[]);
 BEGIN
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_10_still_wanted(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_15_chain(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_20_contact(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_25_callback(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_30_address(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_40_mute(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_42_quiet_hours(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_45_campaign(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_46_campaign_cap(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_50_state_order(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_60_last_check(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_65_digest_items(so_far.passed, at)));
-    so_far := narrowed(so_far, ARRAY(SELECT send_check_70_resend_interval(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_10_still_wanted(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_15_chain(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_20_contact(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_25_callback(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_30_address(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_40_mute(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_42_quiet_hours(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_45_campaign(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_46_campaign_cap(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_50_state_order(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_60_last_check(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_65_digest_items(so_far.passed, at)));
+    so_far := without_stopped(so_far, ARRAY(SELECT send_check_70_resend_interval(so_far.passed, at)));
     RETURN so_far;
 END
 $$;

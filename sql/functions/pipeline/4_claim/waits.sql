@@ -1,12 +1,12 @@
 -- What becomes of notifications that no provider took.
-CREATE OR REPLACE FUNCTION put_to_wait(wanted demand, ids bigint[], obstacles room[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION put_to_wait(wanted routing_key, ids bigint[], obstacles capacity[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     retrying bigint[];
     why record;
 BEGIN
     IF wanted.tried IS NOT NULL THEN
-        -- A provider that failed may be back before a full one has room. A misconfigured one will not.
+        -- A provider that failed may be back before a full one has capacity. A misconfigured one will not.
         retrying := ARRAY(SELECT id FROM unnest(ids) id
                           WHERE obstacles = '{}' OR round_errors(id, wanted.tried) IS DISTINCT FROM '{configuration}');
         PERFORM back_off(retrying, at);
@@ -24,7 +24,7 @@ BEGIN
            string_agg(o.detail, '; ') AS detail, bool_and(o.is_spent) AS is_spent
     INTO why FROM unnest(obstacles) o;
     IF wanted.has_secrets AND why.is_spent THEN
-        PERFORM apply_rulings(ARRAY(SELECT (id, 'failed', why.reason, why.detail, NULL)::ruling FROM unnest(ids) id));
+        PERFORM apply_decisions(ARRAY(SELECT (id, 'failed', why.reason, why.detail, NULL)::decision FROM unnest(ids) id));
     ELSE
         PERFORM join_line(wanted, ids, why.reason, why.detail, at);
     END IF;
@@ -35,8 +35,8 @@ $$;
 CREATE OR REPLACE FUNCTION wait_for_provider(ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM apply_rulings(ARRAY(
-        SELECT (n.id, 'waiting', 'no_provider', NULL, at + greatest(interval '1 minute', (at - n.created_at) / 2))::ruling
+    PERFORM apply_decisions(ARRAY(
+        SELECT (n.id, 'waiting', 'no_provider', NULL, at + greatest(interval '1 minute', (at - n.created_at) / 2))::decision
         FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'));
 END
 $$;

@@ -9,7 +9,7 @@ BEGIN
     IF failing_over <> '{}' THEN
         RETURN QUERY SELECT * FROM hand_out(failing_over, clock());
     END IF;
-    -- What has just ended may have made room. Last, since nothing may wait for a lock while holding a channel's.
+    -- What has just ended may have freed capacity. Last, since nothing may wait for a lock while holding a channel's.
     IF EXISTS (SELECT FROM waiting_line) THEN
         PERFORM advance_lines(ARRAY(
             SELECT DISTINCT (SELECT n.channel FROM notification n WHERE n.id = r.id)

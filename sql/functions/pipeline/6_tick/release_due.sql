@@ -26,20 +26,20 @@ BEGIN
 END
 $$;
 
--- Each priority gets its own share, so a million due newsletters do not delay one due code.
+-- Each lane gets its own share, so a million due newsletters do not delay one due code.
 CREATE OR REPLACE FUNCTION tick_20_release_notifications(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     due bigint[] := ARRAY(
-        SELECT n.id FROM unnest(enum_range(NULL::priority)) lane,
-        LATERAL (SELECT w.id FROM notification w WHERE w.status = 'waiting' AND w.priority = lane AND w.due_at <= at
+        SELECT n.id FROM unnest(enum_range(NULL::lane)) lanes (name),
+        LATERAL (SELECT w.id FROM notification w WHERE w.status = 'waiting' AND w.lane = lanes.name AND w.due_at <= at
                  ORDER BY w.due_at LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED) n);
 BEGIN
     IF due = '{}' THEN
         RETURN false;
     END IF;
-    PERFORM apply_rulings(ARRAY(
-        SELECT (n.id, 'failed', 'expired', expiry_detail(n.reason, n.detail), NULL)::ruling
+    PERFORM apply_decisions(ARRAY(
+        SELECT (n.id, 'failed', 'expired', expiry_detail(n.reason, n.detail), NULL)::decision
         FROM notification n WHERE n.id = ANY (due) AND n.expires_at <= at));
     UPDATE notification n SET status = 'queued', reason = NULL WHERE n.id = ANY (due) AND n.settled_at IS NULL;
     RETURN cardinality(due) >= 2000;

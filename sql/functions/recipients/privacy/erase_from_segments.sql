@@ -59,20 +59,20 @@ $$;
 
 -- A bound such as gte names nobody, and stays. A comparison left with nothing selects nobody, and is
 -- still one object: the segment may be at its limit of parts.
-CREATE OR REPLACE FUNCTION segment_without(part jsonb, identifying jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION segment_without(node jsonb, identifying jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN coalesce(CASE
-        WHEN identifying ? (part ->> 'attribute') THEN (
+        WHEN identifying ? (node ->> 'attribute') THEN (
             SELECT CASE WHEN count(test.operand) = count(*) THEN jsonb_object_agg(test.key, test.operand)
-                        WHEN part ? 'overlaps' THEN part || '{"overlaps": ["(erased)"]}'
-                        ELSE jsonb_build_object('attribute', part -> 'attribute', 'gt', 0, 'lt', 0) END
+                        WHEN node ? 'overlaps' THEN node || '{"overlaps": ["(erased)"]}'
+                        ELSE jsonb_build_object('attribute', node -> 'attribute', 'gt', 0, 'lt', 0) END
             FROM (SELECT key, CASE WHEN key IN ('eq', 'in', 'overlaps')
-                                   THEN operand_without(value, identifying -> (part ->> 'attribute')) ELSE value END AS operand
-                  FROM jsonb_each(part)) test)
-        WHEN jsonb_typeof(part) = 'object' THEN (SELECT jsonb_object_agg(key, segment_without(value, identifying)) FROM jsonb_each(part))
-        WHEN jsonb_typeof(part) = 'array' THEN (SELECT jsonb_agg(segment_without(item, identifying)) FROM jsonb_array_elements(part) item)
-    END, part);
+                                   THEN operand_without(value, identifying -> (node ->> 'attribute')) ELSE value END AS operand
+                  FROM jsonb_each(node)) test)
+        WHEN jsonb_typeof(node) = 'object' THEN (SELECT jsonb_object_agg(key, segment_without(value, identifying)) FROM jsonb_each(node))
+        WHEN jsonb_typeof(node) = 'array' THEN (SELECT jsonb_agg(segment_without(item, identifying)) FROM jsonb_array_elements(node) item)
+    END, node);
 END
 $$;
 

@@ -82,6 +82,6 @@ AS $$ SELECT coalesce($1.recipient_id = $2, tidings_private.comparable_name($1.r
 CREATE OR REPLACE FUNCTION erase_results(notification_ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH deleted AS (
-        DELETE FROM callback_item i WHERE i.recipient_id IS NULL AND i.notification_id = ANY ($1) RETURNING i.carrier_id)
-    SELECT delete_carriers(array_agg(d.carrier_id)) FROM deleted d
+        DELETE FROM callback_item i WHERE i.recipient_id IS NULL AND i.notification_id = ANY ($1) RETURNING i.delivery_event_id)
+    SELECT delete_delivery_events(array_agg(d.delivery_event_id)) FROM deleted d
 $$;

@@ -4,12 +4,12 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET
 DECLARE
     recipient_id bigint := require_recipient(app, recipient);
     step text;
-    part jsonb;
+    section jsonb;
     whole jsonb := '{}'::jsonb;
 BEGIN
     FOREACH step IN ARRAY steps('export') LOOP
-        EXECUTE format('SELECT %I($1)', step) INTO part USING recipient_id;
-        whole := whole || coalesce(part, '{}');
+        EXECUTE format('SELECT %I($1)', step) INTO section USING recipient_id;
+        whole := whole || coalesce(section, '{}');
     END LOOP;
     PERFORM audit('recipient.exported', app, recipient, '{}', recipient_id);
     RETURN whole;

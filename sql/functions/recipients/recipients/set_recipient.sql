@@ -34,10 +34,10 @@ $$;
 -- PT_br as pt-BR.
 CREATE OR REPLACE FUNCTION locale_tag(locale text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT AS $$
-    SELECT string_agg(CASE WHEN place > 1 AND length(part) = 2 THEN upper(part)
-                           WHEN place > 1 AND length(part) = 4 THEN initcap(part)
-                           ELSE lower(part) END, '-' ORDER BY place)
-    FROM regexp_split_to_table(locale COLLATE "C", '[-_]') WITH ORDINALITY parts (part, place)
+    SELECT string_agg(CASE WHEN place > 1 AND length(subtag) = 2 THEN upper(subtag)
+                           WHEN place > 1 AND length(subtag) = 4 THEN initcap(subtag)
+                           ELSE lower(subtag) END, '-' ORDER BY place)
+    FROM regexp_split_to_table(locale COLLATE "C", '[-_]') WITH ORDINALITY subtags (subtag, place)
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_recipient(

@@ -74,7 +74,7 @@ BEGIN
     IF frequency <> 'off' THEN
         PERFORM require_channel_of(app, category, channel);
         -- The inbox and RSS are never digested.
-        PERFORM require_frequency_allowed(app, category, frequency) WHERE is_filed(channel) IS NOT TRUE;
+        PERFORM require_frequency_allowed(app, category, frequency) WHERE is_pull_channel(channel) IS NOT TRUE;
     END IF;
     recipient_id := ensure_recipient(app, recipient);
     IF source = 'import' AND EXISTS (

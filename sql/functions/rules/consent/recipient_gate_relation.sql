@@ -1,12 +1,12 @@
 -- Says what each candidate rests on, and gives it that relation's mode where nothing else sets one.
 CREATE OR REPLACE FUNCTION recipient_gate_10_relation(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF NOT EXISTS (
-        SELECT FROM (SELECT e.app, e.category, bool_or(e.relation IS NOT NULL) AS demands
+        SELECT FROM (SELECT e.app, e.category, bool_or(e.relation IS NOT NULL) AS requires_relation
                      FROM tidings.event e WHERE e.id = ANY (event_ids) GROUP BY 1, 2 OFFSET 0) kind
-        WHERE kind.demands OR has_relation_rules(kind.app, kind.category)) THEN
+        WHERE kind.requires_relation OR has_relation_rules(kind.app, kind.category)) THEN
         RETURN;
     END IF;
     RETURN QUERY

@@ -14,7 +14,7 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM FROM notification n WHERE n.id = ANY (due) ORDER BY n.id FOR NO KEY UPDATE;
-    PERFORM leave_out_items(due, item_rulings(due, at), at);
+    PERFORM leave_out_items(due, item_decisions(due, at), at);
     PERFORM send_digests(kind.app, kind.category, kind.scope, kind.ids, at)
     FROM (SELECT i.app, i.category, own.scope, array_agg(i.notification_id) AS ids
           FROM digest_item i

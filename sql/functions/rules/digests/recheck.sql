@@ -1,24 +1,24 @@
 -- An item faces those checks before sending that only read, except of the address, which is the digest's
 -- affair, and the app's last check, which is asked only when the digest is claimed. Only its event's own
 -- expiry counts.
-CREATE OR REPLACE FUNCTION item_rulings(ids bigint[], at timestamptz) RETURNS ruling[]
+CREATE OR REPLACE FUNCTION item_decisions(ids bigint[], at timestamptz) RETURNS decision[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     step text;
-    rulings ruling[];
-    more ruling[];
+    decisions decision[];
+    more decision[];
 BEGIN
     FOR step IN SELECT s FROM unnest(steps('send_check')) s JOIN pg_proc p ON p.oid = s::regproc
                 WHERE p.provolatile = 's' AND s !~ '(address|last_check)$'
     LOOP
         EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r WHERE r.status <> ''failed''', step) INTO more USING ids, at;
-        rulings := rulings || more;
+        decisions := decisions || more;
     END LOOP;
-    RETURN rulings || ARRAY(
-        SELECT (n.id, 'discarded', 'expired', NULL, NULL)::ruling FROM notification n
+    RETURN decisions || ARRAY(
+        SELECT (n.id, 'discarded', 'expired', NULL, NULL)::decision FROM notification n
         WHERE n.id = ANY (ids) AND (SELECT e.expires_at FROM tidings.event e WHERE e.id = n.event_id) <= at
         UNION ALL
-        SELECT (seen.id, 'discarded', 'already_read', NULL, NULL)::ruling
+        SELECT (seen.id, 'discarded', 'already_read', NULL, NULL)::decision
         FROM (SELECT n.recipient_id, n.app, array_agg(n.id) AS ids, array_agg(n.event_id) AS event_ids
               FROM notification n WHERE n.id = ANY (ids) GROUP BY 1, 2) own,
         LATERAL (SELECT item.id FROM unnest(own.ids, own.event_ids) item (id, event_id)
@@ -27,11 +27,11 @@ END
 $$;
 
 -- Drops the items that are no longer wanted, and leaves those that something holds for a later digest.
-CREATE OR REPLACE FUNCTION leave_out_items(ids bigint[], rulings ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION leave_out_items(ids bigint[], decisions decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM apply_rulings(ARRAY(SELECT DISTINCT ON (r.id) (r.id, r.status, r.reason, r.detail, NULL)::ruling
-                                FROM unnest(rulings) WITH ORDINALITY r
+    PERFORM apply_decisions(ARRAY(SELECT DISTINCT ON (r.id) (r.id, r.status, r.reason, r.detail, NULL)::decision
+                                FROM unnest(decisions) WITH ORDINALITY r
                                 WHERE r.status <> 'waiting' ORDER BY r.id, r.status, r.ordinality));
     DELETE FROM digest_item i
     WHERE i.notification_id = ANY (ids)
@@ -41,12 +41,12 @@ BEGIN
     SET digest_id = NULL, position = NULL, template_id = NULL,
         due_at = greatest(at + interval '1 second',
                           CASE WHEN r.reason = 'quiet_hours' THEN r.due_at ELSE least(r.due_at, at + interval '5 minutes') END)
-    FROM unnest(rulings) r WHERE i.notification_id = r.id AND r.status = 'waiting';
+    FROM unnest(decisions) r WHERE i.notification_id = r.id AND r.status = 'waiting';
 END
 $$;
 
 -- Much may have changed for the items since their digest was made, or last tried.
-CREATE OR REPLACE FUNCTION send_check_65_digest_items(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_65_digest_items(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM digest_item) THEN
@@ -55,36 +55,36 @@ BEGIN
 END
 $$;
 
--- Takes out of digests what must not go. Returns a ruling for each digest that then cannot go itself.
-CREATE OR REPLACE FUNCTION recheck_digests(ids bigint[], at timestamptz) RETURNS SETOF ruling
+-- Takes out of digests what must not go. Returns a decision for each digest that then cannot go itself.
+CREATE OR REPLACE FUNCTION recheck_digests(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     items bigint[] := ARRAY(SELECT i.notification_id FROM digest_item i WHERE i.digest_id = ANY (ids));
-    rulings ruling[];
+    decisions decision[];
     leaving bigint[];
     changed bigint[];
 BEGIN
     IF items = '{}' THEN
         RETURN;
     END IF;
-    rulings := item_rulings(items, at);
-    rulings := rulings || ARRAY(
-        SELECT send_check_60_last_check(ARRAY(SELECT unnest(items) EXCEPT SELECT r.id FROM unnest(rulings) r), at));
-    IF rulings = '{}' THEN
+    decisions := item_decisions(items, at);
+    decisions := decisions || ARRAY(
+        SELECT send_check_60_last_check(ARRAY(SELECT unnest(items) EXCEPT SELECT r.id FROM unnest(decisions) r), at));
+    IF decisions = '{}' THEN
         RETURN;
     END IF;
     -- A digest waits for an item that has no answer yet, or that another transaction holds. Its lane does not.
     leaving := ARRAY(SELECT n.id FROM notification n
-                     WHERE n.id = ANY (ARRAY(SELECT r.id FROM unnest(rulings) r WHERE r.reason <> 'filter_blocked'))
+                     WHERE n.id = ANY (ARRAY(SELECT r.id FROM unnest(decisions) r WHERE r.reason <> 'filter_blocked'))
                      FOR NO KEY UPDATE SKIP LOCKED);
     RETURN QUERY
     SELECT DISTINCT ON (i.digest_id) i.digest_id, 'waiting', CASE r.reason WHEN 'filter_blocked' THEN r.reason ELSE 'retry' END,
            CASE r.reason WHEN 'filter_blocked' THEN r.detail END, at + interval '5 seconds'
-    FROM unnest(rulings) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving);
+    FROM unnest(decisions) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving);
 
     changed := ARRAY(SELECT DISTINCT i.digest_id FROM digest_item i WHERE i.notification_id = ANY (leaving));
-    PERFORM leave_out_items(leaving, ARRAY(SELECT r FROM unnest(rulings) r WHERE r.id = ANY (leaving)), at);
-    PERFORM close_ranks(changed);
+    PERFORM leave_out_items(leaving, ARRAY(SELECT r FROM unnest(decisions) r WHERE r.id = ANY (leaving)), at);
+    PERFORM renumber_items(changed);
     RETURN QUERY
     SELECT d.id, 'discarded', 'digest_empty', NULL, NULL::timestamptz FROM unnest(changed) d (id)
     WHERE NOT EXISTS (SELECT FROM digest_item i WHERE i.digest_id = d.id);
@@ -92,7 +92,7 @@ END
 $$;
 
 -- After items have left, those past the cap move up, and the counts follow.
-CREATE OR REPLACE FUNCTION close_ranks(digest_ids bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION renumber_items(digest_ids bigint[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH ranked AS (
         SELECT i.notification_id, row_number() OVER (PARTITION BY d.id ORDER BY i.position) AS position,

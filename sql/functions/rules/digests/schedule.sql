@@ -51,7 +51,7 @@ $$;
 
 -- The inbox and feeds are lists already, and a bare address has no choices, so only contacts get digests.
 CREATE OR REPLACE FUNCTION recipient_gate_50_digest(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     digestible jsonb := digestible_events(event_ids);

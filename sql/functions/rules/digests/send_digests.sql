@@ -17,7 +17,7 @@ DECLARE
 BEGIN
     UPDATE tidings.event e
     SET status = 'planned', category = category, class = class, scope = scope, urgency = 'normal',
-        priority = CASE WHEN class = 'promotional' THEN 'bulk' ELSE 'standard' END::priority,
+        priority = CASE WHEN class = 'promotional' THEN 'bulk' ELSE 'standard' END::lane,
         template_id = digest_template(app, category)
     WHERE e.id = event_id RETURNING e.* INTO made;
     RETURN made;
@@ -67,7 +67,7 @@ BEGIN
         UPDATE digest_item i SET digest_id = d.id, position = item.position, template_id = item.template_id
         FROM digest d, unnest(d.item_ids, d.template_ids) WITH ORDINALITY item (id, template_id, position)
         WHERE i.notification_id = item.id)
-    INSERT INTO notification (id, event_id, app, type, category, class, priority, template_id, recipient, recipient_id, contact_id,
+    INSERT INTO notification (id, event_id, app, type, category, class, lane, template_id, recipient, recipient_id, contact_id,
                               channel, address, relation, status, created_at, due_at, expires_at, variables)
     OVERRIDING SYSTEM VALUE
     SELECT d.id, e.id, app, e.type, category, e.class, e.priority, e.template_id, latest.recipient, latest.recipient_id,

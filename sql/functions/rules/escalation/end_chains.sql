@@ -30,7 +30,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION event_record_35_end_chains(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_35_end_chains(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM chain c WHERE c.status = 'open' AND c.dedup_key IS NOT NULL) THEN

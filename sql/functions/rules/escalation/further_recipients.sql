@@ -10,7 +10,7 @@ BEGIN
     CROSS JOIN LATERAL (
         SELECT r.app, r.category FROM event_rule r
         WHERE r.event_id = a.event_id AND r.mode = 'escalation'
-          -- An earlier part of a large audience has added them.
+          -- An earlier chunk of a large audience has added them.
           AND NOT EXISTS (SELECT FROM chain c WHERE c.event_id = a.event_id) OFFSET 0) escalating
     CROSS JOIN LATERAL (
         SELECT array_agg((t.kind, t.recipient, t.recipient_id)::target ORDER BY t.step, t.recipient) AS targets,

@@ -74,7 +74,7 @@ BEGIN
 END
 $$;
 
--- The steps that have someone in them, in order. Never empty. One part of a large audience cannot tell
+-- The steps that have someone in them, in order. Never empty. One chunk of a large audience cannot tell
 -- that the first step has nobody.
 CREATE OR REPLACE FUNCTION steps_taken(placed candidate[]) RETURNS integer[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
@@ -82,11 +82,11 @@ BEGIN
     RETURN (SELECT coalesce(array_agg(DISTINCT k ORDER BY k), '{1}')
             FROM (SELECT unnest(ARRAY[c.step, nullif(c.joins, 1)]) FROM unnest(placed) c
                   UNION ALL
-                  SELECT 1 WHERE is_in_parts(placed[1].event_id)) own (k)
+                  SELECT 1 WHERE is_in_chunks(placed[1].event_id)) own (k)
             WHERE k > 0 AND k < last_resort_step());
 END
 $$;
 
-CREATE OR REPLACE FUNCTION is_in_parts(event_id bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION is_in_chunks(event_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
 AS $$ SELECT EXISTS (SELECT FROM tidings_private.fanout f WHERE f.event_id = $1) $$;

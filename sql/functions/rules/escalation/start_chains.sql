@@ -8,7 +8,7 @@ BEGIN
     END IF;
     INSERT INTO chain (event_id, app, dedup_key, state, recovery_states, waits, step, started_at, due_at)
     SELECT e.id, e.app, e.dedup_key, e.state, rule.recovery_states, rule.waits, planned.step, at,
-           coalesce(planned.start + rule.waits[planned.step], CASE WHEN is_in_parts(e.id) THEN at + rule.waits[1] ELSE at END)
+           coalesce(planned.start + rule.waits[planned.step], CASE WHEN is_in_chunks(e.id) THEN at + rule.waits[1] ELSE at END)
     FROM (SELECT c.event_id, (steps_taken(array_agg(c)))[1] AS step, min(c.due_at) FILTER (WHERE c.step IS NOT NULL) AS start
           FROM unnest(candidates) c GROUP BY c.event_id
           HAVING bool_or(c.step IS NOT NULL)
@@ -16,7 +16,7 @@ BEGIN
     CROSS JOIN LATERAL (SELECT id, app, dedup_key, state FROM tidings.event WHERE id = planned.event_id OFFSET 0) e
     CROSS JOIN LATERAL event_chain_rule(e.id) rule
     WHERE NOT rule.is_recovery AND NOT EXISTS (SELECT FROM chain started WHERE started.event_id = planned.event_id OFFSET 0);
-    -- Only after the last part of a large audience can the chain tell that its first step has nobody.
+    -- Only after the last chunk of a large audience can the chain tell that its first step has nobody.
     INSERT INTO chain_nudge (event_id)
     SELECT f.event_id FROM fanout f WHERE f.event_id = ANY (event_ids) GROUP BY f.event_id HAVING count(*) = 1;
 END
@@ -39,7 +39,7 @@ BEGIN
             FROM new_rows n, LATERAL (SELECT n.reason IS NULL OR n.reason NOT IN ('escalation', 'last_resort') AS at_once) goes
             WHERE n.variables ? 'chain_place'
             RETURNING event_id)
-        -- A later part of a large audience may find its chain ended.
+        -- A later chunk of a large audience may find its chain ended.
         INSERT INTO chain_nudge (event_id)
         SELECT c.event_id FROM chain c WHERE c.event_id = ANY (ARRAY(SELECT DISTINCT e.event_id FROM entered e)) AND c.status <> 'open';
     END IF;

@@ -61,7 +61,7 @@ END
 $$;
 
 -- Counts what folding or a throttle stopped too.
-CREATE OR REPLACE FUNCTION event_record_90_streaks(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_90_streaks(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM louder_rule) THEN

@@ -17,7 +17,7 @@ $$;
 -- Overrides a preference and the category's channels, but needs a relation. It goes at once, unless it
 -- is allowed anyway and the chain has a step for it.
 CREATE OR REPLACE FUNCTION recipient_gate_42_strong_contact(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     critical jsonb;

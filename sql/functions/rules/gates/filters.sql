@@ -70,7 +70,7 @@ AS $$ SELECT interval '200 milliseconds' $$;
 
 -- The first objection of an app's filters, in the order of their names. A broken filter does not
 -- silence a critical event.
-CREATE OR REPLACE FUNCTION ask_filters(event_id bigint, is_critical boolean, at timestamptz) RETURNS ruling
+CREATE OR REPLACE FUNCTION ask_filters(event_id bigint, is_critical boolean, at timestamptz) RETURNS decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     e tidings.event;
@@ -81,19 +81,19 @@ BEGIN
     FOR filter IN SELECT * FROM event_filter f WHERE f.app = e.app AND (f.type IS NULL OR f.type = e.type) ORDER BY f.name LOOP
         reply := ask_function(filter.function, filter.owner, e);
         IF reply.answer IS NOT NULL THEN
-            RETURN (e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer), NULL)::ruling;
+            RETURN (e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer), NULL)::decision;
         END IF;
         CONTINUE WHEN reply.error IS NULL OR is_critical;
         RETURN CASE WHEN reply.is_blocked
             THEN hold_event(e.id, 'filter_blocked', reply.error, at + interval '5 seconds', e.expires_at, at)
-            ELSE (e.id, 'failed', 'plan_error', reply.error, NULL)::ruling END;
+            ELSE (e.id, 'failed', 'plan_error', reply.error, NULL)::decision END;
     END LOOP;
     RETURN NULL;
 END
 $$;
 
--- What the last checks say of these events' notifications. The rulings carry event ids.
-CREATE OR REPLACE FUNCTION ask_last_checks(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+-- What the last checks say of these events' notifications. The decisions carry event ids.
+CREATE OR REPLACE FUNCTION ask_last_checks(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
@@ -108,7 +108,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION send_check_60_last_check(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_60_last_check(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM last_check) THEN

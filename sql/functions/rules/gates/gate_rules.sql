@@ -25,11 +25,11 @@ $$;
 
 -- A wait ends no later than the event's expiry. With no due time, something else must release it.
 CREATE OR REPLACE FUNCTION hold_event(id bigint, reason text, detail text, until timestamptz, expires_at timestamptz, at timestamptz)
-RETURNS ruling
+RETURNS decision
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN expires_at <= at
-        THEN (id, 'failed', 'expired', tidings_private.expiry_detail(reason, detail), NULL)::tidings_private.ruling
-        ELSE (id, 'waiting', reason, detail, least(until, expires_at))::tidings_private.ruling END
+        THEN (id, 'failed', 'expired', tidings_private.expiry_detail(reason, detail), NULL)::tidings_private.decision
+        ELSE (id, 'waiting', reason, detail, least(until, expires_at))::tidings_private.decision END
 $$;
 
 -- Whether a setting for the hub (no app), an app (no type) or an event type covers this event type.

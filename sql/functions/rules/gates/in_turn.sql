@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION events_in_turn(event_ids bigint[], at timestamptz)
 RETURNS TABLE (id bigint, kind text, class text, state text, reason text, expires_at timestamptz, rank smallint,
                limits integer[], has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer, known_state text,
-               told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean, muted ruling)
+               told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean, muted decision)
 LANGUAGE sql STABLE AS $$
     SELECT e.id, e.app || ' ' || e.type, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog, e.has_filters,
            CASE WHEN e.key IS NOT NULL THEN dense_rank() OVER (ORDER BY e.key)::integer END,
@@ -16,7 +16,7 @@ LANGUAGE sql STABLE AS $$
                WHERE held.dedup_key = e.dedup_key AND held.app = e.app AND held.id < e.id
                  AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL OFFSET 0),
            CASE WHEN e.state IS NOT NULL
-                THEN (SELECT m FROM tidings_private.mute_ruling(e.id, e.app, e.type, e.expires_at, $2) m) END
+                THEN (SELECT m FROM tidings_private.mute_decision(e.id, e.app, e.type, e.expires_at, $2) m) END
     FROM tidings_private.keyed_events($1) e
     LEFT JOIN LATERAL (SELECT * FROM tidings_private.key_state s WHERE s.key = e.state_key OFFSET 0) known ON true
     LEFT JOIN LATERAL (
@@ -28,11 +28,11 @@ $$;
 
 -- Folding and state, then rate limits, then filters. They are one step, taken one event at a time,
 -- because only an event that passes them all may use up a key, a state or room under a limit.
-CREATE OR REPLACE FUNCTION event_gate_40_in_turn(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION event_gate_40_in_turn(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     e record;
-    verdict ruling;
+    verdict decision;
     louder bigint[];
     -- What earlier events of this batch did, by slot.
     states text[];
@@ -56,7 +56,7 @@ BEGIN
         RETURN;
     END IF;
     louder := louder_switches(event_ids);  -- like a rise in urgency, such an event is no repeat
-    SELECT array_agg(allowance_of(l.id, class)), array_agg(room_under(l, class, at)) INTO allowances, rooms
+    SELECT array_agg(allowance_of(l.id, class)), array_agg(remaining_under(l, class, at)) INTO allowances, rooms
     FROM rate_limit l, unnest('{transactional,operational}'::text[]) class;
 
     FOR e IN SELECT * FROM events_in_turn(event_ids, at) LOOP
@@ -64,7 +64,7 @@ BEGIN
             time_left := CASE WHEN must_await_next_turn(e.id, event_ids) THEN '-1 second' ELSE time_left END;
         END IF;
         IF time_left < '0' THEN
-            RETURN NEXT (e.id, 'pending', NULL, NULL, NULL)::ruling;
+            RETURN NEXT (e.id, 'pending', NULL, NULL, NULL)::decision;
             CONTINUE;
         END IF;
         is_change := e.state IS NOT NULL AND e.state IS DISTINCT FROM coalesce(states[e.state_slot], e.known_state);
@@ -74,11 +74,11 @@ BEGIN
             WHEN e.rank <= coalesce(ranks[e.key_slot], e.told_rank) THEN coalesce(tellers[e.key_slot], e.told_by) END;
         verdict := CASE
             WHEN (e.muted).id IS NOT NULL THEN e.muted
-            WHEN is_change AND e.is_overtaken THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::ruling
+            WHEN is_change AND e.is_overtaken THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::decision
             WHEN (e.follows_held OR is_held[e.state_slot]) AND e.rank < urgency_rank('critical')
                 THEN hold_event(e.id, 'rate_limited', 'an earlier state of its key is held', NULL, e.expires_at, at)
-            WHEN teller IS NOT NULL AND e.state IS NULL THEN (e.id, 'discarded', 'folded', repeat_of(teller), NULL)::ruling
-            WHEN teller IS NOT NULL THEN (e.id, 'discarded', 'state_unchanged', repeat_of(teller), NULL)::ruling
+            WHEN teller IS NOT NULL AND e.state IS NULL THEN (e.id, 'discarded', 'folded', repeat_of(teller), NULL)::decision
+            WHEN teller IS NOT NULL THEN (e.id, 'discarded', 'state_unchanged', repeat_of(teller), NULL)::decision
         END;
         IF verdict.id IS NULL AND e.limits <> '{}' THEN
             used_up := '{}';

@@ -8,27 +8,27 @@ LANGUAGE sql STABLE AS $$
     ORDER BY m.type, m.app LIMIT 1
 $$;
 
-CREATE OR REPLACE FUNCTION mute_ruling(id bigint, app text, type text, expires_at timestamptz, at timestamptz)
-RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION mute_decision(id bigint, app text, type text, expires_at timestamptz, at timestamptz)
+RETURNS SETOF decision
 LANGUAGE sql STABLE AS $$
     SELECT r.* FROM tidings_private.mute_on($2, $3, $5) m,
     unnest(ARRAY[CASE m.action WHEN 'hold' THEN tidings_private.hold_event($1, 'muted', m.detail, m.until, $4, $5)
-                               ELSE ($1, 'discarded', 'muted', m.detail, NULL)::tidings_private.ruling END]) r
+                               ELSE ($1, 'discarded', 'muted', m.detail, NULL)::tidings_private.decision END]) r
 $$;
 
 -- States are muted in their turn, since one that is lost changes what follows it.
-CREATE OR REPLACE FUNCTION event_gate_20_mute(event_ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION event_gate_20_mute(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) THEN
         RETURN QUERY
-        SELECT r.* FROM tidings.event e, mute_ruling(e.id, e.app, e.type, e.expires_at, at) r
+        SELECT r.* FROM tidings.event e, mute_decision(e.id, e.app, e.type, e.expires_at, at) r
         WHERE e.id = ANY (event_ids) AND e.state IS NULL;
     END IF;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION send_check_40_mute(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_40_mute(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) THEN

@@ -51,7 +51,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION recipient_gate_60_quiet_hours(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF may_be_quiet(at) THEN
@@ -66,7 +66,7 @@ END
 $$;
 
 -- A retry, a digest or a backlog can run into quiet hours after planning.
-CREATE OR REPLACE FUNCTION send_check_42_quiet_hours(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_42_quiet_hours(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF may_be_quiet(at) THEN

@@ -1,4 +1,4 @@
--- What a rate limit holds has no due time. The tick releases just as much as there is room for,
+-- What a rate limit holds has no due time. The tick releases just as much as the limits allow,
 -- oldest first, so the rest of a backlog is never touched.
 
 CREATE OR REPLACE FUNCTION oldest_over_limit(app text, type text) RETURNS bigint
@@ -14,7 +14,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan =
 DECLARE
     most constant integer := 2000;
     head record;
-    room bigint;
+    remaining bigint;
     due bigint[];
     has_more boolean := false;
 BEGIN
@@ -26,13 +26,13 @@ BEGIN
         WHERE e.id = ANY (ARRAY(SELECT oldest_over_limit(t.app, t.name) FROM event_type t))
         ORDER BY e.class <> 'transactional', e.id
     LOOP
-        SELECT least(most, min(room_under(l, head.class, at) - (
+        SELECT least(most, min(remaining_under(l, head.class, at) - (
                    SELECT count(*) FROM tidings.event released
                    WHERE released.reason = 'rate_limited' AND released.status = 'pending'
                      AND is_within(released.app, released.type, l.app, l.type)
                      AND counts_against(released.class, head.class))))
-        INTO room FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
-        CONTINUE WHEN room <= 0;
+        INTO remaining FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
+        CONTINUE WHEN remaining <= 0;
         due := ARRAY(
             SELECT e.id FROM tidings.event e
             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = head.app AND e.type = head.type
@@ -40,7 +40,7 @@ BEGIN
                   SELECT FROM tidings.event earlier
                   WHERE earlier.dedup_key = e.dedup_key AND earlier.app = e.app AND earlier.id < e.id AND earlier.type <> e.type
                     AND earlier.reason = 'rate_limited' AND earlier.status = 'waiting' AND earlier.state IS NOT NULL))
-            ORDER BY e.id + 0 LIMIT room FOR NO KEY UPDATE SKIP LOCKED);
+            ORDER BY e.id + 0 LIMIT remaining FOR NO KEY UPDATE SKIP LOCKED);
         has_more := has_more OR cardinality(due) = most;
         IF EXISTS (SELECT FROM folding f WHERE f.app = head.app AND f.category = head.category) THEN
             due := due || held_repeats(due);
@@ -51,7 +51,7 @@ BEGIN
 END
 $$;
 
--- Held events that will fold into these, and so need no room of their own.
+-- Held events that will fold into these, and so count against no limit.
 CREATE OR REPLACE FUNCTION held_repeats(event_ids bigint[]) RETURNS bigint[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
@@ -67,14 +67,14 @@ BEGIN
 END
 $$;
 
--- When the limits will have room for an event that joins the backlog, if nothing else competes.
-CREATE OR REPLACE FUNCTION room_expected_at(app text, type text, class text, at timestamptz) RETURNS timestamptz
+-- When the limits will let through an event that joins the backlog, if nothing else competes.
+CREATE OR REPLACE FUNCTION capacity_expected_at(app text, type text, class text, at timestamptz) RETURNS timestamptz
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT greatest($4, max(greatest($4, (
                SELECT min(u.at) + l.per FROM rate_usage u
                WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional') AND u.at > $4 - l.per
                  AND u.total > latest.total - l.max + backlog.ahead % l.max
-                 AND room_under(l, $3, $4) <= backlog.ahead % l.max))
+                 AND remaining_under(l, $3, $4) <= backlog.ahead % l.max))
            + least(backlog.ahead / l.max, 500) * l.per))
     FROM rate_limit l,
     LATERAL (SELECT max(u.total) AS total FROM rate_usage u

@@ -43,7 +43,7 @@ RETURNS TABLE (app text, type text, max integer, per interval, action text, room
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_app_and_type($1, NULL);
     SELECT l.app, l.type, l.max, l.per, l.action,
-           greatest(room_under(l, 'operational', clock()), 0), greatest(room_under(l, 'transactional', clock()), 0),
+           greatest(remaining_under(l, 'operational', clock()), 0), greatest(remaining_under(l, 'transactional', clock()), 0),
            (SELECT count(*) FROM tidings.event e
             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND is_within(e.app, e.type, l.app, l.type))
     FROM rate_limit l WHERE $1 IS NULL OR l.app = $1

@@ -14,7 +14,7 @@ LANGUAGE sql IMMUTABLE
 AS $$ SELECT class = 'transactional' OR judged_class <> 'transactional' $$;
 
 -- How many more events of this class the limit lets pass now.
-CREATE OR REPLACE FUNCTION room_under(rule rate_limit, class text, at timestamptz) RETURNS bigint
+CREATE OR REPLACE FUNCTION remaining_under(rule rate_limit, class text, at timestamptz) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN rule.max - coalesce(
@@ -33,7 +33,7 @@ AS $$ SELECT rule.action = 'hold' OR class = 'transactional' AND rule.type IS NU
 
 -- What becomes of an event that found these limits used up or, with none, a backlog to wait behind.
 CREATE OR REPLACE FUNCTION over_limit(event_id bigint, class text, expires_at timestamptz, used_up integer[], at timestamptz)
-RETURNS ruling
+RETURNS decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     rule rate_limit;
@@ -50,7 +50,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION event_record_60_rate_usage(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_60_rate_usage(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF EXISTS (SELECT FROM rate_limit) THEN

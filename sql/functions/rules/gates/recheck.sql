@@ -19,18 +19,18 @@ $$;
 CREATE OR REPLACE FUNCTION discard_held(job recheck, at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    events ruling[] := ARRAY(
-        SELECT (e.id, 'discarded', 'muted', e.detail, NULL)::ruling FROM tidings.event e
+    events decision[] := ARRAY(
+        SELECT (e.id, 'discarded', 'muted', e.detail, NULL)::decision FROM tidings.event e
         WHERE e.status = 'waiting' AND e.reason = 'muted' AND e.id > job.after_event AND e.state IS NULL
           AND is_to_discard(job, e.app, e.type, e.created_at, at)
         ORDER BY e.id LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED);
-    messages ruling[] := ARRAY(
-        SELECT (n.id, 'discarded', 'muted', NULL, NULL)::ruling FROM notification n
+    messages decision[] := ARRAY(
+        SELECT (n.id, 'discarded', 'muted', NULL, NULL)::decision FROM notification n
         WHERE n.status = 'waiting' AND n.reason = 'muted' AND n.id > job.after_notification
           AND is_to_discard(job, n.app, n.type, n.created_at, at)
         ORDER BY n.id LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED);
 BEGIN
-    PERFORM stop_events(events, at), apply_rulings(messages);
+    PERFORM stop_events(events, at), apply_decisions(messages);
     IF events = '{}' AND messages = '{}' THEN
         DELETE FROM recheck r WHERE r.id = job.id;
     ELSE

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION event_record_40_states(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_40_states(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     seen bigint[] := ARRAY(SELECT unnest(passed) UNION ALL
@@ -35,12 +35,12 @@ END
 $$;
 
 -- Whether a gate ended an event that was news.
-CREATE OR REPLACE FUNCTION is_lost(verdict ruling) RETURNS boolean
+CREATE OR REPLACE FUNCTION is_lost(verdict decision) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT $1.status <> 'waiting' AND $1.reason IN ('muted', 'rate_limited', 'filtered', 'expired', 'plan_error') $$;
 
 -- Nobody hears of a change that was lost, so the return to the old state is no repeat: it is the next outage.
-CREATE OR REPLACE FUNCTION event_record_40_states_lost(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_40_states_lost(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     lost bigint[] := ARRAY(SELECT r.id FROM unnest(stopped) r WHERE is_lost(r));
@@ -55,7 +55,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION event_record_41_folds(passed bigint[], stopped ruling[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION event_record_41_folds(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     repeated bigint[];

@@ -34,8 +34,8 @@ $$;
 CREATE OR REPLACE FUNCTION supersede_states(ids bigint[]) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM apply_rulings(ARRAY(
-        SELECT (n.id, 'discarded', 'superseded', 'a later state took its place', NULL)::ruling
+    PERFORM apply_decisions(ARRAY(
+        SELECT (n.id, 'discarded', 'superseded', 'a later state took its place', NULL)::decision
         FROM notification n
         WHERE n.id = ANY (ids) AND n.status || '' = 'waiting'
           AND (n.reason IN ('retry', 'quiet_hours', 'muted')
@@ -46,7 +46,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION send_check_50_state_order(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_50_state_order(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM state_message) THEN

@@ -34,7 +34,7 @@ $$;
 
 -- An event passes if it is more urgent than all that the recipient got in the window, this batch included.
 CREATE OR REPLACE FUNCTION recipient_gate_45_throttle(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF has_throttles() THEN

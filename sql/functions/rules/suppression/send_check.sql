@@ -10,7 +10,7 @@ LANGUAGE sql STABLE AS $$
     LIMIT 1
 $$;
 
-CREATE OR REPLACE FUNCTION send_check_30_address(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_30_address(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     allowed text[] := (SELECT a.entries || '{}' FROM allow_list a);  -- a copy, so that it is read only once

@@ -44,9 +44,9 @@ BEGIN
     UNION ALL
     SELECT CASE WHEN campaign_daily_capacity(k.app, m.key) = 0 THEN format('no provider can carry its %s messages', m.key)
                 ELSE format('provider quotas can carry %s of its %s %s messages before it expires at %s',
-                            room, m.value, m.key, to_jsonb(ends) #>> '{}') END
-    FROM jsonb_each_text(k.preview -> 'messages') m, campaign_capacity(k.app, m.key, starts, ends) room
-    WHERE room < m.value::bigint
+                            remaining, m.value, m.key, to_jsonb(ends) #>> '{}') END
+    FROM jsonb_each_text(k.preview -> 'messages') m, campaign_capacity(k.app, m.key, starts, ends) remaining
+    WHERE remaining < m.value::bigint
     UNION ALL
     SELECT 'its emails need an unsubscribe link, and TIDINGS_PUBLIC_URL is not set'
     WHERE 'email' = ANY (campaign_channels(k)) AND tidings.public_url() IS NULL;

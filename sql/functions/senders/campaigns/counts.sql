@@ -8,7 +8,7 @@ $$;
 CREATE OR REPLACE FUNCTION campaign_tallies(k campaign) RETURNS SETOF tally
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT t.status, t.reason, sum(t.recipients)::integer
-    FROM unfed_outcome(k) unfed, campaign_part p,
+    FROM unfed_outcome(k) unfed, campaign_chunk p,
          unnest(CASE WHEN p.event_id IS NULL THEN ARRAY[(unfed.status, unfed.reason, p.size)::tally]
                      WHEN p.backlog > 0 THEN tallies_of(p.event_id, p.size) ELSE p.tallies END) t
     WHERE p.campaign_id = k.id GROUP BY 1, 2

@@ -1,13 +1,13 @@
 -- Nothing carries a campaign's id but what that campaign, once confirmed, sends.
 
--- An empty part is a preview's, which is rolled back.
-CREATE OR REPLACE FUNCTION require_campaign_part(e tidings.event) RETURNS void
+-- An empty chunk is a preview's, which is rolled back.
+CREATE OR REPLACE FUNCTION require_campaign_chunk(e tidings.event) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF e.campaign_id IS NULL THEN
         PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send "%s"', e.category, e.type));
     ELSIF NOT EXISTS (
-        SELECT FROM campaign_part p JOIN campaign k ON k.id = p.campaign_id
+        SELECT FROM campaign_chunk p JOIN campaign k ON k.id = p.campaign_id
         WHERE p.event_id = e.id AND (k.id, k.app, k.type, k.variables) = (e.campaign_id, e.app, e.type, e.data)
           AND (p.size = 0 OR k.confirmed_at IS NOT NULL AND k.template_id = e.template_id)
     ) THEN
@@ -23,7 +23,7 @@ BEGIN
     FROM (SELECT n.campaign_id, n.event_id, n.app, n.type, n.category, bool_or(n.settled_at IS NULL) AS is_pending
           FROM new_rows n WHERE n.campaign_id IS NOT NULL GROUP BY 1, 2, 3, 4, 5) kind
     WHERE NOT EXISTS (
-        SELECT FROM campaign_part p JOIN campaign k ON k.id = p.campaign_id
+        SELECT FROM campaign_chunk p JOIN campaign k ON k.id = p.campaign_id
         WHERE p.event_id = kind.event_id AND k.confirmed_at IS NOT NULL AND NOT (kind.is_pending AND k.status = 'finished')
           AND (k.id, k.app, k.type, k.category) = (kind.campaign_id, kind.app, kind.type, kind.category) OFFSET 0);
     RETURN NULL;
@@ -38,7 +38,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION send_check_45_campaign(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_45_campaign(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     stopped jsonb := (

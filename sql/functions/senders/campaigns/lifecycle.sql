@@ -109,9 +109,9 @@ $$;
 -- What is still to be written down or fed stops counting at the expiry.
 CREATE OR REPLACE FUNCTION campaign_has_work(k campaign) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT EXISTS (SELECT FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL)
+    SELECT EXISTS (SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL)
         OR k.status <> 'cancelled' AND k.expires_at > clock()
-           AND (k.audience IS NULL OR EXISTS (SELECT FROM campaign_part p WHERE p.campaign_id = k.id AND p.event_id IS NULL))
+           AND (k.audience IS NULL OR EXISTS (SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.event_id IS NULL))
 $$;
 
 CREATE OR REPLACE FUNCTION follow_campaign_status() RETURNS trigger
@@ -124,11 +124,11 @@ BEGIN
         INSERT INTO campaign_run (campaign_id) VALUES (NEW.id) ON CONFLICT DO NOTHING;
     ELSIF NEW.status IN ('confirmed', 'running') THEN
         PERFORM move_campaign_place(NEW);
-        UPDATE campaign_part p SET look_at = clock() WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL;
+        UPDATE campaign_chunk p SET look_at = clock() WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL;
     ELSIF NEW.status = 'cancelled' AND NEW.confirmed_at IS NOT NULL THEN
-        UPDATE campaign_part p SET look_at = clock() WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL;
+        UPDATE campaign_chunk p SET look_at = clock() WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL;
         -- What a worker could take next goes now. The tick withdraws the rest, which may be a million.
-        PERFORM withdraw_campaign_event(p.event_id) FROM campaign_part p
+        PERFORM withdraw_campaign_event(p.event_id) FROM campaign_chunk p
         WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL AND p.backlog > 0;
         PERFORM give_back_unused_place(NEW.id);
     END IF;

@@ -20,8 +20,8 @@ DECLARE
     result jsonb;
 BEGIN
     PERFORM load_audiences(k);
-    INSERT INTO campaign_part (campaign_id, id, recipient_ids, size) VALUES (k.id, 0, '{}', 0);
-    rehearsal := release_part(k, 0, '{rehearsal}', clock());
+    INSERT INTO campaign_chunk (campaign_id, id, recipient_ids, size) VALUES (k.id, 0, '{}', 0);
+    rehearsal := release_chunk(k, 0, '{rehearsal}', clock());
     EXECUTE 'SELECT count(*) FROM recipient r WHERE ' || chosen INTO matched;
     one_in := CASE WHEN matched > 100000 THEN matched / 25000 ELSE 1 END;
     EXECUTE format($query$

@@ -12,7 +12,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
 AS $$ SELECT campaign_week(app, at)::timestamp AT TIME ZONE campaign_zone(app) $$;
 
 CREATE OR REPLACE FUNCTION recipient_gate_47_campaign_cap(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS SETOF candidate_ruling
+RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     capped jsonb;
@@ -35,7 +35,7 @@ END
 $$;
 
 -- A message that failed gave up its place, and another campaign may have taken it.
-CREATE OR REPLACE FUNCTION send_check_46_campaign_cap(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_46_campaign_cap(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM campaign_limit l WHERE l.per_recipient IS NOT NULL) THEN

@@ -6,18 +6,18 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_t
 DECLARE
     k campaign := require_campaign(id);
     unfed record := unfed_outcome(k);
-    part campaign_part;
+    chunk campaign_chunk;
     ids bigint[];
 BEGIN
     after := coalesce(after, 0);
-    FOR part IN SELECT * FROM campaign_part p WHERE p.campaign_id = id AND p.id > after ORDER BY p.id LOOP
-        ids := ARRAY(SELECT r.id FROM recipient r WHERE r.id = ANY (part.recipient_ids) AND r.id > after ORDER BY r.id LIMIT max);
+    FOR chunk IN SELECT * FROM campaign_chunk p WHERE p.campaign_id = id AND p.id > after ORDER BY p.id LOOP
+        ids := ARRAY(SELECT r.id FROM recipient r WHERE r.id = ANY (chunk.recipient_ids) AND r.id > after ORDER BY r.id LIMIT max);
         RETURN QUERY
         SELECT r.id, r.external_id, n.channel, tidings.mask_address(n.channel, n.address), coalesce(n.status, unfed.status),
                CASE WHEN n.id IS NULL THEN unfed.reason ELSE n.reason END, n.detail, n.subject, n.sent_at, n.id
         FROM (SELECT x.id, x.external_id FROM recipient x WHERE x.id = ANY (ids)) r
         LEFT JOIN LATERAL (SELECT * FROM notification x
-                           WHERE x.recipient = r.external_id AND x.event_id + 0 = part.event_id OFFSET 0) n ON true
+                           WHERE x.recipient = r.external_id AND x.event_id + 0 = chunk.event_id OFFSET 0) n ON true
         ORDER BY r.id, n.id;
         max := max - cardinality(ids);
         EXIT WHEN max = 0;

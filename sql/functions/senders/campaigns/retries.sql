@@ -9,7 +9,7 @@ BEGIN
         PERFORM refuse('conflict', format('campaign %s has expired, so it cannot be retried', id));
     END IF;
     SELECT coalesce(sum(line_up_retries(id, p.event_id, f.ids)), 0) INTO retried
-    FROM campaign_part p,
+    FROM campaign_chunk p,
     LATERAL (SELECT array_agg(n.id) AS ids FROM notification n
              WHERE n.event_id = p.event_id AND n.status = 'failed' AND (recipient IS NULL OR n.recipient = recipient)) f
     -- The failures of one event share their obstacle.
@@ -48,36 +48,36 @@ DECLARE
     added bigint[];
 BEGIN
     PERFORM FROM campaign k WHERE k.id = $1 FOR NO KEY UPDATE;
-    added := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(p.retry_ids) FROM campaign_part p WHERE p.event_id = $2);
+    added := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(p.retry_ids) FROM campaign_chunk p WHERE p.event_id = $2);
     IF added <> '{}' THEN
-        UPDATE campaign_part p SET retry_ids = p.retry_ids || added WHERE p.event_id = $2;
-        PERFORM reopen_campaign_part($1, $2);
+        UPDATE campaign_chunk p SET retry_ids = p.retry_ids || added WHERE p.event_id = $2;
+        PERFORM reopen_campaign_chunk($1, $2);
     END IF;
     RETURN cardinality(added);
 END
 $$;
 
--- Replays what is in line in one part, and returns how many recipients that releases.
-CREATE OR REPLACE FUNCTION release_retries(part campaign_part, at timestamptz) RETURNS integer
+-- Replays what is in line in one chunk, and returns how many recipients that releases.
+CREATE OR REPLACE FUNCTION release_retries(chunk campaign_chunk, at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     ids bigint[];
     released integer;
 BEGIN
-    SELECT array_agg(n.id), CASE WHEN bool_or(n.reason = 'plan_error') THEN part.size ELSE count(DISTINCT n.recipient) END
-    INTO ids, released FROM notification n WHERE n.id = ANY (part.retry_ids) AND replay_obstacle(n, at) IS NULL;
-    UPDATE campaign_part p SET retry_ids = NULL, look_at = at, backlog = greatest(p.backlog + released, 1)
-    WHERE p.event_id = part.event_id;
+    SELECT array_agg(n.id), CASE WHEN bool_or(n.reason = 'plan_error') THEN chunk.size ELSE count(DISTINCT n.recipient) END
+    INTO ids, released FROM notification n WHERE n.id = ANY (chunk.retry_ids) AND replay_obstacle(n, at) IS NULL;
+    UPDATE campaign_chunk p SET retry_ids = NULL, look_at = at, backlog = greatest(p.backlog + released, 1)
+    WHERE p.event_id = chunk.event_id;
     PERFORM replay_notifications(ids, at);
     RETURN released;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION reopen_campaign_part(campaign_id bigint, event_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION reopen_campaign_chunk(campaign_id bigint, event_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM FROM campaign k WHERE k.id = $1 FOR NO KEY UPDATE;
-    UPDATE campaign_part p SET look_at = clock(), backlog = 1 WHERE p.event_id = $2 AND p.backlog = 0;
+    UPDATE campaign_chunk p SET look_at = clock(), backlog = 1 WHERE p.event_id = $2 AND p.backlog = 0;
     IF FOUND THEN
         UPDATE campaign k SET status = 'running' WHERE k.id = $1 AND k.status = 'finished';
         INSERT INTO campaign_run (campaign_id) VALUES ($1) ON CONFLICT DO NOTHING;
@@ -89,7 +89,7 @@ $$;
 CREATE OR REPLACE FUNCTION follow_campaign_replay() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM reopen_campaign_part(NEW.campaign_id, NEW.event_id);
+    PERFORM reopen_campaign_chunk(NEW.campaign_id, NEW.event_id);
     RETURN NULL;
 END
 $$;

@@ -50,7 +50,7 @@ BEGIN
     ELSIF is_being_written_down(k, at) THEN
         RETURN write_down_campaign(k);
     END IF;
-    has_more := look_at_campaign_parts(k, at);
+    has_more := look_at_campaign_chunks(k, at);
     IF is_live AND k.status = 'running' THEN
         has_more := feed_campaign(k, at) OR has_more;
     END IF;
@@ -72,7 +72,7 @@ $$;
 CREATE OR REPLACE FUNCTION write_down_campaign(k campaign) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    -- With a rate, a part is a second's worth.
+    -- With a rate, a chunk is a second's worth.
     size integer := least(1000, greatest(1, coalesce(k.rate_per_minute / 60, 1000)));
     run campaign_run := (SELECT r FROM campaign_run r WHERE r.campaign_id = k.id);
     stretch_end bigint;
@@ -82,54 +82,54 @@ BEGIN
     END IF;
     run.scan_until := coalesce(run.scan_until, begin_campaign_scan(k.id));
     stretch_end := least(run.scan_until, (SELECT r.id FROM recipient r WHERE r.id > run.scanned_to ORDER BY r.id OFFSET 19999 LIMIT 1));
-    EXECUTE format('INSERT INTO campaign_part (campaign_id, id, recipient_ids, size)
+    EXECUTE format('INSERT INTO campaign_chunk (campaign_id, id, recipient_ids, size)
                     SELECT $1, max(id), array_agg(id ORDER BY id), count(*)
-                    FROM (SELECT r.id, (row_number() OVER (ORDER BY r.id) - 1) / $2 AS part
+                    FROM (SELECT r.id, (row_number() OVER (ORDER BY r.id) - 1) / $2 AS chunk
                           FROM (SELECT * FROM recipient WHERE id > $3 AND id <= $4 OFFSET 0) r WHERE %s) chosen
-                    GROUP BY part', segment_sql(k, k.started_at))
+                    GROUP BY chunk', segment_sql(k, k.started_at))
     USING k.id, size, run.scanned_to, stretch_end;
     UPDATE campaign_run r SET scanned_to = stretch_end WHERE r.campaign_id = k.id;
     IF stretch_end = run.scan_until THEN
         DELETE FROM audience_bucket b WHERE b.campaign_id = k.id;
-        UPDATE campaign c SET audience = (SELECT coalesce(sum(p.size), 0) FROM campaign_part p WHERE p.campaign_id = k.id)
+        UPDATE campaign c SET audience = (SELECT coalesce(sum(p.size), 0) FROM campaign_chunk p WHERE p.campaign_id = k.id)
         WHERE c.id = k.id;
     END IF;
     RETURN true;
 END
 $$;
 
--- Turns parts into events and replays their retries, as far as the rate and the backlog allow, so that a pause
+-- Turns chunks into events and replays their retries, as far as the rate and the backlog allow, so that a pause
 -- has little to chase. Time in which nothing was fed is not made up for. True if it fed any.
 CREATE OR REPLACE FUNCTION feed_campaign(k campaign, at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    room bigint := 5000 - (SELECT coalesce(sum(p.backlog), 0) FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL);
+    remaining bigint := 5000 - (SELECT coalesce(sum(p.backlog), 0) FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL);
     next_at timestamptz := (SELECT r.feed_at FROM campaign_run r WHERE r.campaign_id = k.id);
-    part campaign_part;
+    chunk campaign_chunk;
     released integer;
     has_fed boolean := false;
 BEGIN
-    -- While a mute holds one part, more would only pile up and then leave at once, whatever the rate.
-    IF EXISTS (SELECT FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL AND p.backlog > 0
+    -- While a mute holds one chunk, more would only pile up and then leave at once, whatever the rate.
+    IF EXISTS (SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL AND p.backlog > 0
                  AND (SELECT e.reason FROM tidings.event e WHERE e.id = p.event_id) = 'muted') THEN
         RETURN false;
     ELSIF next_at < at - interval '2 seconds' THEN
         next_at := at;
     END IF;
-    FOR part IN SELECT * FROM campaign_part p WHERE p.campaign_id = k.id AND (p.event_id IS NULL OR p.retry_ids IS NOT NULL)
+    FOR chunk IN SELECT * FROM campaign_chunk p WHERE p.campaign_id = k.id AND (p.event_id IS NULL OR p.retry_ids IS NOT NULL)
                 ORDER BY p.id LIMIT 100
     LOOP
-        EXIT WHEN room <= 0 OR next_at > at;
+        EXIT WHEN remaining <= 0 OR next_at > at;
         PERFORM check_campaign(k) WHERE NOT has_fed;
-        IF part.event_id IS NULL THEN
-            PERFORM release_part(k, part.id, ARRAY(SELECT 'user:' || r.external_id FROM recipient r
-                                                   WHERE r.id = ANY (part.recipient_ids) ORDER BY r.id), at);
-            released := part.size;
+        IF chunk.event_id IS NULL THEN
+            PERFORM release_chunk(k, chunk.id, ARRAY(SELECT 'user:' || r.external_id FROM recipient r
+                                                   WHERE r.id = ANY (chunk.recipient_ids) ORDER BY r.id), at);
+            released := chunk.size;
         ELSE
             EXIT WHEN EXISTS (SELECT FROM mute_on(k.app, k.type, at) m WHERE m.action = 'hold');
-            released := release_retries(part, at);
+            released := release_retries(chunk, at);
         END IF;
-        room := room - released;
+        remaining := remaining - released;
         next_at := next_at + make_interval(secs => coalesce(released * 60.0 / k.rate_per_minute, 0));
         has_fed := true;
     END LOOP;
@@ -138,13 +138,13 @@ BEGIN
 END
 $$;
 
--- Makes a part's event. If all of its recipients have been erased, the id stands for one that there never was.
-CREATE OR REPLACE FUNCTION release_part(k campaign, part_id bigint, names text[], at timestamptz) RETURNS bigint
+-- Makes a chunk's event. If all of its recipients have been erased, the id stands for one that there never was.
+CREATE OR REPLACE FUNCTION release_chunk(k campaign, chunk_id bigint, names text[], at timestamptz) RETURNS bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     released bigint := nextval(pg_get_serial_sequence('tidings.event', 'id'));
 BEGIN
-    UPDATE campaign_part p SET event_id = released, look_at = at, backlog = p.size WHERE p.campaign_id = k.id AND p.id = part_id;
+    UPDATE campaign_chunk p SET event_id = released, look_at = at, backlog = p.size WHERE p.campaign_id = k.id AND p.id = chunk_id;
     INSERT INTO tidings.event (id, app, type, recipients, data, link, expires_at, campaign_id, template_id) OVERRIDING SYSTEM VALUE
     -- An event's expiry also ends its digest items, and the default would come before a weekly digest.
     SELECT released, k.app, k.type, names, k.variables, k.link, CASE WHEN NOT k.has_default_expiry THEN k.expires_at END,

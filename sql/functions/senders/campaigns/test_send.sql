@@ -20,7 +20,7 @@ BEGIN
     RETURNING e.* INTO test;
     UPDATE tidings.event e SET status = 'planned' WHERE e.id = test.id;
 
-    INSERT INTO notification (event_id, app, type, category, class, priority, template_id, recipient, recipient_id,
+    INSERT INTO notification (event_id, app, type, category, class, lane, template_id, recipient, recipient_id,
                               contact_id, channel, address, relation, status, created_at, due_at, expires_at)
     SELECT test.id, test.app, test.type, test.category, test.class, test.priority, test.template_id, recipient, tester,
            c.id, ch.name, c.address, 'default', 'queued', clock(), clock(), clock() + interval '1 hour'

@@ -49,7 +49,7 @@ $$;
 CREATE OR REPLACE FUNCTION campaign_has_sent(campaign_id bigint) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT EXISTS (
-        SELECT FROM campaign_part p, LATERAL (SELECT * FROM notification x WHERE x.event_id = p.event_id OFFSET 0) n
+        SELECT FROM campaign_chunk p, LATERAL (SELECT * FROM notification x WHERE x.event_id = p.event_id OFFSET 0) n
         WHERE p.campaign_id = $1
           AND (n.sent_at IS NOT NULL OR n.status = 'digested' OR EXISTS (SELECT FROM lease l WHERE l.notification_id = n.id)
                OR n.attempts > 0 AND EXISTS (SELECT FROM attempt a WHERE a.notification_id = n.id AND a.outcome_unknown OFFSET 0)))

@@ -1,7 +1,7 @@
--- Whoever hands out a channel's room holds this lock, which makes its limits exact.
+-- Whoever hands out a channel's capacity holds this lock, which makes its limits exact.
 CREATE OR REPLACE FUNCTION channel_lock(channel text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT hashtextextended('tidings.room.' || channel, 0) $$;
+AS $$ SELECT hashtextextended('tidings.capacity.' || channel, 0) $$;
 
 CREATE OR REPLACE FUNCTION is_constrained(p provider, host bigint) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
@@ -13,12 +13,12 @@ END
 $$;
 
 -- The tightest of a provider's limits. One snapshot sees each lease or what it became.
-CREATE OR REPLACE FUNCTION room_at(p provider, wanted demand, at timestamptz) RETURNS room
+CREATE OR REPLACE FUNCTION capacity_at(p provider, wanted routing_key, at timestamptz) RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    limits room[] := ARRAY[quota_room(p, wanted.is_campaign, at),
-                           breaker_room(p, wanted.host, coalesce(-p.id = ANY (wanted.tried), false), at),
-                           rate_room(p, wanted.is_campaign, at)];
+    limits capacity[] := ARRAY[quota_capacity(p, wanted.is_campaign, at),
+                           breaker_capacity(p, wanted.host, coalesce(-p.id = ANY (wanted.tried), false), at),
+                           rate_capacity(p, wanted.is_campaign, at)];
 BEGIN
     RETURN (SELECT limits[i] FROM generate_subscripts(limits, 1) i ORDER BY (limits[i]).free, i LIMIT 1);
 END

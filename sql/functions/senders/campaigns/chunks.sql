@@ -8,53 +8,53 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     UPDATE tidings.event e SET expires_at = $2 WHERE e.id = $1 AND e.status = 'waiting';
     IF FOUND THEN
-        PERFORM stop_events(ARRAY[(event_id, 'failed', 'expired', 'the campaign expired while it was held', NULL)::ruling],
+        PERFORM stop_events(ARRAY[(event_id, 'failed', 'expired', 'the campaign expired while it was held', NULL)::decision],
                             clock());
     END IF;
 END
 $$;
 
--- Brings the parts that are due up to date. One that only waits is left alone until something of it
+-- Brings the chunks that are due up to date. One that only waits is left alone until something of it
 -- is due, or five minutes have passed. True if more are due.
-CREATE OR REPLACE FUNCTION look_at_campaign_parts(k campaign, at timestamptz) RETURNS boolean
+CREATE OR REPLACE FUNCTION look_at_campaign_chunks(k campaign, at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    part campaign_part;
+    chunk campaign_chunk;
     seen record;
     budget integer := 20000;
     has_rested boolean := false;
 BEGIN
-    FOR part.id, part.event_id, part.size IN
-        SELECT p.id, p.event_id, p.size FROM campaign_part p WHERE p.campaign_id = k.id AND p.look_at <= at ORDER BY p.look_at, p.id
+    FOR chunk.id, chunk.event_id, chunk.size IN
+        SELECT p.id, p.event_id, p.size FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at <= at ORDER BY p.look_at, p.id
     LOOP
         IF budget <= 0 THEN
             RETURN has_rested;
         END IF;
-        budget := budget - greatest(part.size, 50);
+        budget := budget - greatest(chunk.size, 50);
         IF k.status = 'cancelled' THEN
-            PERFORM withdraw_campaign_event(part.event_id);
+            PERFORM withdraw_campaign_event(chunk.event_id);
         ELSIF k.expires_at <= at THEN
-            PERFORM expire_campaign_event(part.event_id, k.expires_at);
+            PERFORM expire_campaign_event(chunk.event_id, k.expires_at);
         END IF;
         IF k.status = 'cancelled' OR k.expires_at <= at THEN
-            UPDATE campaign_part p SET retry_ids = NULL WHERE p.event_id = part.event_id AND p.retry_ids IS NOT NULL;
+            UPDATE campaign_chunk p SET retry_ids = NULL WHERE p.event_id = chunk.event_id AND p.retry_ids IS NOT NULL;
         END IF;
         -- One statement, since a planner may commit between two.
-        SELECT count(*) FILTER (WHERE n.status = 'queued') + part.size * is_unplanned(part.event_id)::integer AS backlog,
+        SELECT count(*) FILTER (WHERE n.status = 'queued') + chunk.size * is_unplanned(chunk.event_id)::integer AS backlog,
                min(n.due_at) AS due_at,
                array_agg(n.id) FILTER (WHERE n.reason = 'campaign_paused' AND k.status = 'running') AS held,
-               tallies_of(part.event_id, part.size) AS tallies
-        INTO seen FROM notification n WHERE n.event_id = part.event_id AND n.settled_at IS NULL;
+               tallies_of(chunk.event_id, chunk.size) AS tallies
+        INTO seen FROM notification n WHERE n.event_id = chunk.event_id AND n.settled_at IS NULL;
         IF seen.held IS NOT NULL THEN
             UPDATE notification n SET status = 'queued', reason = NULL, due_at = at WHERE n.id = ANY (seen.held) AND n.status = 'waiting';
             seen.backlog := seen.backlog + cardinality(seen.held);
         END IF;
-        UPDATE campaign_part p
+        UPDATE campaign_chunk p
         SET backlog = seen.backlog, tallies = seen.tallies,
             look_at = CASE WHEN seen.backlog > 0 THEN at
                            WHEN seen.due_at IS NOT NULL THEN least(seen.due_at, at + interval '5 minutes')
                            WHEN p.retry_ids IS NOT NULL THEN k.expires_at END
-        WHERE p.campaign_id = k.id AND p.id = part.id;
+        WHERE p.campaign_id = k.id AND p.id = chunk.id;
         has_rested := has_rested OR seen.backlog = 0 AND (seen.due_at <= at) IS NOT TRUE;
     END LOOP;
     RETURN false;
@@ -71,7 +71,7 @@ $$;
 CREATE OR REPLACE FUNCTION tallies_of(event_id bigint, size integer) RETURNS tally[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    retry_ids bigint[] := (SELECT p.retry_ids FROM campaign_part p WHERE p.event_id = $1);
+    retry_ids bigint[] := (SELECT p.retry_ids FROM campaign_chunk p WHERE p.event_id = $1);
 BEGIN
     IF is_unplanned(event_id) THEN
         RETURN ARRAY[('pending', NULL, size)::tally];

@@ -4,33 +4,33 @@ SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS 
 DECLARE
     renditions rendition[] := ARRAY(SELECT r FROM jsonb_populate_recordset(NULL::rendition, texts) r);
     at timestamptz := clock();
-    filings filing[];
+    deliveries delivery[];
 BEGIN
     PERFORM begin_stage();
-    filings := checked_filings(renditions, at);
-    IF filings <> '{}' THEN
-        PERFORM file_notifications(filings, renditions, at);
+    deliveries := checked_deliveries(renditions, at);
+    IF deliveries <> '{}' THEN
+        PERFORM store_notifications(deliveries, renditions, at);
     END IF;
     IF batch IS NOT NULL THEN
-        PERFORM pgmq.delete('tidings_file_' || lane::priority, batch);
+        PERFORM pgmq.delete('tidings_file_' || lane::lane, batch);
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.file_texts IS
-    'Checks notifications again and files them under their texts: an array of {ids, template_id, subject, body, error}. What is no longer queued is left alone. The call that ends a batch names it.';
+    'Checks notifications again and stores them with their texts: an array of {ids, template_id, subject, body, error}. What is no longer queued is left alone. The call that ends a batch names it.';
 GRANT EXECUTE ON FUNCTION tidings.file_texts TO tidings_worker;
 
 -- Locks the notifications, ends or holds those that may not go, and returns the rest.
-CREATE OR REPLACE FUNCTION checked_filings(renditions rendition[], at timestamptz) RETURNS filing[]
+CREATE OR REPLACE FUNCTION checked_deliveries(renditions rendition[], at timestamptz) RETURNS delivery[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     given bigint[] := ARRAY(SELECT unnest(r.ids) FROM unnest(renditions) r);
-    checked screening;
+    checked gate_result;
     passed bigint[];
-    filings filing[];
-    failures ruling[];
+    deliveries delivery[];
+    failures decision[];
 BEGIN
-    given := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_filed(n.channel)
+    given := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_pull_channel(n.channel)
                    ORDER BY n.id FOR NO KEY UPDATE);
     checked := run_send_check_steps(given, at);
     passed := checked.passed;
@@ -38,18 +38,18 @@ BEGIN
         SELECT n.id, n.event_id, n.recipient_id, x.place::integer, x.error
         FROM (SELECT unnest(r.ids) AS id, r.ordinality AS place, r.error FROM unnest(renditions) WITH ORDINALITY r) x
         FULL JOIN (SELECT id, event_id, recipient_id FROM notification WHERE id = ANY (passed)) n ON n.id = x.id)
-    SELECT array_agg((p.id, p.event_id, p.recipient_id, p.place)::filing) FILTER (WHERE p.error IS NULL),
-           array_agg((p.id, 'failed', 'template_error', p.error, NULL)::ruling) FILTER (WHERE p.error IS NOT NULL)
-    INTO filings, failures FROM paired p WHERE p.id IS NOT NULL;
-    PERFORM apply_rulings(checked.stopped || failures);
-    RETURN coalesce(filings, '{}');
+    SELECT array_agg((p.id, p.event_id, p.recipient_id, p.place)::delivery) FILTER (WHERE p.error IS NULL),
+           array_agg((p.id, 'failed', 'template_error', p.error, NULL)::decision) FILTER (WHERE p.error IS NOT NULL)
+    INTO deliveries, failures FROM paired p WHERE p.id IS NOT NULL;
+    PERFORM apply_decisions(checked.stopped || failures);
+    RETURN coalesce(deliveries, '{}');
 END
 $$;
 
-CREATE OR REPLACE FUNCTION file_notifications(filings filing[], renditions rendition[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION store_notifications(deliveries delivery[], renditions rendition[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    text_ids bigint[] := keep_texts(filings, renditions, at);
+    text_ids bigint[] := keep_texts(deliveries, renditions, at);
     template_ids integer[] := ARRAY(SELECT r.template_id FROM unnest(renditions) r);
     inboxes record;
 BEGIN
@@ -60,7 +60,7 @@ BEGIN
             SET status = 'sent', reason = NULL, detail = NULL, provider = n.channel, text_id = text_ids[f.place],
                 template_id = template_ids[f.place],
                 sent_at = greatest(at, n.created_at), settled_at = greatest(at, n.created_at)
-            FROM unnest(filings) f WHERE n.id = f.id
+            FROM unnest(deliveries) f WHERE n.id = f.id
             RETURNING n.app, n.channel, (n.recipient_id, n.id, n.text_id)::inbox_item AS item, n.recipient_id)
         SELECT s.app, array_agg(s.item) AS items FROM sent s
         WHERE s.channel = 'inbox' AND s.recipient_id IS NOT NULL GROUP BY 1 ORDER BY 1

@@ -14,30 +14,30 @@ CREATE OR REPLACE FUNCTION send_callbacks(item_ids bigint[], at timestamptz) RET
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    carriers bigint[];
+    delivery_events bigint[];
 BEGIN
     WITH inserted AS (
         INSERT INTO tidings.event AS e (id, app, type, recipients, trace_id, template_id, data) OVERRIDING SYSTEM VALUE
-        SELECT i.carrier_id, i.app, 'tidings.callback', '{tidings.callback}', i.trace_id,
+        SELECT i.delivery_event_id, i.app, 'tidings.callback', '{tidings.callback}', i.trace_id,
                (SELECT t.id FROM template t WHERE t.app IS NULL AND t.type = 'tidings.callback'),
                jsonb_build_object('id', callback_id(i), 'seq', i.seq, 'type', i.type, 'timestamp', i.at, 'app', i.app,
                                   'idempotency_key', i.idempotency_key, 'trace_id', i.trace_id, 'data', i.data)
-        FROM callback_item i WHERE i.id = ANY (item_ids) AND i.carrier_id IS NOT NULL ORDER BY i.seq
+        FROM callback_item i WHERE i.id = ANY (item_ids) AND i.delivery_event_id IS NOT NULL ORDER BY i.seq
         RETURNING e.id)
-    SELECT array_agg(i.id) INTO carriers FROM inserted i;
-    IF carriers IS NULL THEN
+    SELECT array_agg(i.id) INTO delivery_events FROM inserted i;
+    IF delivery_events IS NULL THEN
         RETURN;
     END IF;
 
     UPDATE tidings.event e
     SET status = 'planned',
-        priority = CASE WHEN e.data -> 'data' ->> 'campaign_id' IS NULL THEN 'standard' ELSE 'bulk' END::priority
-    WHERE e.id = ANY (carriers);
-    INSERT INTO notification (event_id, app, type, category, class, priority, template_id, recipient, channel, address,
+        priority = CASE WHEN e.data -> 'data' ->> 'campaign_id' IS NULL THEN 'standard' ELSE 'bulk' END::lane
+    WHERE e.id = ANY (delivery_events);
+    INSERT INTO notification (event_id, app, type, category, class, lane, template_id, recipient, channel, address,
                               relation, status, created_at, due_at, expires_at)
     SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.template_id, e.type, 'webhook', c.url,
            'address', 'queued', at, at, at + default_lifetime()
-    FROM tidings.event e JOIN callback c ON c.app = e.app WHERE e.id = ANY (carriers) ORDER BY e.id;
+    FROM tidings.event e JOIN callback c ON c.app = e.app WHERE e.id = ANY (delivery_events) ORDER BY e.id;
 END
 $$;
 
@@ -54,7 +54,7 @@ BEGIN
     WITH numbered AS MATERIALIZED (SELECT id, nextval('callback_seq') AS seq FROM unnest(fresh) id)
     UPDATE callback_item i
     SET seq = n.seq,
-        carrier_id = (SELECT nextval('tidings.event_id_seq') FROM callback c WHERE c.app = i.app AND c.url IS NOT NULL)
+        delivery_event_id = (SELECT nextval('tidings.event_id_seq') FROM callback c WHERE c.app = i.app AND c.url IS NOT NULL)
     FROM numbered n WHERE i.id = n.id;
     PERFORM send_callbacks(fresh, at);
     RETURN cardinality(fresh) = 1000;
@@ -62,7 +62,7 @@ END
 $$;
 
 -- A callback that waits, or is replayed, goes to the URL that the app has now.
-CREATE OR REPLACE FUNCTION send_check_25_callback(ids bigint[], at timestamptz) RETURNS SETOF ruling
+CREATE OR REPLACE FUNCTION send_check_25_callback(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM callback) THEN
