@@ -41,7 +41,8 @@ BEGIN
             SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I',
                           renamed.relation, c.conname, replace(c.conname, renamed.before, renamed.after))
             FROM pg_constraint c
-            WHERE c.conrelid = renamed.relation AND c.contype NOT IN ('p', 'u') AND strpos(c.conname, renamed.before) > 0
+            WHERE c.conrelid = renamed.relation AND c.contype NOT IN ('p', 'u')
+              AND strpos(c.conname, renamed.before) > 0
         LOOP
             EXECUTE statement;
         END LOOP;

@@ -11,7 +11,8 @@ DECLARE
         WHEN trimmed IS NULL OR octet_length(trimmed) NOT BETWEEN 1 AND 2000 OR trimmed ~ '[[:cntrl:]]'
             THEN 'one line of 1 to 2,000 bytes'
         WHEN channel = 'email' AND (octet_length(trimmed) > 254
-                OR trimmed !~ '^[^][[:space:]@<>(),;:"\\]+@[^][[:space:]@<>(),;:"\\.]+(\.[^][[:space:]@<>(),;:"\\.]+)*$')
+                OR trimmed !~ '^[^][[:space:]@<>(),;:"\\]+@'
+                              '[^][[:space:]@<>(),;:"\\.]+(\.[^][[:space:]@<>(),;:"\\.]+)*$')
             THEN 'an address such as ada@example.com'
         WHEN channel IN ('sms', 'voice') AND trimmed !~ '^\+[1-9][0-9]{6,14}$'
             THEN 'a number in E.164 form, such as +447700900123'

@@ -14,7 +14,8 @@ BEGIN
     PERFORM clock() AT TIME ZONE name;
     RETURN name;
 EXCEPTION WHEN invalid_parameter_value THEN
-    PERFORM refuse('invalid', format('"%s" is not a time zone', name), 'Use an IANA name such as Europe/Berlin, or UTC.');
+    PERFORM refuse('invalid', format('"%s" is not a time zone', name),
+                   'Use an IANA name such as Europe/Berlin, or UTC.');
     RETURN NULL;
 END
 $$;

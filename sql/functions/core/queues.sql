@@ -14,7 +14,8 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_se
 DECLARE
     oldest bigint;
 BEGIN
-    EXECUTE format('SELECT msg_id FROM pgmq.%I WHERE vt <= clock_timestamp() ORDER BY msg_id LIMIT 1', 'q_' || queue) INTO oldest;
+    EXECUTE format('SELECT msg_id FROM pgmq.%I WHERE vt <= clock_timestamp() ORDER BY msg_id LIMIT 1', 'q_' || queue)
+        INTO oldest;
     RETURN oldest IS NOT NULL;
 END
 $$;

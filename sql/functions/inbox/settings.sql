@@ -16,20 +16,23 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_inbox_rule IS
-    'Says what reading an event type''s inbox entries does. shared_read: one member''s read counts for the whole group. read_acknowledges: it ends the escalation.';
+    'Says what reading an event type''s inbox entries does. shared_read: one member''s read counts for the whole '
+    'group. read_acknowledges: it ends the escalation.';
 
 CREATE OR REPLACE FUNCTION tidings.set_inbox_retention(inbox_retention interval DEFAULT '30 days') RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ UPDATE inbox_retention r SET keep = coalesce($1, '30 days') $$;
-COMMENT ON FUNCTION tidings.set_inbox_retention IS 'How long inbox entries are kept, for the whole hub: from 1 to 400 days.';
+AS $$ UPDATE inbox_retention r SET keep = coalesce(set_inbox_retention.inbox_retention, '30 days') $$;
+COMMENT ON FUNCTION tidings.set_inbox_retention IS
+    'How long inbox entries are kept, for the whole hub: from 1 to 400 days.';
 
 CREATE OR REPLACE FUNCTION tidings.set_inbox_origins(app text, inbox_origins text[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     -- As browsers write them: lower case, with no final slash and no default port.
-    origins text[] := ARRAY(SELECT regexp_replace(lower(rtrim(given, '/')), '^(https://.*):443$|^(http://.*):80$', '\1\2')
-                            FROM unnest(inbox_origins) given);
+    origins text[] := ARRAY(
+        SELECT regexp_replace(lower(rtrim(given, '/')), '^(https://.*):443$|^(http://.*):80$', '\1\2')
+        FROM unnest(inbox_origins) given);
 BEGIN
     PERFORM require_app(app);
     PERFORM refuse('invalid', format('"%s" is not an origin', left(given, 100)),

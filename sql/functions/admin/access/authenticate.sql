@@ -67,5 +67,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.authenticate IS
-    'Refuses a token that lacks the scope or right named by needs, or is another app''s. Otherwise the rest of the transaction is audited as its holder.';
+    'Refuses a token that lacks the scope or right named by needs, or is another app''s. '
+    'Otherwise the rest of the transaction is audited as its holder.';
 GRANT EXECUTE ON FUNCTION tidings.authenticate TO tidings_api;

@@ -29,7 +29,8 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_operator(remove_operator.operator);
     DELETE FROM operator o WHERE o.name = remove_operator.operator;
 $$;
-COMMENT ON FUNCTION tidings.remove_operator IS 'Removes an operator and their tokens. The audit trail keeps what they did.';
+COMMENT ON FUNCTION tidings.remove_operator IS
+    'Removes an operator and their tokens. The audit trail keeps what they did.';
 GRANT EXECUTE ON FUNCTION tidings.remove_operator TO tidings_admin;
 
 CREATE OR REPLACE FUNCTION tidings.operators() RETURNS TABLE (operator text, rights text[])

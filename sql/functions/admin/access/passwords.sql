@@ -22,8 +22,8 @@ GRANT EXECUTE ON FUNCTION tidings.set_operator_password TO tidings_admin;
 -- A sign-in and a change of password take turns, so that no session outlives the change.
 CREATE OR REPLACE FUNCTION lock_operator(operator text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT FROM operator o WHERE o.name = $1 FOR NO KEY UPDATE;
-    SELECT require_operator($1);
+    SELECT FROM operator o WHERE o.name = lock_operator.operator FOR NO KEY UPDATE;
+    SELECT require_operator(operator);
 $$;
 
 -- A browser that the operator has used before has tries of its own, so a stranger cannot lock it out.
@@ -44,11 +44,12 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.begin_sign_in(operator text, browser text DEFAULT NULL) RETURNS text
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT count_sign_in_try($1, $2);
-    SELECT p.hash FROM operator_password p WHERE p.operator = $1;
+    SELECT count_sign_in_try(operator, browser);
+    SELECT p.hash FROM operator_password p WHERE p.operator = begin_sign_in.operator;
 $$;
 COMMENT ON FUNCTION tidings.begin_sign_in IS
-    'Counts a try, and returns the hash to check the password against, or null. Commit before checking. A name has 5 tries in 15 minutes, whether or not it exists, and all names together have 300.';
+    'Counts a try, and returns the hash to check the password against, or null. Commit before checking. '
+    'A name has 5 tries in 15 minutes, whether or not it exists, and all names together have 300.';
 
 CREATE OR REPLACE FUNCTION tidings.finish_sign_in(operator text, hash text, browser text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$

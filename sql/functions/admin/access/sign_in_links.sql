@@ -6,7 +6,8 @@ DECLARE
 BEGIN
     PERFORM lock_operator(operator);
     DELETE FROM sign_in_link l WHERE l.operator = operator;
-    INSERT INTO sign_in_link (hash, operator, expires_at) VALUES (token_hash(secret), operator, clock() + interval '1 hour');
+    INSERT INTO sign_in_link (hash, operator, expires_at)
+    VALUES (token_hash(secret), operator, clock() + interval '1 hour');
     PERFORM audit('operator.link_created', NULL, operator);
     RETURN '/console/enter/' || secret;
 END
@@ -21,7 +22,8 @@ DECLARE
     holder text := (SELECT l.operator FROM sign_in_link l WHERE l.hash = token_hash(secret) AND l.expires_at > clock());
 BEGIN
     IF holder IS NULL THEN
-        PERFORM refuse('not_found', 'this link has been used, or has expired', 'Get another from `tidings operator link`.');
+        PERFORM refuse('not_found', 'this link has been used, or has expired',
+                       'Get another from `tidings operator link`.');
     END IF;
     RETURN holder;
 END

@@ -26,7 +26,8 @@ CREATE OR REPLACE FUNCTION tidings.create_token(
     SELECT * FROM issue_token(app, ARRAY(SELECT DISTINCT unnest(scopes) ORDER BY 1), NULL, label, expires_at);
 $$;
 COMMENT ON FUNCTION tidings.create_token IS
-    'Makes a token for an app. Its scopes are any of config, trigger, query and contacts. Only its hash is kept, so it cannot be shown again.';
+    'Makes a token for an app. Its scopes are any of config, trigger, query and contacts. '
+    'Only its hash is kept, so it cannot be shown again.';
 GRANT EXECUTE ON FUNCTION tidings.create_token TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.create_operator_token(
@@ -60,10 +61,12 @@ CREATE OR REPLACE FUNCTION tidings.tokens(app text DEFAULT NULL, operator text D
 RETURNS TABLE (id bigint, app text, scopes text[], operator text, label text, created_by text, created_at timestamptz,
                expires_at timestamptz, last_used_at timestamptz, revoked_at timestamptz)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT t.id, t.app, t.scopes, t.operator, t.label, t.created_by, t.created_at, t.expires_at, t.last_used_at, t.revoked_at
+    SELECT t.id, t.app, t.scopes, t.operator, t.label, t.created_by, t.created_at, t.expires_at, t.last_used_at,
+           t.revoked_at
     FROM token t
-    WHERE ($1 IS NULL OR t.app = $1) AND ($2 IS NULL OR t.operator = $2)
+    WHERE (tokens.app IS NULL OR t.app = tokens.app) AND (tokens.operator IS NULL OR t.operator = tokens.operator)
     ORDER BY t.id
 $$;
-COMMENT ON FUNCTION tidings.tokens IS 'What is known of each token, revoked ones included. last_used_at is right to a minute.';
+COMMENT ON FUNCTION tidings.tokens IS
+    'What is known of each token, revoked ones included. last_used_at is right to a minute.';
 GRANT EXECUTE ON FUNCTION tidings.tokens TO tidings_reader, tidings_admin, tidings_api;

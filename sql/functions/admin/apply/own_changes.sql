@@ -7,5 +7,6 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
       AND pg_xact_status((pg_current_xact_id_if_assigned()::text::bigint - age(a.xmin))::text::xid8) = 'in progress'
     ORDER BY a.id
 $$;
-COMMENT ON FUNCTION tidings.own_changes IS 'What this transaction has changed: its rows in the audit trail past the given id.';
+COMMENT ON FUNCTION tidings.own_changes IS
+    'What this transaction has changed: its rows in the audit trail past the given id.';
 GRANT EXECUTE ON FUNCTION tidings.own_changes TO tidings_admin;

@@ -17,17 +17,20 @@ BEGIN
          WHERE e.app = app AND e.type = type AND e.status IN ('pending', 'waiting', 'planning') LIMIT 1),
         (SELECT format('event %s has a notification that is %s', n.event_id, n.status) FROM notification n
          WHERE n.app = app AND n.type = type AND n.settled_at IS NULL LIMIT 1),
-        (SELECT format('notification %s waits for its digest', n.id) FROM digest_item i JOIN notification n ON n.id = i.notification_id
+        (SELECT format('notification %s waits for its digest', n.id)
+         FROM digest_item i JOIN notification n ON n.id = i.notification_id
          WHERE i.app = app AND n.type = type AND i.digest_id IS NULL LIMIT 1));
     IF obstacle IS NOT NULL THEN
-        PERFORM refuse('conflict', format('event type "%s" is in use: %s', type, obstacle), 'End that first, or let it finish.');
+        PERFORM refuse('conflict', format('event type "%s" is in use: %s', type, obstacle),
+                       'End that first, or let it finish.');
     END IF;
     DELETE FROM event_type t WHERE t.app = app AND t.name = type;
     INSERT INTO deleted_type (app, name) VALUES (app, type) ON CONFLICT DO NOTHING;
 END
 $$;
 COMMENT ON FUNCTION tidings.delete_event_type IS
-    'Deletes an event type and its policies, unless something still sends it or is on its way. The log and the versions of its template stay.';
+    'Deletes an event type and its policies, unless something still sends it or is on its way. '
+    'The log and the versions of its template stay.';
 GRANT EXECUTE ON FUNCTION tidings.delete_event_type TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION event_gate_12_type_exists(event_ids bigint[], at timestamptz) RETURNS SETOF decision

@@ -48,11 +48,12 @@ $$;
 
 CREATE OR REPLACE FUNCTION require_channel(channel text) RETURNS void
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT require_one_of('channel', $1, ARRAY(SELECT c.name FROM channel c ORDER BY c.intensity, c.name)) $$;
+AS $$ SELECT require_one_of('channel', require_channel.channel,
+                            ARRAY(SELECT c.name FROM channel c ORDER BY c.intensity, c.name)) $$;
 
 CREATE OR REPLACE FUNCTION require_urgency(urgency text) RETURNS void
 LANGUAGE sql STABLE STRICT SET search_path = tidings_private, pg_temp
-AS $$ SELECT require_one_of('urgency', $1, ARRAY(SELECT u.name FROM urgency u ORDER BY u.rank)) $$;
+AS $$ SELECT require_one_of('urgency', require_urgency.urgency, ARRAY(SELECT u.name FROM urgency u ORDER BY u.rank)) $$;
 
 CREATE OR REPLACE FUNCTION require_role(role text, suggested_group text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$

@@ -11,7 +11,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 DECLARE
     present text := (SELECT a.directory FROM app a WHERE a.name = app FOR NO KEY UPDATE);
 BEGIN
-    IF directory IS NULL AND present IS NULL AND EXISTS (SELECT FROM app a WHERE a.directory = app AND a.name <> app) THEN
+    IF directory IS NULL AND present IS NULL
+        AND EXISTS (SELECT FROM app a WHERE a.directory = app AND a.name <> app) THEN
         PERFORM refuse('conflict', format('other apps keep their recipients in a directory named "%s"', app),
                        'Name the directory: that one to share it, or another.');
     END IF;
@@ -27,5 +28,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_app IS
-    'Creates or changes an app. With no directory named, a new app gets its own and an old one keeps what it has. With no time zone it follows the hub.';
+    'Creates or changes an app. With no directory named, a new app gets its own and an old one keeps what it has. '
+    'With no time zone it follows the hub.';
 GRANT EXECUTE ON FUNCTION tidings.set_app TO tidings_admin, tidings_api;

@@ -14,5 +14,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_category IS
-    'Creates or replaces a category: what recipients choose by. Null channels, or {all}, means all but RSS and voice, up to the urgency''s intensity.';
+    'Creates or replaces a category: what recipients choose by. Null channels, or {all}, means all but RSS and voice, '
+    'up to the urgency''s intensity.';
 GRANT EXECUTE ON FUNCTION tidings.set_category TO tidings_admin, tidings_api;

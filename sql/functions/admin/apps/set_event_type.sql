@@ -20,5 +20,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_event_type IS
-    'Creates or replaces an event type. requires: data keys that must be present. secrets: data keys kept apart, masked and wiped. recipients: who is told when an event names nobody. channels narrows the category''s.';
+    'Creates or replaces an event type. requires: data keys that must be present. '
+    'secrets: data keys kept apart, masked and wiped. recipients: who is told when an event names nobody. '
+    'channels narrows the category''s.';
 GRANT EXECUTE ON FUNCTION tidings.set_event_type TO tidings_admin, tidings_api;

@@ -8,7 +8,8 @@ LANGUAGE sql STABLE AS $$
         session_user::text)
 $$;
 
-CREATE OR REPLACE FUNCTION audit(action text, app text, subject text, detail jsonb DEFAULT '{}', recipient_id bigint DEFAULT NULL)
+CREATE OR REPLACE FUNCTION audit(action text, app text, subject text, detail jsonb DEFAULT '{}',
+                                 recipient_id bigint DEFAULT NULL)
 RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO audit (at, actor, action, app, subject, detail, recipient_id)

@@ -24,12 +24,14 @@ BEGIN
         unchanged := unchanged || format('CASE WHEN %s %s THEN %L END', value, CASE WHEN other IS NULL THEN 'IS NULL'
             ELSE format('IS NOT DISTINCT FROM nullif(to_jsonb(%s.%I), ''null'')', other, name) END, name);
     END LOOP;
-    RETURN format($sql$coalesce(jsonb_set('{}', '{%s}', nullif(jsonb_build_object(%s) - ARRAY[%s]::text[], '{}')), '{}')$sql$,
-                  side, array_to_string(pairs, ', '), array_to_string(unchanged, ', '));
+    RETURN format(
+        $sql$coalesce(jsonb_set('{}', '{%s}', nullif(jsonb_build_object(%s) - ARRAY[%s]::text[], '{}')), '{}')$sql$,
+        side, array_to_string(pairs, ', '), array_to_string(unchanged, ', '));
 END
 $$;
 
--- SQL for the changed rows as `x`, with their action and detail. An update of a key deletes one row and creates another.
+-- SQL for the changed rows as `x`, with their action and detail. An update of a key deletes one row and creates
+-- another.
 CREATE OR REPLACE FUNCTION audited_rows_sql(operation text, columns name[], keys text[], hidden text[]) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
@@ -68,16 +70,20 @@ BEGIN
     IF NOT EXISTS (SELECT FROM touched_rows) THEN
         RETURN NULL;
     END IF;
-    columns := ARRAY(SELECT a.attname FROM pg_attribute a WHERE a.attrelid = TG_RELID AND a.attnum > 0 AND NOT a.attisdropped);
-    owner := CASE WHEN TG_TABLE_NAME = 'recipient' THEN 'id' WHEN 'recipient_id' = ANY (columns) THEN 'recipient_id' END;
-    app := CASE WHEN 'app' = ANY (columns) THEN 'x.app' WHEN TG_TABLE_NAME = 'app' THEN 'x.name' WHEN owner IS NULL THEN 'NULL'
+    columns := ARRAY(SELECT a.attname
+                     FROM pg_attribute a WHERE a.attrelid = TG_RELID AND a.attnum > 0 AND NOT a.attisdropped);
+    owner := CASE WHEN TG_TABLE_NAME = 'recipient' THEN 'id'
+                  WHEN 'recipient_id' = ANY (columns) THEN 'recipient_id' END;
+    app := CASE WHEN 'app' = ANY (columns) THEN 'x.app' WHEN TG_TABLE_NAME = 'app' THEN 'x.name'
+                                                        WHEN owner IS NULL THEN 'NULL'
                 ELSE '(SELECT a.name FROM app a WHERE a.name = r.directory AND a.directory = r.directory)' END;
     SELECT string_agg(CASE WHEN k = owner THEN 'r.external_id' ELSE format('x.%I', k) END, ', ') INTO subject
     FROM unnest(keys) k WHERE k NOT IN ('app', 'only_row');
 
     EXECUTE format($insert$
         INSERT INTO audit (at, actor, action, app, subject, recipient_id, detail)
-        SELECT $1, $2, $3 || x.audit_action, %s, nullif(concat_ws('/', %s), ''), %s, x.audit_detail FROM (%s) x %s$insert$,
+        SELECT $1, $2, $3 || x.audit_action, %s, nullif(concat_ws('/', %s), ''), %s, x.audit_detail
+        FROM (%s) x %s$insert$,
         app, coalesce(subject, 'NULL'), CASE WHEN owner IS NULL THEN 'NULL' ELSE 'r.id' END,
         audited_rows_sql(TG_OP, columns, keys, TG_ARGV[1]::text[]),
         -- What goes with an erased recipient leaves no trace of them.

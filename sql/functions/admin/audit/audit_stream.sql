@@ -18,16 +18,19 @@ $$;
 CREATE OR REPLACE FUNCTION tidings.audit_stream(app text DEFAULT NULL, after bigint DEFAULT 0, max integer DEFAULT 100)
 RETURNS TABLE (seq bigint, at timestamptz, actor text, action text, app text, subject text, detail jsonb, trace_id text)
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_page_size($3);
-    SELECT require_app($1) WHERE $1 IS NOT NULL;
+    SELECT require_page_size(max);
+    SELECT require_app(app) WHERE app IS NOT NULL;
     SELECT nextval('audit_stream_is_read')
     WHERE pg_sequence_last_value('audit_stream_is_read') IS NULL AND current_setting('transaction_read_only') = 'off';
     SELECT a.seq, a.at, a.actor, a.action, a.app, a.subject, a.detail, a.trace_id
-    FROM ((SELECT * FROM audit WHERE $1 IS NULL AND seq > coalesce($2, 0) ORDER BY seq LIMIT $3)
+    FROM ((SELECT * FROM audit WHERE audit_stream.app IS NULL AND seq > coalesce(audit_stream.after, 0)
+           ORDER BY seq LIMIT audit_stream.max)
           UNION ALL
-          (SELECT * FROM audit WHERE audit.app = $1 AND seq > coalesce($2, 0) ORDER BY seq LIMIT $3)) a
+          (SELECT * FROM audit WHERE audit.app = audit_stream.app AND seq > coalesce(audit_stream.after, 0)
+           ORDER BY seq LIMIT audit_stream.max)) a
     ORDER BY a.seq;
 $$;
 COMMENT ON FUNCTION tidings.audit_stream IS
-    'The audit trail of an app or of the whole hub, oldest first. Give the last seq that you handled as after, and you miss nothing.';
+    'The audit trail of an app or of the whole hub, oldest first. '
+    'Give the last seq that you handled as after, and you miss nothing.';
 GRANT EXECUTE ON FUNCTION tidings.audit_stream TO tidings_reader, tidings_admin, tidings_api;

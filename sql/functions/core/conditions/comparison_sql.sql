@@ -10,7 +10,8 @@ $$;
 CREATE OR REPLACE FUNCTION comparison_sql(clause jsonb, scope jsonb, path text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    signs constant jsonb := '{"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "since": ">=", "not_since": "<"}'::jsonb;
+    signs constant jsonb :=
+        '{"eq": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "since": ">=", "not_since": "<"}'::jsonb;
     field jsonb := scope -> 'fields' -> (clause ->> 'attribute');
     field_type text := field ->> 'type';
     test record;
@@ -45,7 +46,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION list_sql(list jsonb, type text, scope jsonb, path text) RETURNS text
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT format('ARRAY[%s]', string_agg(literal_sql(i.item, type, scope, i.place), ', ')) FROM listed_items(list, path) i $$;
+AS $$ SELECT format('ARRAY[%s]', string_agg(literal_sql(i.item, type, scope, i.place), ', '))
+      FROM listed_items(list, path) i $$;
 
 CREATE OR REPLACE FUNCTION literal_sql(value jsonb, type text, scope jsonb, path text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
@@ -58,7 +60,8 @@ BEGIN
         RETURN moment_sql(value, scope, path);
     ELSIF cast_to IS NULL THEN
         PERFORM refuse('invalid', format('%s must be %s, not %s', path,
-            CASE type WHEN 'number' THEN 'a number' WHEN 'boolean' THEN 'true or false' ELSE 'text' END, left(value::text, 60)));
+            CASE type WHEN 'number' THEN 'a number' WHEN 'boolean' THEN 'true or false' ELSE 'text' END,
+                                         left(value::text, 60)));
     END IF;
     RETURN format('%L::%s', value #>> '{}', cast_to);
 END

@@ -32,7 +32,8 @@ BEGIN
     END IF;
     FOR member IN SELECT e.key, e.value, path || '.' || e.key AS place FROM jsonb_each(clause) e LOOP
         PERFORM require_one_of('key in ' || path, member.key,
-                               '{and,or,not,attribute}'::text[] || ARRAY(SELECT jsonb_object_keys(scope -> 'selectors')));
+                               '{and,or,not,attribute}'::text[] || ARRAY(
+                                   SELECT jsonb_object_keys(scope -> 'selectors')));
         IF member.key = 'not' THEN
             term := 'NOT ' || clause_sql(member.value, scope, member.place);
         ELSIF member.key IN ('and', 'or') THEN
@@ -55,6 +56,7 @@ BEGIN
     IF jsonb_typeof(list) <> 'array' OR list = '[]' THEN
         PERFORM refuse('invalid', format('%s must be a list of at least one item', path));
     END IF;
-    RETURN QUERY SELECT e.value, format('%s[%s]', path, e.n - 1) FROM jsonb_array_elements(list) WITH ORDINALITY e (value, n);
+    RETURN QUERY SELECT e.value, format('%s[%s]', path, e.n - 1)
+                 FROM jsonb_array_elements(list) WITH ORDINALITY e (value, n);
 END
 $$;

@@ -6,7 +6,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM event_type t WHERE t.app = app AND t.name = type) THEN
         INSERT INTO category (app, name, class, channels, urgency, is_system)
         VALUES (app, 'tidings.system', 'transactional',
-                ARRAY(SELECT c.name FROM channel c WHERE c.needs_contact AND c.in_all_channels ORDER BY 1), 'normal', true)
+                ARRAY(SELECT c.name FROM channel c WHERE c.needs_contact AND c.in_all_channels ORDER BY 1),
+                'normal', true)
         ON CONFLICT DO NOTHING;
         INSERT INTO event_type (app, name, category, secrets, is_system)
         VALUES (app, type, 'tidings.system', secrets, true) ON CONFLICT DO NOTHING;
@@ -17,9 +18,11 @@ $$;
 -- The built-in template named after the type (`tidings.x`, or `tidings.x.es` for Spanish), else the default.
 CREATE OR REPLACE FUNCTION system_template(app text, type text, locale text DEFAULT NULL) RETURNS integer
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT coalesce((SELECT id FROM built_in_template($1, $2 || '.' || split_part($3, '-', 1))),
-                    (SELECT id FROM built_in_template($1, $2)),
-                    (SELECT id FROM built_in_template($1, 'default')))
+    SELECT coalesce((SELECT id
+                     FROM built_in_template(system_template.app,
+                                            system_template.type || '.' || split_part(system_template.locale, '-', 1))),
+                    (SELECT id FROM built_in_template(system_template.app, system_template.type)),
+                    (SELECT id FROM built_in_template(system_template.app, 'default')))
 $$;
 
 -- Sends one of the hub's own messages. Recipients may be bare addresses on any channel; `about` is
@@ -47,7 +50,8 @@ $$;
 CREATE OR REPLACE FUNCTION forget_system_events() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    DELETE FROM system_event s WHERE s.event_id = ANY (ARRAY(SELECT o.id FROM old_rows o WHERE o.category = 'tidings.system'));
+    DELETE FROM system_event s
+    WHERE s.event_id = ANY (ARRAY(SELECT o.id FROM old_rows o WHERE o.category = 'tidings.system'));
     RETURN NULL;
 END
 $$;

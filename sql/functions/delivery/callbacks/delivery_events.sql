@@ -1,7 +1,7 @@
 -- The key that a notification is signed with, if it is a callback.
 CREATE OR REPLACE FUNCTION callback_secret(app text) RETURNS text
 LANGUAGE sql STABLE
-AS $$ SELECT c.secret FROM tidings_private.callback c WHERE c.app = $1 $$;
+AS $$ SELECT c.secret FROM tidings_private.callback c WHERE c.app = callback_secret.app $$;
 
 -- An item as the app sees it, in the stream and in the body of a callback.
 CREATE OR REPLACE FUNCTION callback_id(item callback_item) RETURNS text
@@ -54,7 +54,8 @@ BEGIN
     WITH numbered AS MATERIALIZED (SELECT id, nextval('callback_seq') AS seq FROM unnest(fresh) id)
     UPDATE callback_item i
     SET seq = n.seq,
-        delivery_event_id = (SELECT nextval('tidings.event_id_seq') FROM callback c WHERE c.app = i.app AND c.url IS NOT NULL)
+        delivery_event_id = (SELECT nextval('tidings.event_id_seq')
+                             FROM callback c WHERE c.app = i.app AND c.url IS NOT NULL)
     FROM numbered n WHERE i.id = n.id;
     PERFORM send_callbacks(fresh, at);
     RETURN cardinality(fresh) = 1000;

@@ -27,5 +27,5 @@ CREATE OR REPLACE FUNCTION export_50_callbacks(recipient_id bigint) RETURNS json
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT jsonb_build_object('callbacks', coalesce(jsonb_agg(
         jsonb_build_object('app', i.app, 'type', i.type, 'at', i.at, 'data', i.data) ORDER BY i.id), '[]'))
-    FROM callback_item i WHERE i.recipient_id = $1
+    FROM callback_item i WHERE i.recipient_id = export_50_callbacks.recipient_id
 $$;

@@ -23,12 +23,13 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_callback IS
-    'Sets the URL that hears of delivery results, unsubscribes and new contacts. A secret that is left out stays as it is. With no url, they are only kept for callback_stream.';
+    'Sets the URL that hears of delivery results, unsubscribes and new contacts. '
+    'A secret that is left out stays as it is. With no url, they are only kept for callback_stream.';
 
 CREATE OR REPLACE FUNCTION tidings.callback(app text) RETURNS TABLE (url text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT c.url FROM callback c WHERE c.app = $1 AND c.is_on;
+    SELECT require_app(app);
+    SELECT c.url FROM callback c WHERE c.app = callback.app AND c.is_on;
 $$;
 COMMENT ON FUNCTION tidings.callback IS 'An app''s callback URL. Its secret is never read back.';
 
@@ -42,7 +43,8 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION tidings.delete_callback IS 'Ends an app''s callbacks and its stream. Those that still wait are discarded.';
+COMMENT ON FUNCTION tidings.delete_callback IS
+    'Ends an app''s callbacks and its stream. Those that still wait are discarded.';
 
 GRANT EXECUTE ON FUNCTION tidings.set_callback, tidings.callback, tidings.delete_callback TO tidings_admin, tidings_api;
 

@@ -17,7 +17,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.callback_stream IS
-    'What an app''s callback hears, oldest first, for 30 days. Give the last seq that you handled as after, and you miss nothing.';
+    'What an app''s callback hears, oldest first, for 30 days. Give the last seq that you handled as after, and you '
+    'miss nothing.';
 GRANT EXECUTE ON FUNCTION tidings.callback_stream TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tick_71_expire_callbacks(at timestamptz) RETURNS boolean
@@ -33,7 +34,8 @@ DECLARE
               < at - interval '30 days');
 BEGIN
     IF expired <> '{}' THEN
-        WITH deleted AS (DELETE FROM callback_item i WHERE i.id = ANY (expired) RETURNING i.app, i.seq, i.delivery_event_id),
+        WITH deleted AS (DELETE FROM callback_item i WHERE i.id = ANY (expired)
+                         RETURNING i.app, i.seq, i.delivery_event_id),
         noted AS (
             INSERT INTO callback_horizon AS h (app, seq) SELECT d.app, max(d.seq) FROM deleted d GROUP BY d.app
             ON CONFLICT ON CONSTRAINT callback_horizon_pkey DO UPDATE SET seq = greatest(h.seq, excluded.seq))

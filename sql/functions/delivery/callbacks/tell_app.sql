@@ -1,9 +1,10 @@
 CREATE OR REPLACE FUNCTION is_listening(app text) RETURNS boolean
 LANGUAGE sql STABLE
-AS $$ SELECT EXISTS (SELECT FROM tidings_private.callback c WHERE c.app = $1 AND c.is_on) $$;
+AS $$ SELECT EXISTS (SELECT FROM tidings_private.callback c WHERE c.app = is_listening.app AND c.is_on) $$;
 
 -- Puts one item about a recipient on an app's stream, and so on the way to its callback URL.
-CREATE OR REPLACE FUNCTION tell_app(app text, kind text, recipient_id bigint, detail jsonb, event_id bigint DEFAULT NULL)
+CREATE
+    OR REPLACE FUNCTION tell_app(app text, kind text, recipient_id bigint, detail jsonb, event_id bigint DEFAULT NULL)
 RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -23,13 +24,15 @@ $$;
 CREATE OR REPLACE FUNCTION tell_app_address_left(app text, category text, digest text, event_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO callback_item (at, app, type, notification_id, idempotency_key, trace_id, data)
-    SELECT clock(), $1, 'unsubscribe', n.id, e.idempotency_key, e.trace_id,
-           jsonb_build_object('recipient', n.recipient, 'event_id', e.id, 'notification_id', n.id, 'category', $2,
+    SELECT clock(), tell_app_address_left.app, 'unsubscribe', n.id, e.idempotency_key, e.trace_id,
+           jsonb_build_object('recipient', n.recipient, 'event_id', e.id, 'notification_id', n.id,
+                              'category', tell_app_address_left.category,
                               'channel', 'email', 'scope', NULL, 'source', 'unsubscribe_link')
-    FROM (SELECT WHERE is_listening($1)) listening
-    LEFT JOIN tidings.event e ON e.id = $4 AND e.app = $1
+    FROM (SELECT WHERE is_listening(tell_app_address_left.app)) listening
+    LEFT JOIN tidings.event e ON e.id = tell_app_address_left.event_id AND e.app = tell_app_address_left.app
     LEFT JOIN LATERAL (SELECT x.id, x.recipient FROM notification x
-                       WHERE x.event_id = e.id AND x.recipient_id IS NULL AND address_digest(x.address) = $3
+                       WHERE x.event_id = e.id AND x.recipient_id IS NULL
+                         AND address_digest(x.address) = tell_app_address_left.digest
                        ORDER BY x.id LIMIT 1) n ON true
 $$;
 

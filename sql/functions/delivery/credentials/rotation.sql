@@ -10,7 +10,8 @@ BEGIN
     USING key_id;
 END
 $$;
-COMMENT ON FUNCTION tidings.stale_credentials IS 'The stored credentials, still sealed, that are under any key but this one.';
+COMMENT ON FUNCTION tidings.stale_credentials IS
+    'The stored credentials, still sealed, that are under any key but this one.';
 GRANT EXECUTE ON FUNCTION tidings.stale_credentials TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.reseal_credentials(replacements jsonb) RETURNS void

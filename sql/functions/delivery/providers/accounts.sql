@@ -5,7 +5,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     WHERE coalesce(p.id = provider_id, p.enabled) ORDER BY p.channel, p.name
 $$;
 COMMENT ON FUNCTION tidings.provider_account IS
-    'For a worker: a provider''s settings, credentials still sealed, or those of every enabled provider. The revision rises when they change.';
+    'For a worker: a provider''s settings, credentials still sealed, or those of every enabled provider. '
+    'The revision rises when they change.';
 GRANT EXECUTE ON FUNCTION tidings.provider_account TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION tidings.sealed_account(provider text, OUT type text, OUT settings jsonb)

@@ -12,7 +12,8 @@ BEGIN
         PERFORM refuse('invalid', format('the settings of provider "%s" must be a JSON object', NEW.name));
     END IF;
     NEW.settings := jsonb_strip_nulls(NEW.settings);
-    PERFORM require_one_of(NEW.type || ' setting', key, ARRAY(SELECT s ->> 'name' FROM jsonb_array_elements(declared.settings) s))
+    PERFORM require_one_of(NEW.type || ' setting', key,
+                           ARRAY(SELECT s ->> 'name' FROM jsonb_array_elements(declared.settings) s))
     FROM jsonb_object_keys(NEW.settings) key;
 
     FOR setting IN SELECT * FROM jsonb_to_recordset(declared.settings)
@@ -20,16 +21,19 @@ BEGIN
     LOOP
         given := NEW.settings -> setting.name;
         IF setting.required AND coalesce(given, '""') = '""' THEN
-            PERFORM refuse('invalid', format('provider "%s" needs the setting "%s"', NEW.name, setting.name), setting.help);
+            PERFORM refuse('invalid', format('provider "%s" needs the setting "%s"', NEW.name, setting.name),
+                           setting.help);
         END IF;
         CONTINUE WHEN given IS NULL;
         IF setting.credential THEN
             PERFORM require_sealed(format('"%s"', setting.name), given #>> '{}');
         ELSIF jsonb_typeof(given) <> setting.kind THEN
-            PERFORM refuse('invalid', format('setting "%s" of provider "%s" must be a JSON %s', setting.name, NEW.name, setting.kind),
+            PERFORM refuse('invalid', format('setting "%s" of provider "%s" must be a JSON %s', setting.name, NEW.name,
+                                             setting.kind),
                            setting.help);
         ELSIF setting.name LIKE '%\_url' AND given #>> '{}' ~ '://[^/?#]*@' THEN
-            PERFORM refuse('invalid', format('setting "%s" is stored in the clear, so it cannot hold a login', setting.name));
+            PERFORM refuse('invalid',
+                           format('setting "%s" is stored in the clear, so it cannot hold a login', setting.name));
         ELSIF setting.choices <> '{}' THEN
             PERFORM require_one_of(setting.name, given #>> '{}', setting.choices);
         END IF;

@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION tidings.delete_provider(provider text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_provider($1);
-    DELETE FROM provider p WHERE p.name = $1;
+    SELECT require_provider(provider);
+    DELETE FROM provider p WHERE p.name = delete_provider.provider;
 $$;
 COMMENT ON FUNCTION tidings.delete_provider IS 'Deletes a disabled provider. Its attempts stay on record.';
 GRANT EXECUTE ON FUNCTION tidings.delete_provider TO tidings_admin, tidings_api;

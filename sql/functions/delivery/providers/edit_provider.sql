@@ -17,35 +17,39 @@ BEGIN
     new.settings := old.settings || coalesce(changes -> 'settings', '{}');
     PERFORM require_credentials_again(old, new.settings, changes -> 'settings');
     PERFORM tidings.set_provider(
-        new.name, new.type, new.settings, new.priority, new.enabled, new.max_tries, new.max_retry_delay, new.last_resort,
+        new.name, new.type, new.settings, new.priority, new.enabled, new.max_tries, new.max_retry_delay,
+        new.last_resort,
         new.apps, new.classes, ((to_jsonb(old) || changes) ->> 'daily_limit')::numeric, new.rate_limit, new.rate_period,
         new.breaker_failures, new.breaker_window, new.cooldown, new.timeout);
 END
 $$;
 COMMENT ON FUNCTION tidings.edit_provider IS
-    'Changes the given parameters of set_provider and keeps the rest. Settings are merged, and null removes one, so credentials need not be given again.';
+    'Changes the given parameters of set_provider and keeps the rest. '
+    'Settings are merged, and null removes one, so credentials need not be given again.';
 GRANT EXECUTE ON FUNCTION tidings.edit_provider TO tidings_admin, tidings_api;
 
 -- Pointing a provider at another server would otherwise read its credentials out.
 CREATE OR REPLACE FUNCTION require_credentials_again(old provider, settings jsonb, given jsonb) RETURNS void
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT refuse('invalid', format('changing "%s" sends the credential "%s" somewhere new, so give it again', moved, credential))
+    SELECT refuse('invalid',
+                  format('changing "%s" sends the credential "%s" somewhere new, so give it again', moved, credential))
     FROM unnest('{host,base_url,token_url}'::text[]) moved, unnest(credential_names(old.type)) credential
-    WHERE settings ->> moved IS DISTINCT FROM old.settings ->> moved AND old.settings ? credential AND NOT given ? credential
+    WHERE settings ->> moved IS DISTINCT FROM old.settings ->> moved AND old.settings ? credential
+      AND NOT given ? credential
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.enable_provider(provider text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_provider($1);
-    UPDATE provider p SET enabled = true WHERE p.name = $1;
+    SELECT require_provider(provider);
+    UPDATE provider p SET enabled = true WHERE p.name = enable_provider.provider;
 $$;
 COMMENT ON FUNCTION tidings.enable_provider IS 'Puts a provider into use. No other is disabled.';
 GRANT EXECUTE ON FUNCTION tidings.enable_provider TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.disable_provider(provider text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_provider($1);
-    UPDATE provider p SET enabled = false WHERE p.name = $1;
+    SELECT require_provider(provider);
+    UPDATE provider p SET enabled = false WHERE p.name = disable_provider.provider;
 $$;
 COMMENT ON FUNCTION tidings.disable_provider IS 'Takes a provider out of use. Calls in progress finish.';
 GRANT EXECUTE ON FUNCTION tidings.disable_provider TO tidings_admin, tidings_api;

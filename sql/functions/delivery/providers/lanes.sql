@@ -22,7 +22,8 @@ $$;
 CREATE OR REPLACE TRIGGER open_lanes AFTER INSERT OR UPDATE ON provider
     FOR EACH ROW WHEN (NEW.enabled) EXECUTE FUNCTION open_lanes();
 
-CREATE OR REPLACE FUNCTION tidings.lanes() RETURNS TABLE (channel text, priority text, concurrency integer, has_work boolean)
+CREATE OR REPLACE FUNCTION tidings.lanes()
+RETURNS TABLE (channel text, priority text, concurrency integer, has_work boolean)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
     SELECT l.channel, l.lane::text, c.concurrency, has_messages(l.queue)
     FROM lane_queue l JOIN channel c ON c.name = l.channel

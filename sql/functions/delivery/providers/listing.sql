@@ -13,19 +13,23 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
                 WHEN p.id = (SELECT d.id FROM providers_for(c.name, NULL, NULL, NULL) d LIMIT 1) THEN 'active'
                 ELSE 'standby' END,
            p.priority, p.enabled, p.last_resort, p.apps, p.classes, p.daily_limit, used.sent, used.unknown,
-           p.rate_limit, p.rate_period, rest.ends_at, rest.hosts[:100], p.breaker_failures, p.breaker_window, p.cooldown,
+           p.rate_limit, p.rate_period, rest.ends_at, rest.hosts[:100], p.breaker_failures,
+           p.breaker_window, p.cooldown,
            p.timeout, p.max_tries, p.max_retry_delay, p.settings - credential_names(p.type),
            ARRAY(SELECT key FROM unnest(credential_names(p.type)) key WHERE p.settings ? key), p.created_at
-    FROM channel c, providers_in_order(c.name) WITH ORDINALITY o, LATERAL (SELECT (o.account).*) p, use_today(p.id, clock()) used,
+    FROM channel c, providers_in_order(c.name) WITH ORDINALITY o, LATERAL (SELECT (o.account).*) p,
+         use_today(p.id, clock()) used,
     LATERAL (SELECT max(until) FILTER (WHERE b.host = 0) AS ends_at,
                     array_agg(b.host_name ORDER BY b.host_name) FILTER (WHERE b.host <> 0) AS hosts
              FROM breaker b, greatest(b.open_until, b.paused_until) until
              WHERE b.provider_id = p.id AND b.revision = p.revision AND until > clock()) rest
-    WHERE p.name = coalesce($1, p.name)
+    WHERE p.name = coalesce(providers.provider, p.name)
     ORDER BY c.intensity, c.name, o.ordinality;
 $$;
 COMMENT ON FUNCTION tidings.providers IS
-    'Providers in the order in which they are tried. badge: disabled, quota_exhausted, cooldown, active or standby. credentials names those that are set. unknown_today counts calls that may have gone out without counting toward daily_limit.';
+    'Providers in the order in which they are tried. badge: disabled, quota_exhausted, cooldown, active or standby. '
+    'credentials names those that are set. unknown_today counts calls that may have gone out without counting '
+    'toward daily_limit.';
 GRANT EXECUTE ON FUNCTION tidings.providers TO tidings_reader, tidings_admin, tidings_api;
 
 -- An upgraded adapter may require more than was given, and a template-bound one needs a binding.
@@ -64,5 +68,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     ORDER BY t.app, t.name
 $$;
 COMMENT ON FUNCTION tidings.provider_bindings IS
-    'For a template-bound provider, each event type that can reach it: its template (null: it falls over), the variables that this needs, and the data keys among them that the type does not require.';
+    'For a template-bound provider, each event type that can reach it: its template (null: it falls over), the '
+    'variables that this needs, and the data keys among them that the type does not require.';
 GRANT EXECUTE ON FUNCTION tidings.provider_bindings TO tidings_reader, tidings_admin, tidings_api;

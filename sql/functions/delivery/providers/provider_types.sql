@@ -7,12 +7,14 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
                                       address_is_url boolean, template_bound boolean, timeout double precision)
     ON CONFLICT (name) DO UPDATE
         SET settings = excluded.settings, platforms = excluded.platforms, idempotent = excluded.idempotent,
-            address_is_url = excluded.address_is_url, template_bound = excluded.template_bound, timeout = excluded.timeout
+            address_is_url = excluded.address_is_url, template_bound = excluded.template_bound,
+            timeout = excluded.timeout
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.provider_types() RETURNS TABLE (type text, channel text, settings jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT t.name, t.channel, t.settings FROM provider_type t WHERE t.name <> 'callback' ORDER BY t.channel, t.name $$;
+AS $$ SELECT t.name, t.channel, t.settings FROM provider_type t WHERE t.name <> 'callback'
+      ORDER BY t.channel, t.name $$;
 COMMENT ON FUNCTION tidings.provider_types IS
     'The installed adapters, each with its settings: name, help, kind, required, credential and choices.';
 GRANT EXECUTE ON FUNCTION tidings.provider_types TO tidings_reader, tidings_admin, tidings_api;

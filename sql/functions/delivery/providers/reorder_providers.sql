@@ -4,7 +4,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 BEGIN
     PERFORM require_channel(channel);
     IF jsonb_typeof(priorities) IS DISTINCT FROM 'object' THEN
-        PERFORM refuse('priority_invalid', 'give an object of providers and priorities, such as {"mail": 1, "backup": 2}');
+        PERFORM refuse('priority_invalid',
+                       'give an object of providers and priorities, such as {"mail": 1, "backup": 2}');
     END IF;
     PERFORM refuse('priority_invalid', format('the priority of "%s" must be a whole number', left(e.key, 100)))
     FROM jsonb_each(priorities) e WHERE e.value::text !~ '^-?[0-9]{1,9}$';

@@ -14,19 +14,22 @@ BEGIN
     ELSIF daily_limit <> trunc(daily_limit) OR daily_limit > 2147483647 THEN
         PERFORM refuse('invalid', 'daily_limit must be a whole number up to 2,147,483,647, or null for no limit');
     END IF;
-    INSERT INTO provider (name, type, settings, priority, enabled, max_tries, max_retry_delay, last_resort, apps, classes,
-                          daily_limit, rate_limit, rate_period, breaker_failures, breaker_window, cooldown, timeout, created_at)
+    INSERT INTO provider (name, type, settings, priority, enabled, max_tries, max_retry_delay, last_resort,
+                          apps, classes, daily_limit, rate_limit, rate_period, breaker_failures, breaker_window,
+                          cooldown, timeout, created_at)
     VALUES (provider, type, settings, priority, enabled, max_tries, max_retry_delay, last_resort, apps, classes,
             daily_limit, rate_limit, rate_period, breaker_failures, breaker_window, cooldown, timeout, clock())
     ON CONFLICT ON CONSTRAINT provider_name_key DO UPDATE
         SET type = type, settings = settings, priority = priority, enabled = enabled, max_tries = max_tries,
             max_retry_delay = max_retry_delay, last_resort = last_resort, apps = apps, classes = classes,
             daily_limit = daily_limit, rate_limit = rate_limit, rate_period = rate_period,
-            breaker_failures = breaker_failures, breaker_window = breaker_window, cooldown = cooldown, timeout = timeout;
+            breaker_failures = breaker_failures, breaker_window = breaker_window, cooldown = cooldown,
+            timeout = timeout;
 END
 $$;
 COMMENT ON FUNCTION tidings.set_provider IS
-    'Creates or replaces a provider. A lower priority goes first. provider_types() lists the settings of each type. Left out, daily_limit is 1,000 for SMS and no limit elsewhere; null is no limit.';
+    'Creates or replaces a provider. A lower priority goes first. provider_types() lists the settings of each type. '
+    'Left out, daily_limit is 1,000 for SMS and no limit elsewhere; null is no limit.';
 GRANT EXECUTE ON FUNCTION tidings.set_provider TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION require_provider(provider text) RETURNS tidings_private.provider

@@ -27,7 +27,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.begin_test_send IS
-    'Audits a test send and says how to make it, or gives the reason why it is discarded. "tidings provider test" and the API call it.';
+    'Audits a test send and says how to make it, or gives the reason why it is discarded. '
+    '"tidings provider test" and the API call it.';
 GRANT EXECUTE ON FUNCTION tidings.begin_test_send TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.describe_outcome(
@@ -36,8 +37,9 @@ CREATE OR REPLACE FUNCTION tidings.describe_outcome(
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT jsonb_build_object('result', v.result, 'error_class', v.error_class,
                               'detail', without_address(detail, p.channel, address))
-    FROM require_provider(provider) p, verdict v WHERE v.name = $2
+    FROM require_provider(provider) p, verdict v WHERE v.name = describe_outcome.verdict
 $$;
 COMMENT ON FUNCTION tidings.describe_outcome IS
-    'The result, class of error and masked detail of a test send or a probe, as an attempt would show them. It records nothing.';
+    'The result, class of error and masked detail of a test send or a probe, as an attempt would show them. '
+    'It records nothing.';
 GRANT EXECUTE ON FUNCTION tidings.describe_outcome TO tidings_admin, tidings_api;

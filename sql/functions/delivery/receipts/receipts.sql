@@ -1,5 +1,6 @@
 CREATE OR REPLACE FUNCTION tidings.record_receipt(
-    provider text, status text, provider_message_id text DEFAULT NULL, address text DEFAULT NULL, detail text DEFAULT NULL
+    provider text, status text, provider_message_id text DEFAULT NULL, address text DEFAULT NULL,
+    detail text DEFAULT NULL
 ) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -17,14 +18,16 @@ BEGIN
     END IF;
     IF provider_message_id IS NOT NULL THEN
         INSERT INTO receipt (provider_message_id, provider, status, detail, received_at, check_at)
-        VALUES (left(provider_message_id, 500), provider, status, without_address(detail, channel, address), clock(), clock())
+        VALUES (left(provider_message_id, 500), provider, status, without_address(detail, channel, address),
+                clock(), clock())
         ON CONFLICT DO NOTHING;
         PERFORM apply_receipts(ARRAY[left(provider_message_id, 500)], clock());
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.record_receipt IS
-    'Records what a provider reported after taking a message: delivered, failed, bounced, complained or stopped. Early, repeated and reordered receipts give the same end state.';
+    'Records what a provider reported after taking a message: delivered, failed, bounced, complained or stopped. '
+    'Early, repeated and reordered receipts give the same end state.';
 GRANT EXECUTE ON FUNCTION tidings.record_receipt TO tidings_admin, tidings_api;
 
 -- Failure outranks delivery, whichever came first: a mail server can accept a message and bounce it later.
@@ -71,7 +74,8 @@ $$;
 CREATE OR REPLACE FUNCTION tick_45_match_receipts(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    due tid[] := ARRAY(SELECT r.ctid FROM receipt r WHERE r.check_at <= at ORDER BY r.check_at LIMIT 500 FOR UPDATE SKIP LOCKED);
+    due tid[] := ARRAY(SELECT r.ctid FROM receipt r WHERE r.check_at <= at ORDER BY r.check_at LIMIT 500
+                       FOR UPDATE SKIP LOCKED);
 BEGIN
     IF due <> '{}' THEN
         PERFORM apply_receipts(ARRAY(SELECT r.provider_message_id FROM receipt r WHERE r.ctid = ANY (due)), at);

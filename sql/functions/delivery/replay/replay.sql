@@ -36,7 +36,8 @@ DECLARE
     replayed integer;
 BEGIN
     PERFORM lock_for_replay(ids);
-    SELECT array_agg(n.id), array_agg(DISTINCT n.event_id) FILTER (WHERE n.reason = 'plan_error') INTO ids, set_aside_events
+    SELECT array_agg(n.id), array_agg(DISTINCT n.event_id) FILTER (WHERE n.reason = 'plan_error')
+    INTO ids, set_aside_events
     FROM notification n WHERE n.id = ANY (ids) AND replay_obstacle(n, at) IS NULL;
     UPDATE notification n
     SET status = 'queued', reason = NULL, detail = NULL, settled_at = NULL, sent_at = NULL, withdrawn_for = NULL,
@@ -121,5 +122,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.replay_failed IS
-    'Replays the failed notifications that match every filter given, and returns how many. since and until bound the time of failure.';
+    'Replays the failed notifications that match every filter given, and returns how many. '
+    'since and until bound the time of failure.';
 GRANT EXECUTE ON FUNCTION tidings.replay_failed TO tidings_admin, tidings_api;

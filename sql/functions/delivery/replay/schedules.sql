@@ -16,7 +16,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_replay_schedule IS
-    'Replays matching failures once in every period, each at most max_replays times. A null reason matches any but plan_error.';
+    'Replays matching failures once in every period, each at most max_replays times. '
+    'A null reason matches any but plan_error.';
 GRANT EXECUTE ON FUNCTION tidings.set_replay_schedule TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.delete_replay_schedule(app text, schedule text) RETURNS void
@@ -41,8 +42,10 @@ BEGIN
         CONTINUE WHEN NOT is_due(format('replay %s %s', schedule.app, schedule.name), schedule.every, at);
         PERFORM replay_in_turn(ARRAY(
             SELECT n.id FROM notification n
-            WHERE n.app = schedule.app AND n.status = 'failed' AND n.replays < schedule.max_replays AND n.reason <> 'plan_error'
-              AND (schedule.type IS NULL OR n.type = schedule.type) AND (schedule.channel IS NULL OR n.channel = schedule.channel)
+            WHERE n.app = schedule.app AND n.status = 'failed' AND n.replays < schedule.max_replays
+              AND n.reason <> 'plan_error'
+              AND (schedule.type IS NULL OR n.type = schedule.type)
+              AND (schedule.channel IS NULL OR n.channel = schedule.channel)
               AND (schedule.reason IS NULL OR n.reason = schedule.reason) AND replay_obstacle(n, at) IS NULL), at);
     END LOOP;
     RETURN false;

@@ -26,7 +26,8 @@ BEGIN
             WHERE (l.routing_key).channel = this_channel
               -- There can be thousands of dead hosts.
               AND NOT EXISTS (SELECT FROM breaker b JOIN provider p ON p.id = b.provider_id AND p.revision = b.revision
-                              WHERE b.host = (l.routing_key).host AND b.host <> 0 AND greatest(b.open_until, b.paused_until) > at
+                              WHERE b.host = (l.routing_key).host AND b.host <> 0
+                                AND greatest(b.open_until, b.paused_until) > at
                                 AND p.id = ALL (serving))
             ORDER BY (l.routing_key).lane, (l.routing_key).has_secrets DESC,
                      (SELECT min(x.notification_id) FROM line_place x WHERE x.line_id = l.id) NULLS FIRST
@@ -41,7 +42,8 @@ END
 $$;
 
 -- promised is the capacity that earlier lines have taken, by provider and host.
-CREATE OR REPLACE FUNCTION advance_line(waiting waiting_line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
+CREATE
+    OR REPLACE FUNCTION advance_line(waiting waiting_line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     most CONSTANT integer := 1000;
@@ -107,15 +109,18 @@ BEGIN
     live := ARRAY(
         SELECT x.id
         FROM (SELECT p.notification_id AS id FROM line_place p WHERE p.line_id = line_id ORDER BY 1 LIMIT looked_at) x
-        WHERE (SELECT n.expires_at > clock() AND (n.status = 'queued' OR n.status = 'waiting' AND n.reason = ANY (reasons))
+        WHERE (SELECT n.expires_at > clock()
+                      AND (n.status = 'queued' OR n.status = 'waiting' AND n.reason = ANY (reasons))
                FROM notification n WHERE n.id = x.id)
         LIMIT max);
     last := coalesce(live[max], (SELECT p.notification_id FROM line_place p WHERE p.line_id = line_id
                                  ORDER BY 1 OFFSET looked_at - 1 LIMIT 1));
-    released := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (live) ORDER BY n.id FOR NO KEY UPDATE SKIP LOCKED);
+    released := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (live) ORDER BY n.id
+                      FOR NO KEY UPDATE SKIP LOCKED);
     busy := ARRAY(SELECT unnest(live) EXCEPT SELECT unnest(released));
     DELETE FROM line_place p
-    WHERE p.line_id = line_id AND p.notification_id <= coalesce(last, 9223372036854775807) AND p.notification_id <> ALL (busy);
+    WHERE p.line_id = line_id AND p.notification_id <= coalesce(last, 9223372036854775807)
+      AND p.notification_id <> ALL (busy);
     GET DIAGNOSTICS removed = ROW_COUNT;
     has_more := live[max] IS NULL AND last IS NOT NULL AND removed > 0;
     IF released <> '{}' THEN

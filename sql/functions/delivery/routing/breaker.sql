@@ -23,11 +23,13 @@ BEGIN
     SELECT * INTO b FROM breaker x WHERE x.host IN (0, host) AND x.provider_id = p.id AND x.revision = p.revision;
     who := coalesce(b.host_name, format('"%s"', p.name));
     IF b.paused_until > at THEN
-        RETURN (0, 'cooldown', format('%s asked for a pause until %s', who, spell_time(b.paused_until)), false)::capacity;
+        RETURN (0, 'cooldown', format('%s asked for a pause until %s', who, spell_time(b.paused_until)),
+                false)::capacity;
     ELSIF b.open_until IS NULL OR is_repeat THEN
         RETURN NULL;
     ELSIF b.open_until > at THEN
-        RETURN (0, 'cooldown', format('%s kept failing, and rests until %s', who, spell_time(b.open_until)), false)::capacity;
+        RETURN (0, 'cooldown', format('%s kept failing, and rests until %s', who, spell_time(b.open_until)),
+                false)::capacity;
     END IF;
     RETURN ((NOT EXISTS (SELECT FROM lease l WHERE l.provider_id = p.id AND l.token > b.opened_token
                                                AND b.host IN (0, l.host)))::integer,
@@ -76,8 +78,8 @@ $$;
 CREATE OR REPLACE FUNCTION lock_breaker(p provider, host bigint, notification_id bigint) RETURNS breaker
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO breaker AS b (host, provider_id, revision, host_name, forget_at)
-    SELECT $2, p.id, p.revision,
-           CASE WHEN $2 = 0 THEN NULL
+    SELECT lock_breaker.host, p.id, p.revision,
+           CASE WHEN lock_breaker.host = 0 THEN NULL
                 WHEN n.channel = 'apprise' THEN tidings.mask_address(n.channel, n.address)
                 ELSE host_of(n.address) END,
            clock()

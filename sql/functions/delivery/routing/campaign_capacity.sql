@@ -6,13 +6,15 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- What an app's campaigns could send on a channel in a span. Null: there is no limit.
-CREATE OR REPLACE FUNCTION campaign_capacity(app text, channel text, starts timestamptz, ends timestamptz) RETURNS bigint
+CREATE OR REPLACE FUNCTION campaign_capacity(app text, channel text, starts timestamptz, ends timestamptz)
+RETURNS bigint
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN is_pull_channel($2) OR bool_or(day.carried IS NULL) THEN NULL
+    SELECT CASE WHEN is_pull_channel(campaign_capacity.channel) OR bool_or(day.carried IS NULL) THEN NULL
                 ELSE least(coalesce(sum(day.carried), 0), 1e18) END::bigint
     FROM providers_for(channel, app, 'promotional', NULL) p,
          greatest(starts, clock()) AS first,
-         generate_series(0, least(ceil(extract(epoch FROM least(ends, first + '10 years') - first) / 86400)::integer + 1, 3660)) n,
+         generate_series(
+             0, least(ceil(extract(epoch FROM least(ends, first + '10 years') - first) / 86400)::integer + 1, 3660)) n,
          hub_midnight(first, n) AS dawn,
          hub_midnight(first, n + 1) AS dusk,
     LATERAL (SELECT least(CASE WHEN dawn <= clock() THEN (quota_capacity(p, true, clock())).free

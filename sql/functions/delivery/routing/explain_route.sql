@@ -16,10 +16,12 @@ BEGIN
     CROSS JOIN mismatch(o.account, (o.kind).platforms, n.app, n.class, wanted.platform) unfit
     LEFT JOIN capacity_at(o.account, wanted, clock()) full_ ON full_.free = 0 AND unfit IS NULL
     LEFT JOIN LATERAL (SELECT a.result, a.detail FROM attempt a
-                       WHERE a.notification_id = n.id AND a.provider = (o.account).name ORDER BY a.id DESC LIMIT 1) latest ON true
+                       WHERE a.notification_id = n.id AND a.provider = (o.account).name
+                       ORDER BY a.id DESC LIMIT 1) latest ON true
     ORDER BY o.ordinality;
 END
 $$;
 COMMENT ON FUNCTION tidings.explain_route IS
-    'Each provider of a notification''s channel, in order: its last attempt, and what stands in its way now. obstacle: disabled, other_app, other_class, other_platform, quota_exhausted, provider_rate or cooldown.';
+    'Each provider of a notification''s channel, in order: its last attempt, and what stands in its way now. '
+    'obstacle: disabled, other_app, other_class, other_platform, quota_exhausted, provider_rate or cooldown.';
 GRANT EXECUTE ON FUNCTION tidings.explain_route TO tidings_reader, tidings_admin, tidings_api;

@@ -1,5 +1,6 @@
 -- The caller holds the channel's lock.
-CREATE OR REPLACE FUNCTION join_line(wanted routing_key, ids bigint[], reason text, detail text, at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION join_line(wanted routing_key, ids bigint[], reason text, detail text, at timestamptz)
+RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -41,7 +42,8 @@ DECLARE
     ahead record;
     behind bigint[];
 BEGIN
-    IF wanted.has_secrets OR wanted.tried IS NOT NULL OR NOT EXISTS (SELECT FROM waiting_line l WHERE l.routing_key = wanted) THEN
+    IF wanted.has_secrets OR wanted.tried IS NOT NULL
+        OR NOT EXISTS (SELECT FROM waiting_line l WHERE l.routing_key = wanted) THEN
         RETURN ids;
     END IF;
     PERFORM pg_advisory_xact_lock(channel_lock(wanted.channel));

@@ -11,7 +11,7 @@ $$;
 CREATE OR REPLACE FUNCTION providers_in_order(channel text) RETURNS TABLE (account provider, kind provider_type)
 LANGUAGE sql STABLE AS $$
     SELECT p, t FROM tidings_private.provider p JOIN tidings_private.provider_type t ON t.name = p.type
-    WHERE p.channel = $1 AND p.type <> 'callback'
+    WHERE p.channel = providers_in_order.channel AND p.type <> 'callback'
     ORDER BY p.last_resort, p.priority, p.created_at, p.id
 $$;
 
@@ -29,7 +29,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION platform_of(recipient_id bigint, contact_id bigint) RETURNS text
 LANGUAGE sql STABLE
-AS $$ SELECT c.platform FROM tidings_private.contact c WHERE c.recipient_id = $1 AND c.id = $2 $$;
+AS $$ SELECT c.platform FROM tidings_private.contact c
+      WHERE c.recipient_id = platform_of.recipient_id AND c.id = platform_of.contact_id $$;
 
 CREATE OR REPLACE FUNCTION revisions_of(provider_ids integer[]) RETURNS bigint
 LANGUAGE sql STABLE

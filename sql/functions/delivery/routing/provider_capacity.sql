@@ -8,7 +8,8 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN p.daily_limit IS NOT NULL OR p.rate_limit IS NOT NULL OR EXISTS (
         SELECT FROM breaker b
-        WHERE b.host IN (0, is_constrained.host) AND b.provider_id = p.id AND b.revision = p.revision AND is_tripped(b));
+        WHERE b.host IN (0, is_constrained.host) AND b.provider_id = p.id AND b.revision = p.revision
+          AND is_tripped(b));
 END
 $$;
 
@@ -26,7 +27,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION calls_in_progress(provider_id integer) RETURNS bigint
 LANGUAGE sql STABLE
-AS $$ SELECT count(*) FROM tidings_private.lease l WHERE l.provider_id = $1 $$;
+AS $$ SELECT count(*) FROM tidings_private.lease l WHERE l.provider_id = calls_in_progress.provider_id $$;
 
 -- Campaigns stop once this much of a limit is used, by anything, so that they never take its last places.
 CREATE OR REPLACE FUNCTION campaign_share(whole integer) RETURNS integer
@@ -45,7 +46,8 @@ BEGIN
         DELETE FROM provider_use u WHERE u.quarter < at - interval '2 days';
         DELETE FROM provider_call c
         WHERE NOT EXISTS (SELECT FROM provider p WHERE p.id = c.provider_id AND c.at > at - 2 * p.rate_period);
-        DELETE FROM breaker b WHERE b.ctid IN (SELECT x.ctid FROM breaker x WHERE x.forget_at <= at FOR UPDATE SKIP LOCKED);
+        DELETE FROM breaker b
+        WHERE b.ctid IN (SELECT x.ctid FROM breaker x WHERE x.forget_at <= at FOR UPDATE SKIP LOCKED);
         DELETE FROM last_secret s
         WHERE s.ctid IN (SELECT x.ctid FROM last_secret x WHERE x.next_at <= at FOR UPDATE SKIP LOCKED);
     END IF;

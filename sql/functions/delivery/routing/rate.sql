@@ -17,7 +17,8 @@ BEGIN
     END IF;
     SELECT coalesce(sum(c.calls), 0) INTO ended FROM provider_call c WHERE c.provider_id = p.id AND c.at > at - period;
     RETURN (greatest(allowed - ended - calls_in_progress(p.id), 0), 'provider_rate',
-            format('"%s" is at its rate of %s calls in %s s', p.name, p.rate_limit, extract(epoch FROM p.rate_period)::float8),
+            format('"%s" is at its rate of %s calls in %s s', p.name, p.rate_limit,
+                   extract(epoch FROM p.rate_period)::float8),
             false)::capacity;
 END
 $$;
@@ -55,5 +56,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.pace IS
-    'Queues what waits for a rate that has capacity again. True while places are coming free, so that a worker asks again soon.';
+    'Queues what waits for a rate that has capacity again. True while places are coming free, so that a worker '
+    'asks again soon.';
 GRANT EXECUTE ON FUNCTION tidings.pace TO tidings_worker;

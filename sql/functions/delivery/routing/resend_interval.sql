@@ -16,20 +16,23 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_resend_interval IS
-    'Sets how long an event type with secrets waits between two messages to one address: 30 to 3,600 seconds. Null restores the 60.';
+    'Sets how long an event type with secrets waits between two messages to one address: 30 to 3,600 seconds. '
+    'Null restores the 60.';
 GRANT EXECUTE ON FUNCTION tidings.set_resend_interval TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION resend_interval_of(app text, type text) RETURNS interval
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT coalesce((SELECT r.length FROM resend_interval r WHERE r.app = $1 AND r.type = $2), '60 seconds') $$;
+AS $$ SELECT coalesce((SELECT r.length FROM resend_interval r
+                       WHERE r.app = resend_interval_of.app AND r.type = resend_interval_of.type), '60 seconds') $$;
 
 CREATE OR REPLACE FUNCTION tidings.resend_intervals(app text) RETURNS TABLE (type text, resend_interval interval)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
+    SELECT require_app(app);
     SELECT t.name, resend_interval_of(t.app, t.name) FROM event_type t
-    WHERE t.app = $1 AND t.secrets <> '{}' AND NOT t.is_system ORDER BY t.name;
+    WHERE t.app = resend_intervals.app AND t.secrets <> '{}' AND NOT t.is_system ORDER BY t.name;
 $$;
-COMMENT ON FUNCTION tidings.resend_intervals IS 'The resend interval of each of an app''s event types that has secrets.';
+COMMENT ON FUNCTION tidings.resend_intervals IS
+    'The resend interval of each of an app''s event types that has secrets.';
 GRANT EXECUTE ON FUNCTION tidings.resend_intervals TO tidings_reader, tidings_admin, tidings_api;
 
 -- An early secret waits, and is not dropped: the app may already have voided the one before it.
@@ -52,7 +55,8 @@ BEGIN
         ON CONFLICT ON CONSTRAINT last_secret_pkey DO UPDATE
             SET notification_id = excluded.notification_id, next_at = excluded.next_at
             WHERE s.next_at <= at OR s.notification_id = secret.id
-               OR (SELECT n.settled_at IS NOT NULL AND n.sent_at IS NULL FROM notification n WHERE n.id = s.notification_id);
+               OR (SELECT n.settled_at IS NOT NULL AND n.sent_at IS NULL
+                   FROM notification n WHERE n.id = s.notification_id);
         IF NOT FOUND THEN
             RETURN QUERY SELECT secret.id, 'waiting', 'resend_interval', NULL, s.next_at FROM last_secret s
                          WHERE (s.digest, s.app, s.type) = (secret.digest, secret.app, secret.type);

@@ -5,7 +5,8 @@
 CREATE OR REPLACE FUNCTION unanswered_try(provider_id integer, tried integer[]) RETURNS integer
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT CASE WHEN -provider_id <> ALL (coalesce(tried, '{}')) AND has_alternative(provider_id)
-                     AND (SELECT t.idempotent FROM provider p JOIN provider_type t ON t.name = p.type WHERE p.id = provider_id)
+                     AND (SELECT t.idempotent FROM provider p JOIN provider_type t ON t.name = p.type
+                          WHERE p.id = provider_id)
                 THEN -provider_id ELSE provider_id END
 $$;
 
@@ -36,7 +37,8 @@ DECLARE
               > 8500);  -- 5 s and 3 s that each ran a little over still leave time for the third
 BEGIN
     IF resting <> '{}' THEN
-        UPDATE notification n SET status = 'waiting', reason = 'retry', due_at = least(at + interval '2 seconds', n.expires_at)
+        UPDATE notification n
+        SET status = 'waiting', reason = 'retry', due_at = least(at + interval '2 seconds', n.expires_at)
         WHERE n.id = ANY (resting);
     END IF;
     RETURN ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(resting) ORDER BY 1);

@@ -35,7 +35,8 @@ BEGIN
             ELSE
                 PERFORM require_channel(name) FROM jsonb_object_keys(member.value) name;
             END IF;
-            PERFORM check_variant(e.value, member.place || '.' || e.key, groups[array_position(groups, member.key) + 1:])
+            PERFORM check_variant(e.value, member.place || '.' || e.key,
+                                  groups[array_position(groups, member.key) + 1:])
             FROM jsonb_each(member.value) e;
         ELSIF jsonb_typeof(member.value) <> 'string' THEN
             PERFORM refuse('invalid', format('%s must be text', member.place));

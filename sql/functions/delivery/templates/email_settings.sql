@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION tidings.email_settings(app text, OUT layout text, OUT sender text)
 RETURNS SETOF record
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT s.layout, s.sender FROM require_app($1) a LEFT JOIN email_setting s ON s.app = a.name $$;
+AS $$ SELECT s.layout, s.sender FROM require_app(email_settings.app) a LEFT JOIN email_setting s ON s.app = a.name $$;
 COMMENT ON FUNCTION tidings.email_settings IS 'An app''s email layout and sender. Null stands for the default.';
 GRANT EXECUTE ON FUNCTION tidings.email_settings TO tidings_reader, tidings_admin, tidings_api;
 
@@ -10,7 +10,8 @@ CREATE OR REPLACE FUNCTION reissue_templates() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     INSERT INTO template (app, type, version, edition, document, layout, sender, created_at, created_by)
-    SELECT NEW.app, latest.name, latest.version, latest.edition + 1, latest.document, NEW.layout, NEW.sender, clock(), actor()
+    SELECT NEW.app, latest.name, latest.version, latest.edition + 1, latest.document, NEW.layout, NEW.sender,
+           clock(), actor()
     FROM (SELECT DISTINCT ON (name) CASE WHEN t.app IS NULL THEN ':' ELSE '' END || t.type AS name, t.*
           FROM template t WHERE t.app = NEW.app OR t.app IS NULL
           ORDER BY name, t.version DESC, t.edition DESC) latest;
@@ -21,14 +22,17 @@ $$;
 CREATE OR REPLACE FUNCTION change_email_settings(app text, layout text, sender text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO email_setting (app, layout, sender)
-    SELECT $1, $2, $3 FROM tidings.email_settings($1) s WHERE (s.layout, s.sender) IS DISTINCT FROM ($2, $3)
+    SELECT change_email_settings.app, change_email_settings.layout, change_email_settings.sender
+    FROM tidings.email_settings(change_email_settings.app) s
+    WHERE (s.layout, s.sender) IS DISTINCT FROM (change_email_settings.layout, change_email_settings.sender)
     ON CONFLICT ON CONSTRAINT email_setting_pkey DO UPDATE SET layout = excluded.layout, sender = excluded.sender
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_layout(app text, layout text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT lock_templates($1);
-    SELECT change_email_settings($1, $2, s.sender) FROM tidings.email_settings($1) s;
+    SELECT lock_templates(app);
+    SELECT change_email_settings(set_layout.app, set_layout.layout, s.sender)
+    FROM tidings.email_settings(set_layout.app) s;
 $$;
 COMMENT ON FUNCTION tidings.set_layout IS
     'Sets the HTML that surrounds an app''s emails. It must print {{ content }}. Null restores the default layout.';
@@ -48,8 +52,9 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_sender(app text, sender text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT check_sender($2), lock_templates($1);
-    SELECT change_email_settings($1, s.layout, btrim($2)) FROM tidings.email_settings($1) s;
+    SELECT check_sender(sender), lock_templates(app);
+    SELECT change_email_settings(set_sender.app, s.layout, btrim(set_sender.sender))
+    FROM tidings.email_settings(set_sender.app) s;
 $$;
 COMMENT ON FUNCTION tidings.set_sender IS
     'Sets the From of an app''s emails, such as Shop <shop@example.com>. Null restores each provider''s own.';

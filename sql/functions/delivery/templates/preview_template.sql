@@ -57,5 +57,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.preview_template IS
-    'What a send would render: the present template, an earlier version or an unsaved one, with the sample data under the data given, for a made-up recipient. SQL returns the source and the variables; HTTP and "tidings preview" render them.';
+    'What a send would render: the present template, an earlier version or an unsaved one, with the sample data under '
+    'the data given, for a made-up recipient. SQL returns the source and the variables; HTTP and "tidings '
+    'preview" render them.';
 GRANT EXECUTE ON FUNCTION tidings.preview_template TO tidings_reader, tidings_admin, tidings_api;

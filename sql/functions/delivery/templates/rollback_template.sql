@@ -12,5 +12,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.rollback_template IS
-    'Saves an earlier version of a template again as the next one: by default, the version before the present one. Returns the new version.';
+    'Saves an earlier version of a template again as the next one: by default, the version before the present one. '
+    'Returns the new version.';
 GRANT EXECUTE ON FUNCTION tidings.rollback_template TO tidings_admin, tidings_api;

@@ -13,15 +13,19 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_sample IS
-    'Sets the data that previews of an event type use. Its keys count as declared when a template is saved. Null or {} removes it.';
+    'Sets the data that previews of an event type use. Its keys count as declared when a template is saved. '
+    'Null or {} removes it.';
 GRANT EXECUTE ON FUNCTION tidings.set_sample TO tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION tidings.template_keys(app text, type text, OUT required text[], OUT declared text[], OUT sample jsonb)
+CREATE OR REPLACE FUNCTION tidings.template_keys(app text, type text, OUT required text[], OUT declared text[],
+                                                 OUT sample jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT t.requires,
            ARRAY(SELECT unnest(t.requires || t.secrets) UNION SELECT jsonb_object_keys(s.data) ORDER BY 1),
            coalesce(s.data, '{}')
-    FROM require_event_type($1, $2) t LEFT JOIN sample s ON s.app = t.app AND s.type = t.name
+    FROM require_event_type(template_keys.app, template_keys.type) t
+    LEFT JOIN sample s ON s.app = t.app AND s.type = t.name
 $$;
-COMMENT ON FUNCTION tidings.template_keys IS 'The data keys that an event type''s template must use and may use, and its sample data.';
+COMMENT ON FUNCTION tidings.template_keys IS
+    'The data keys that an event type''s template must use and may use, and its sample data.';
 GRANT EXECUTE ON FUNCTION tidings.template_keys TO tidings_reader, tidings_admin, tidings_api;

@@ -1,8 +1,8 @@
 -- Changes to one app's templates, layout and sender go one at a time, since each copies the others.
 CREATE OR REPLACE FUNCTION lock_templates(app text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT FROM app a WHERE a.name = $1 FOR NO KEY UPDATE;
+    SELECT require_app(app);
+    SELECT FROM app a WHERE a.name = lock_templates.app FOR NO KEY UPDATE;
 $$;
 
 -- With no version named, the latest.
@@ -44,9 +44,11 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_template(app text, type text, template jsonb) RETURNS integer
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT check_template($3), require_placeholders($3, t.requires), lock_templates($1) FROM require_event_type($1, $2) t;
-    SELECT add_template_version($1, $2, $3, NULL);
+    SELECT check_template(set_template.template), require_placeholders(set_template.template, t.requires),
+           lock_templates(set_template.app) FROM require_event_type(set_template.app, set_template.type) t;
+    SELECT add_template_version(app, type, template, NULL);
 $$;
 COMMENT ON FUNCTION tidings.set_template IS
-    'Saves {subject, body, html, channels, locales} as the next version of an event type''s template, unless it is the present one. Returns the version.';
+    'Saves {subject, body, html, channels, locales} as the next version of an event type''s template, unless it is '
+    'the present one. Returns the version.';
 GRANT EXECUTE ON FUNCTION tidings.set_template TO tidings_admin, tidings_api;

@@ -2,18 +2,20 @@
 CREATE OR REPLACE FUNCTION built_in_template(app text, name text) RETURNS TABLE (id integer)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(
-        (SELECT t.id FROM tidings_private.template t WHERE t.app = $1 AND t.type = ':' || $2
+        (SELECT t.id FROM tidings_private.template t
+         WHERE t.app = built_in_template.app AND t.type = ':' || built_in_template.name
          ORDER BY t.version DESC, t.edition DESC LIMIT 1),
-        (SELECT t.id FROM tidings_private.template t WHERE t.app IS NULL AND t.type = $2
+        (SELECT t.id FROM tidings_private.template t WHERE t.app IS NULL AND t.type = built_in_template.name
          ORDER BY t.version DESC LIMIT 1))
 $$;
 
 CREATE OR REPLACE FUNCTION current_template(app text, type text) RETURNS TABLE (id integer)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(
-        (SELECT t.id FROM tidings_private.template t WHERE t.app = $1 AND t.type = $2
+        (SELECT t.id FROM tidings_private.template t
+         WHERE t.app = current_template.app AND t.type = current_template.type
          ORDER BY t.version DESC, t.edition DESC LIMIT 1),
-        (SELECT b.id FROM tidings_private.built_in_template($1, 'default') b))
+        (SELECT b.id FROM tidings_private.built_in_template(current_template.app, 'default') b))
 $$;
 
 -- Each part comes from the closest locale that has it and, within that, from the channel first.
@@ -28,7 +30,8 @@ LANGUAGE sql IMMUTABLE SET search_path = tidings_private, pg_temp AS $$
     ), chosen AS (
         SELECT DISTINCT ON (part.key) part.key, part.value, language.closeness
         FROM language,
-             LATERAL (VALUES (0, language.parts), (1, language.parts -> 'channels' -> channel)) variant (closeness, parts),
+             LATERAL (VALUES (0, language.parts),
+                             (1, language.parts -> 'channels' -> channel)) variant (closeness, parts),
              jsonb_each_text(variant.parts) part
         WHERE part.key IN ('subject', 'body', 'html') AND part.value IS NOT NULL
         ORDER BY part.key, language.closeness DESC, variant.closeness DESC
@@ -47,5 +50,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     FROM template t, variant_of(t.document, channel, locale) v
     WHERE t.id = template_id
 $$;
-COMMENT ON FUNCTION tidings.template_variant IS 'The source and the sender that a template version uses for one channel and locale.';
+COMMENT ON FUNCTION tidings.template_variant IS
+    'The source and the sender that a template version uses for one channel and locale.';
 GRANT EXECUTE ON FUNCTION tidings.template_variant TO tidings_worker;

@@ -22,7 +22,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.claim_texts IS
-    'Takes a batch of inbox and RSS notifications for 30 seconds. Returns a job for each text to render, with the notifications that share it.';
+    'Takes a batch of inbox and RSS notifications for 30 seconds. '
+    'Returns a job for each text to render, with the notifications that share it.';
 GRANT EXECUTE ON FUNCTION tidings.claim_texts TO tidings_worker;
 
 -- Groups notifications by all that their text can depend on.
@@ -35,17 +36,20 @@ BEGIN
     RETURN QUERY
     SELECT variant.ids, t.id, jsonb_strip_nulls(jsonb_build_object(
                'locale', alike.locale,
-               'time_zone', coalesce(alike.time_zone, (SELECT a.time_zone FROM app a WHERE a.name = alike.app), hub_zone)))
+               'time_zone', coalesce(alike.time_zone,
+                                     (SELECT a.time_zone FROM app a WHERE a.name = alike.app), hub_zone)))
                || variant.own
     FROM (SELECT array_agg(n.id) AS ids, n.app, n.type, n.template_id, who.locale, who.time_zone
           FROM notification n
-          LEFT JOIN LATERAL (SELECT r.locale, r.time_zone FROM recipient r WHERE r.id = n.recipient_id OFFSET 0) who ON true
+          LEFT JOIN LATERAL (SELECT r.locale, r.time_zone
+                             FROM recipient r WHERE r.id = n.recipient_id OFFSET 0) who ON true
           WHERE n.id = ANY (notification_ids) AND n.status = 'queued'
           GROUP BY n.event_id, n.channel, n.app, n.type, n.template_id, text_variables(n.variables), who.locale,
                    who.time_zone) alike
     CROSS JOIN LATERAL (
         SELECT x.id, x.is_personal FROM template x
-        WHERE x.id = coalesce(alike.template_id, (SELECT c.id FROM current_template(alike.app, alike.type) c)) OFFSET 0) t
+        WHERE x.id = coalesce(alike.template_id,
+                              (SELECT c.id FROM current_template(alike.app, alike.type) c)) OFFSET 0) t
     CROSS JOIN LATERAL (
         SELECT alike.ids, '{}'::jsonb AS own WHERE NOT t.is_personal
         UNION ALL

@@ -47,7 +47,8 @@ BEGIN
                 r.subject, r.body)::wanted_text
         FROM unnest(renditions) WITH ORDINALITY r
         FULL JOIN (SELECT f.place, min(f.event_id) AS event_id,
-                          CASE WHEN min(f.recipient_id) = max(f.recipient_id) THEN min(f.recipient_id) END AS recipient_id
+                          CASE WHEN min(f.recipient_id) = max(f.recipient_id)
+                               THEN min(f.recipient_id) END AS recipient_id
                    FROM unnest(deliveries) f GROUP BY 1) used ON used.place = r.ordinality
         ORDER BY r.ordinality);
 END

@@ -8,7 +8,8 @@ CREATE OR REPLACE FUNCTION queue_for_rendering(ids jsonb[], lane lane) RETURNS v
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM count(*) FROM pgmq.send_batch('tidings_file_' || lane, ARRAY(
-        SELECT to_jsonb(ids[first:first + chunk_size() - 1]) FROM generate_series(1, cardinality(ids), chunk_size()) first));
+        SELECT to_jsonb(ids[first:first + chunk_size() - 1])
+        FROM generate_series(1, cardinality(ids), chunk_size()) first));
     PERFORM wake_workers('file');
 END
 $$;

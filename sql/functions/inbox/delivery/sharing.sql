@@ -12,7 +12,8 @@ BEGIN
         INSERT INTO inbox_share (recipient_id, app, seq, event_id, group_name)
         SELECT p.recipient_id, app, p.seq, e.id, own.group_name
         FROM unnest(places) p
-        CROSS JOIN LATERAL (SELECT x.id, x.scope, x.recipients FROM stored_text t JOIN tidings.event x ON x.id = t.event_id
+        CROSS JOIN LATERAL (SELECT x.id, x.scope, x.recipients
+                            FROM stored_text t JOIN tidings.event x ON x.id = t.event_id
                             WHERE t.id = p.text_id AND t.type = ANY (types) OFFSET 0) e
         CROSS JOIN LATERAL (
             SELECT m.group_name FROM member m
@@ -28,12 +29,14 @@ $$;
 CREATE OR REPLACE FUNCTION change_group_marks(recipient_id bigint, app text, seqs int8range, is_read boolean)
 RETURNS int8multirange
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    WITH shared AS (SELECT * FROM shared_entries($1, $2) s WHERE s.seq >= lower($3) AND s.seq < upper($3)),
+    WITH shared AS (SELECT * FROM shared_entries(change_group_marks.recipient_id, change_group_marks.app) s
+                    WHERE s.seq >= lower(change_group_marks.seqs) AND s.seq < upper(change_group_marks.seqs)),
     changed AS (
         INSERT INTO inbox_group_mark AS g (event_id, group_name, read_at)
-        SELECT DISTINCT s.event_id, s.group_name, CASE WHEN $4 THEN clock() END FROM shared s
-        WHERE (s.read_at IS NULL) = $4 ORDER BY 1, 2
-        ON CONFLICT ON CONSTRAINT inbox_group_mark_pkey DO UPDATE SET read_at = excluded.read_at, changes = g.changes + 1
-        WHERE (g.read_at IS NULL) = $4)
+        SELECT DISTINCT s.event_id, s.group_name, CASE WHEN change_group_marks.is_read THEN clock() END FROM shared s
+        WHERE (s.read_at IS NULL) = change_group_marks.is_read ORDER BY 1, 2
+        ON CONFLICT ON CONSTRAINT inbox_group_mark_pkey DO UPDATE
+        SET read_at = excluded.read_at, changes = g.changes + 1
+        WHERE (g.read_at IS NULL) = change_group_marks.is_read)
     SELECT coalesce(range_agg(int8range(s.seq, s.seq, '[]')), '{}') FROM shared s
 $$;

@@ -1,4 +1,5 @@
-CREATE OR REPLACE FUNCTION tidings.file_texts(texts jsonb, lane text DEFAULT NULL, batch bigint DEFAULT NULL) RETURNS void
+CREATE OR REPLACE FUNCTION tidings.file_texts(texts jsonb, lane text DEFAULT NULL, batch bigint DEFAULT NULL)
+RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
 SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS $$
 DECLARE
@@ -17,7 +18,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.file_texts IS
-    'Checks notifications again and stores them with their texts: an array of {ids, template_id, subject, body, error}. What is no longer queued is left alone. The call that ends a batch names it.';
+    'Checks notifications again and stores them with their texts: an array of {ids, template_id, subject, body, '
+    'error}. What is no longer queued is left alone. The call that ends a batch names it.';
 GRANT EXECUTE ON FUNCTION tidings.file_texts TO tidings_worker;
 
 -- Locks the notifications, ends or holds those that may not go, and returns the rest.
@@ -30,7 +32,8 @@ DECLARE
     deliveries delivery[];
     failures decision[];
 BEGIN
-    given := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_pull_channel(n.channel)
+    given := ARRAY(SELECT n.id
+                   FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_pull_channel(n.channel)
                    ORDER BY n.id FOR NO KEY UPDATE);
     checked := run_send_check_steps(given, at);
     passed := checked.passed;
@@ -46,7 +49,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION store_notifications(deliveries delivery[], renditions rendition[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION store_notifications(deliveries delivery[], renditions rendition[], at timestamptz)
+RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     text_ids bigint[] := keep_texts(deliveries, renditions, at);

@@ -1,4 +1,5 @@
-CREATE OR REPLACE FUNCTION tidings.set_public_feed(app text, category text, public_feed boolean DEFAULT false) RETURNS void
+CREATE OR REPLACE FUNCTION tidings.set_public_feed(app text, category text, public_feed boolean DEFAULT false)
+RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
@@ -11,12 +12,14 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_public_feed IS
-    'Turns a category''s public RSS feed on or off. While it is on, an event that has no recipients is published there, for anyone to read.';
+    'Turns a category''s public RSS feed on or off. While it is on, an event that has no recipients is published '
+    'there, for anyone to read.';
 GRANT EXECUTE ON FUNCTION tidings.set_public_feed TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION has_public_feed(app text, category text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT EXISTS (SELECT FROM public_feed f WHERE f.app = $1 AND f.category = $2) $$;
+AS $$ SELECT EXISTS (SELECT FROM public_feed f
+                     WHERE f.app = has_public_feed.app AND f.category = has_public_feed.category) $$;
 
 CREATE OR REPLACE FUNCTION note_closed_feed() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -33,7 +36,8 @@ BEGIN
     IF EXISTS (SELECT FROM closed_feed) THEN
         RETURN QUERY
         SELECT e.id, 'discarded', 'feed_off', NULL, NULL::timestamptz FROM tidings.event e
-        WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL AND NOT has_public_feed(e.app, e.category);
+        WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL
+          AND NOT has_public_feed(e.app, e.category);
     END IF;
 END
 $$;
@@ -45,7 +49,8 @@ BEGIN
     IF EXISTS (SELECT FROM public_feed) OR EXISTS (SELECT FROM closed_feed) THEN  -- it may have closed since the gate
         INSERT INTO notification (event_id, app, type, category, class, lane, template_id, recipient, channel, relation,
                                   status, created_at, due_at, expires_at)
-        SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.template_id, 'feed:' || e.category, 'rss', 'address',
+        SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.template_id, 'feed:' || e.category,
+               'rss', 'address',
                'queued', at, at, coalesce(e.expires_at, at + default_lifetime())
         FROM tidings.event e
         WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL

@@ -62,7 +62,8 @@ BEGIN
         SELECT n.id
         FROM (SELECT x.id, x.event_id, x.category FROM notification x
               WHERE x.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = feed.recipient_id)
-                AND x.recipient_id = feed.recipient_id AND x.app = feed.app AND x.channel = 'rss' AND x.text_id IS NOT NULL
+                AND x.recipient_id = feed.recipient_id AND x.app = feed.app AND x.channel = 'rss'
+                AND x.text_id IS NOT NULL
               ORDER BY x.sent_at DESC, x.id DESC OFFSET 0) n
         WHERE NOT EXISTS (
             SELECT FROM refusal(feed.recipient_id, feed.app, n.category, 'rss', n.event_id, 'subscription') OFFSET 0)

@@ -1,6 +1,7 @@
 -- In a definer function current_user is the owner, so the caller is the role that was set, or the login.
 CREATE OR REPLACE FUNCTION may_serve_inbox(app text, to_change boolean DEFAULT false) RETURNS boolean
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     caller name := coalesce(nullif(current_setting('role'), 'none'), session_user);
 BEGIN
@@ -8,7 +9,7 @@ BEGIN
         OR pg_has_role(caller, 'tidings_admin', 'USAGE')
         OR NOT to_change AND pg_has_role(caller, 'tidings_reader', 'USAGE')
         OR EXISTS (SELECT FROM inbox_server s
-                   WHERE s.app = $1 AND pg_has_role(caller, to_regrole(quote_ident(s.role))::oid, 'USAGE'));
+                   WHERE s.app = app AND pg_has_role(caller, to_regrole(quote_ident(s.role))::oid, 'USAGE'));
 END
 $$;
 

@@ -14,7 +14,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.create_inbox_token IS
-    'Makes a short-lived token with which a browser can read and mark one recipient''s inbox. Creates the recipient if new.';
+    'Makes a short-lived token with which a browser can read and mark one recipient''s inbox. '
+    'Creates the recipient if new.';
 GRANT EXECUTE ON FUNCTION tidings.create_inbox_token TO tidings_inbox, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.inbox_token_holder(app text, token text) RETURNS text
@@ -36,7 +37,8 @@ COMMENT ON FUNCTION tidings.inbox_token_holder IS
 
 CREATE OR REPLACE FUNCTION tidings.is_inbox_origin(app text, origin text) RETURNS boolean
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT EXISTS (SELECT FROM inbox_origin o WHERE o.app = $1 AND o.origin = $2) $$;
+AS $$ SELECT EXISTS (SELECT FROM inbox_origin o
+                     WHERE o.app = is_inbox_origin.app AND o.origin = is_inbox_origin.origin) $$;
 COMMENT ON FUNCTION tidings.is_inbox_origin IS 'Whether the app lists this web origin.';
 GRANT EXECUTE ON FUNCTION tidings.inbox_token_holder, tidings.is_inbox_origin TO tidings_api;
 
@@ -44,7 +46,8 @@ CREATE OR REPLACE FUNCTION tick_83_forget_inbox_tokens(at timestamptz) RETURNS b
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     DELETE FROM inbox_token t
-    WHERE t.hash = ANY (ARRAY(SELECT x.hash FROM inbox_token x WHERE x.expires_at <= at LIMIT 2000 FOR UPDATE SKIP LOCKED));
+    WHERE t.hash = ANY (ARRAY(SELECT x.hash FROM inbox_token x WHERE x.expires_at <= at LIMIT 2000
+                              FOR UPDATE SKIP LOCKED));
     RETURN FOUND;
 END
 $$;

@@ -1,10 +1,12 @@
 -- Differs whenever an inbox's entries or marks do. It reads no entry, so it is cheap to ask often.
 CREATE OR REPLACE FUNCTION inbox_version(recipient_id bigint, app text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN concat_ws('.', inbox_watermark(recipient_id, app),
-                     coalesce((SELECT r.changes FROM inbox_reader r WHERE r.recipient_id = $1 AND r.app = $2), 0),
-                     (SELECT coalesce(sum(s.changes), 0) FROM shared_entries($1, $2) s),
+                     coalesce((SELECT r.changes
+                               FROM inbox_reader r WHERE r.recipient_id = recipient_id AND r.app = app), 0),
+                     (SELECT coalesce(sum(s.changes), 0) FROM shared_entries(recipient_id, app) s),
                      (SELECT to_char(h.kept_from, 'J') FROM inbox_horizon h));
 END
 $$;
@@ -38,5 +40,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.inbox_changes IS
-    'Up to 100 entries after a seq, the seq to go on from, the unread count, and a version that changes with the inbox. Without after, it starts from now.';
+    'Up to 100 entries after a seq, the seq to go on from, the unread count, and a version that changes with the '
+    'inbox. Without after, it starts from now.';
 GRANT EXECUTE ON FUNCTION tidings.inbox_changes TO tidings_inbox, tidings_reader, tidings_admin, tidings_api;

@@ -31,7 +31,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.inbox IS
-    'A page of an inbox, oldest first. Polling with the last seq as after never misses or repeats an entry. With newest_first, or with before alone, it pages backwards. archived lists the archive instead.';
+    'A page of an inbox, oldest first. Polling with the last seq as after never misses or repeats an entry. '
+    'With newest_first, or with before alone, it pages backwards. archived lists the archive instead.';
 GRANT EXECUTE ON FUNCTION tidings.inbox TO tidings_inbox, tidings_reader, tidings_admin, tidings_api;
 
 -- Only a category makes it read more entries than it returns.
@@ -91,9 +92,10 @@ CREATE OR REPLACE FUNCTION mark_on(recipient_id bigint, app text, kind text, seq
 LANGUAGE sql STABLE AS $$
     SELECT nearest.at
     FROM (SELECT m.seqs, m.at FROM tidings_private.inbox_mark m
-          WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3 AND m.seqs <= int8range($4, NULL)
+          WHERE m.recipient_id = mark_on.recipient_id AND m.app = mark_on.app AND m.kind = mark_on.kind
+            AND m.seqs <= int8range(mark_on.seq, NULL)
           ORDER BY m.seqs DESC LIMIT 1) nearest
-    WHERE nearest.seqs @> $4
+    WHERE nearest.seqs @> mark_on.seq
 $$;
 
 CREATE OR REPLACE FUNCTION whole_inbox(recipient_id bigint, app text) RETURNS SETOF tidings.inbox_entry

@@ -31,16 +31,18 @@ $$;
 CREATE OR REPLACE FUNCTION add_marks(recipient_id bigint, app text, kind text, seqs int8multirange) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO inbox_mark (recipient_id, app, kind, seqs, at)
-    SELECT $1, $2, $3, unnest($4 - marked_seqs($1, $2, $3)), clock()
+    SELECT recipient_id, app, kind, unnest(seqs - marked_seqs(recipient_id, app, kind)), clock()
 $$;
 
 CREATE OR REPLACE FUNCTION remove_marks(recipient_id bigint, app text, kind text, seqs int8multirange) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH cut AS (
-        DELETE FROM inbox_mark m WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3 AND m.seqs && $4
+        DELETE FROM inbox_mark m WHERE m.recipient_id = remove_marks.recipient_id AND m.app = remove_marks.app
+                                   AND m.kind = remove_marks.kind AND m.seqs && remove_marks.seqs
         RETURNING m.seqs, m.at)
     INSERT INTO inbox_mark (recipient_id, app, kind, seqs, at)
-    SELECT $1, $2, $3, unnest(multirange(cut.seqs) - $4), cut.at FROM cut
+    SELECT remove_marks.recipient_id, remove_marks.app, remove_marks.kind,
+           unnest(multirange(cut.seqs) - remove_marks.seqs), cut.at FROM cut
 $$;
 
 CREATE OR REPLACE FUNCTION acknowledge_by_reading(recipient_id bigint, app text, seqs int8multirange) RETURNS void
@@ -57,7 +59,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION change_one_mark(app text, recipient text, seq bigint, kind text, is_set boolean) RETURNS bigint
+CREATE OR REPLACE FUNCTION change_one_mark(app text, recipient text, seq bigint, kind text, is_set boolean)
+RETURNS bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     owner_id bigint := inbox_owner(app, recipient, to_change => true);
@@ -82,7 +85,8 @@ COMMENT ON FUNCTION tidings.mark_unread IS 'Marks one inbox entry as unread. Ret
 CREATE OR REPLACE FUNCTION tidings.archive(app text, recipient text, seq bigint) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
 AS $$ SELECT change_one_mark(app, recipient, seq, 'archived', true) $$;
-COMMENT ON FUNCTION tidings.archive IS 'Takes one entry out of a recipient''s list and count. Returns the unread count.';
+COMMENT ON FUNCTION tidings.archive IS
+    'Takes one entry out of a recipient''s list and count. Returns the unread count.';
 
 CREATE OR REPLACE FUNCTION tidings.unarchive(app text, recipient text, seq bigint) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
@@ -91,11 +95,14 @@ COMMENT ON FUNCTION tidings.unarchive IS 'Puts an archived entry back in the lis
 
 CREATE OR REPLACE FUNCTION tidings.mark_all_read(app text, recipient text, up_to bigint DEFAULT NULL) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT change_marks(owner_id, app, 'read', int8range(NULL, least(up_to, inbox_watermark(owner_id, app)), '(]'), true)
+    SELECT change_marks(owner_id, app, 'read',
+                        int8range(NULL, least(up_to, inbox_watermark(owner_id, app)), '(]'), true)
     FROM inbox_owner(app, recipient, to_change => true) owner_id
 $$;
 COMMENT ON FUNCTION tidings.mark_all_read IS
-    'Marks every entry up to a seq as read. Give the last seq that was shown, so that a newer one stays unread. Returns the unread count.';
+    'Marks every entry up to a seq as read. Give the last seq that was shown, so that a newer one stays unread. '
+    'Returns the unread count.';
 
-GRANT EXECUTE ON FUNCTION tidings.mark_read, tidings.mark_unread, tidings.archive, tidings.unarchive, tidings.mark_all_read
+GRANT EXECUTE ON FUNCTION tidings.mark_read, tidings.mark_unread, tidings.archive, tidings.unarchive,
+    tidings.mark_all_read
     TO tidings_inbox, tidings_admin, tidings_api;

@@ -16,9 +16,10 @@ $$;
 
 CREATE OR REPLACE FUNCTION marked_seqs(recipient_id bigint, app text, kind text) RETURNS int8multirange
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN coalesce((SELECT range_agg(m.seqs) FROM inbox_mark m
-                     WHERE m.recipient_id = $1 AND m.app = $2 AND m.kind = $3), '{}');
+                     WHERE m.recipient_id = recipient_id AND m.app = app AND m.kind = kind), '{}');
 END
 $$;
 
@@ -29,7 +30,7 @@ LANGUAGE sql STABLE AS $$
     FROM tidings_private.inbox_share s
     LEFT JOIN LATERAL (SELECT x.read_at, x.changes FROM tidings_private.inbox_group_mark x
                        WHERE x.event_id = s.event_id AND x.group_name = s.group_name OFFSET 0) g ON true
-    WHERE s.recipient_id = $1 AND s.app = $2
+    WHERE s.recipient_id = shared_entries.recipient_id AND s.app = shared_entries.app
 $$;
 
 -- Read by the recipient, or by anyone in the group that shares it.

@@ -16,15 +16,17 @@ BEGIN
     RETURN QUERY SELECT * FROM unnest(places);
     IF doubtful IS NOT NULL THEN
         items := without_known_keys(app_id, doubtful);
-        RETURN QUERY SELECT p.* FROM append_to_heads(app_id, items, at, complete, are_new => true) a, unnest(a.places) p;
+        RETURN QUERY SELECT p.*
+                     FROM append_to_heads(app_id, items, at, complete, are_new => true) a, unnest(a.places) p;
     END IF;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION inbox_app_id(app text) RETURNS integer
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    INSERT INTO inbox_app (app) SELECT $1 WHERE NOT EXISTS (SELECT FROM inbox_app a WHERE a.app = $1) ON CONFLICT DO NOTHING;
-    SELECT a.id FROM inbox_app a WHERE a.app = $1;
+    INSERT INTO inbox_app (app) SELECT inbox_app_id.app WHERE NOT EXISTS (
+        SELECT FROM inbox_app a WHERE a.app = inbox_app_id.app) ON CONFLICT DO NOTHING;
+    SELECT a.id FROM inbox_app a WHERE a.app = inbox_app_id.app;
 $$;
 
 -- Locks every head, in key order. A recipient who may have one of these keys already is left `doubtful`.
@@ -35,7 +37,8 @@ CREATE OR REPLACE FUNCTION append_to_heads(
 BEGIN
     WITH item AS (
         SELECT i.*, row_number() OVER (PARTITION BY i.recipient_id ORDER BY i.key DESC)::integer - 1 AS from_end
-        FROM (SELECT DISTINCT ON (u.recipient_id, u.key) u.* FROM unnest(items) u ORDER BY u.recipient_id, u.key DESC) i),
+        FROM (SELECT DISTINCT ON (u.recipient_id, u.key) u.*
+              FROM unnest(items) u ORDER BY u.recipient_id, u.key DESC) i),
     head AS (
         INSERT INTO inbox_head AS h (recipient_id, app_id, last_seq, watermark, last_at, keys)
         SELECT i.recipient_id, app_number, count(*), count(*) * complete::integer, at,
@@ -67,7 +70,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT (given.recipient_id, given.key, given.text_id)::inbox_item
-        FROM (SELECT every.*, bool_or(every.text_id IS NULL) OVER (PARTITION BY every.recipient_id, every.key) AS is_known
+        FROM (SELECT every.*,
+                     bool_or(every.text_id IS NULL) OVER (PARTITION BY every.recipient_id, every.key) AS is_known
               FROM (SELECT * FROM unnest(items)
                     UNION ALL
                     SELECT box.recipient_id, e.key, NULL

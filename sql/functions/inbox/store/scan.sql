@@ -4,8 +4,10 @@ RETURNS TABLE (seq bigint, key bigint, text_id bigint, created_at timestamptz)
 LANGUAGE sql STABLE AS $$
     SELECT e.seq::bigint, e.key, e.text_id, e.created_at
     FROM tidings_private.inbox_entry e
-    WHERE e.recipient_id = $1 AND e.app_id = (SELECT a.id FROM tidings_private.inbox_app a WHERE a.app = $2)
-      AND e.seq >= $3 AND e.seq <= (SELECT least($4, tidings_private.inbox_watermark($1, $2)))
+    WHERE e.recipient_id = inbox_scan.recipient_id
+      AND e.app_id = (SELECT a.id FROM tidings_private.inbox_app a WHERE a.app = inbox_scan.app)
+      AND e.seq >= inbox_scan.first_seq AND e.seq <= (
+          SELECT least(inbox_scan.last_seq, tidings_private.inbox_watermark(inbox_scan.recipient_id, inbox_scan.app)))
       AND e.created_at >= (SELECT h.kept_from FROM tidings_private.inbox_horizon h)
-    ORDER BY e.seq LIMIT $5
+    ORDER BY e.seq LIMIT inbox_scan.max
 $$;

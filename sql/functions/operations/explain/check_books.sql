@@ -17,7 +17,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.check_books IS
-    'Lists each recipient without an outcome, and whatever is stuck with no queue, lease or due time. No rows: the books balance. Reads every event and notification.';
+    'Lists each recipient without an outcome, and whatever is stuck with no queue, lease or due time. '
+    'No rows: the books balance. Reads every event and notification.';
 COMMENT ON TYPE tidings.imbalance IS 'One fault that check_books found.';
 GRANT EXECUTE ON FUNCTION tidings.check_books TO tidings_reader, tidings_admin, tidings_api;
 

@@ -4,9 +4,9 @@ CREATE OR REPLACE FUNCTION tidings.explain(
     app text, type text, recipients text[] DEFAULT '{default:}', data jsonb DEFAULT '{}',
     idempotency_key text DEFAULT NULL, dedup_key text DEFAULT NULL, state text DEFAULT NULL, urgency text DEFAULT NULL,
     mode text DEFAULT NULL, relation text DEFAULT NULL, send_at timestamptz DEFAULT NULL,
-    expires_at timestamptz DEFAULT NULL, trace_id text DEFAULT NULL, link text DEFAULT NULL, exclude text[] DEFAULT NULL,
-    scope text DEFAULT NULL, thread_key text DEFAULT NULL, attachments jsonb DEFAULT NULL, reply_to text DEFAULT NULL,
-    at timestamptz DEFAULT NULL, after bigint DEFAULT 0, max integer DEFAULT NULL
+    expires_at timestamptz DEFAULT NULL, trace_id text DEFAULT NULL, link text DEFAULT NULL,
+    exclude text[] DEFAULT NULL, scope text DEFAULT NULL, thread_key text DEFAULT NULL, attachments jsonb DEFAULT NULL,
+    reply_to text DEFAULT NULL, at timestamptz DEFAULT NULL, after bigint DEFAULT 0, max integer DEFAULT NULL
 ) RETURNS SETOF tidings.outcome
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
 #variable_conflict use_variable
@@ -19,15 +19,18 @@ BEGIN
         PERFORM refuse('invalid', 'at must be between the years 1970 and 3000');
     END IF;
     BEGIN
-        event_id := tidings.send(app, type, recipients, data, idempotency_key, dedup_key, state, urgency, mode, relation,
-                                 send_at, expires_at, trace_id, link, exclude, scope, thread_key, attachments, reply_to);
+        event_id := tidings.send(app, type, recipients, data, idempotency_key, dedup_key, state, urgency,
+                                 mode, relation, send_at, expires_at, trace_id, link, exclude, scope, thread_key,
+                                 attachments, reply_to);
         -- The notice that accepting sent is rolled back, so the next real caller must send one.
         PERFORM setval('planner_asleep', 1) WHERE planner_was_asleep;
         UPDATE tidings.event e
         SET created_at = at,
-            expires_at = coalesce(expires_at, greatest(e.send_at, at) + (e.expires_at - greatest(e.send_at, e.created_at)))
+            expires_at = coalesce(expires_at,
+                                  greatest(e.send_at, at) + (e.expires_at - greatest(e.send_at, e.created_at)))
         WHERE e.id = event_id;
-        RETURN QUERY SELECT * FROM rehearse(event_id, at, after + max) o WHERE o.place > after ORDER BY o.place LIMIT max;
+        RETURN QUERY SELECT * FROM rehearse(event_id, at, after + max) o
+                     WHERE o.place > after ORDER BY o.place LIMIT max;
         RAISE SQLSTATE 'TDR00';
     EXCEPTION WHEN SQLSTATE 'TDR00' THEN
         RETURN;
@@ -35,6 +38,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.explain IS
-    'Who would get an event, on which channel and when, and why not the rest, if it were sent now or at the time given. Takes the arguments of send. Changes nothing.';
+    'Who would get an event, on which channel and when, and why not the rest, if it were sent now or at the time '
+    'given. Takes the arguments of send. Changes nothing.';
 GRANT EXECUTE ON FUNCTION tidings.explain TO tidings_admin, tidings_api;
-COMMENT ON TYPE tidings.outcome IS 'What becomes of an event for one recipient and contact. reason names the gate, and meaning says it in words.';
+COMMENT ON TYPE tidings.outcome IS
+    'What becomes of an event for one recipient and contact. reason names the gate, and meaning says it in words.';

@@ -37,15 +37,16 @@ BEGIN
     gated := rehearse_gates(e, at);
     IF e.recipients = '{}' THEN
         RETURN QUERY
-        SELECT 1::bigint, 'feed:' || e.category, 'rss', NULL, coalesce(r.status, 'queued'), r.reason, meaning_of(r.reason),
-               r.detail, CASE WHEN r.id IS NULL THEN gated.at ELSE r.due_at END
+        SELECT 1::bigint, 'feed:' || e.category, 'rss', NULL, coalesce(r.status, 'queued'), r.reason,
+               meaning_of(r.reason), r.detail, CASE WHEN r.id IS NULL THEN gated.at ELSE r.due_at END
         FROM unnest(ARRAY[coalesce(gated.stopped, gated.held)]) r;
         RETURN;
     ELSIF (gated.stopped).id IS NOT NULL THEN
         RETURN QUERY
-        SELECT row_number() OVER (ORDER BY t.recipient), shown_name(t.kind, t.recipient), NULL, NULL, r.status, r.reason,
-               meaning_of(r.reason), r.detail, r.due_at
-        FROM (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n) t, unnest(ARRAY[gated.stopped]) r;
+        SELECT row_number() OVER (ORDER BY t.recipient), shown_name(t.kind, t.recipient), NULL, NULL,
+               r.status, r.reason, meaning_of(r.reason), r.detail, r.due_at
+        FROM (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n) t,
+             unnest(ARRAY[gated.stopped]) r;
         RETURN;
     END IF;
 
@@ -59,7 +60,8 @@ BEGIN
         RETURN QUERY
         SELECT given + row_number() OVER (ORDER BY c.id),
                CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END,
-               c.channel, tidings.mask_address(c.channel, c.address), r.status, r.reason, meaning_of(r.reason), r.detail,
+               c.channel, tidings.mask_address(c.channel, c.address), r.status, r.reason,
+               meaning_of(r.reason), r.detail,
                CASE WHEN r.status NOT IN ('discarded', 'failed') THEN r.due_at END
         FROM unnest(decided) c, expected_decision(c, e.class, e.expires_at, gated.held, checked) r;
         given := given + cardinality(decided);
@@ -69,13 +71,15 @@ END
 $$;
 
 -- A candidate's decision, with what can be foreseen of the checks before sending.
-CREATE OR REPLACE FUNCTION expected_decision(c candidate, class text, expires_at timestamptz, held decision, checked decision)
+CREATE OR REPLACE FUNCTION expected_decision(c candidate, class text, expires_at timestamptz, held decision,
+                                             checked decision)
 RETURNS SETOF decision
 LANGUAGE sql STABLE AS $$
     SELECT (expected.decision).* FROM (SELECT CASE
         WHEN c.status NOT IN ('queued', 'waiting') THEN planned.decision
         WHEN c.due_at >= expires_at
-            THEN (c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL), NULL)::tidings_private.decision
+            THEN (c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL),
+                  NULL)::tidings_private.decision
         WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::tidings_private.decision
         WHEN c.status = 'waiting' THEN planned.decision
         WHEN checked.id IS NOT NULL THEN checked
@@ -93,6 +97,6 @@ $$;
 CREATE OR REPLACE FUNCTION meaning_of(reason text) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN (SELECT r.meaning FROM reason r WHERE r.name = $1);
+    RETURN (SELECT r.meaning FROM reason r WHERE r.name = reason);
 END
 $$;

@@ -1,4 +1,5 @@
-CREATE OR REPLACE FUNCTION tidings.why(event bigint, recipient text, app text DEFAULT NULL) RETURNS SETOF tidings.outcome
+CREATE OR REPLACE FUNCTION tidings.why(event bigint, recipient text, app text DEFAULT NULL)
+RETURNS SETOF tidings.outcome
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -8,16 +9,18 @@ DECLARE
 BEGIN
     SELECT * INTO e FROM tidings.event x WHERE x.id = event AND (app IS NULL OR x.app = app);
     IF NOT FOUND THEN
-        PERFORM refuse('not_found', format('there is no event %s', event) || coalesce(' in app "' || left(app, 100) || '"', ''));
+        PERFORM refuse('not_found',
+                       format('there is no event %s', event) || coalesce(' in app "' || left(app, 100) || '"', ''));
     ELSIF name_kind(recipient) = 'address' THEN
         address := checked_address(bare_channel(name), after_colon(name));
         name := bare_channel(name) || ':' || address;
     END IF;
 
     RETURN QUERY
-    SELECT row_number() OVER (ORDER BY n.id), n.recipient, n.channel, tidings.mask_address(n.channel, n.address), n.status,
-           n.reason, meaning_of(n.reason),
-           coalesce((SELECT format('in digest %s, which is %s', d.digest_id, d.digest_status) || coalesce(': ' || d.digest_reason, '')
+    SELECT row_number() OVER (ORDER BY n.id), n.recipient, n.channel,
+           tidings.mask_address(n.channel, n.address), n.status, n.reason, meaning_of(n.reason),
+           coalesce((SELECT format('in digest %s, which is %s', d.digest_id, d.digest_status)
+                                || coalesce(': ' || d.digest_reason, '')
                      FROM tidings.digest_log d WHERE d.id = n.id AND d.digest_id IS NOT NULL),
                     n.detail, 'by provider ' || n.provider),
            coalesce(n.sent_at, CASE WHEN n.status IN ('discarded', 'failed') THEN n.settled_at ELSE n.due_at END)
@@ -31,15 +34,18 @@ BEGIN
 
     -- The event has not been planned, or was stopped before its groups were opened.
     IF e.status <> 'planned' AND is_named(e, name) THEN
-        RETURN NEXT (1, masked_name(name), NULL, NULL, e.status, e.reason, meaning_of(e.reason), e.detail, e.due_at)::tidings.outcome;
+        RETURN NEXT (1, masked_name(name), NULL, NULL, e.status, e.reason, meaning_of(e.reason), e.detail,
+                     e.due_at)::tidings.outcome;
     ELSE
         RETURN NEXT (1, masked_name(name), NULL, NULL, 'not_named', NULL,
-                     'The event did not name this recipient, or a group that they were in.', NULL, NULL)::tidings.outcome;
+                     'The event did not name this recipient, or a group that they were in.', NULL,
+                     NULL)::tidings.outcome;
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.why IS
-    'What became of a past event for one recipient, and why, in the form of explain. due_at is when it was sent or ended, or will next be looked at.';
+    'What became of a past event for one recipient, and why, in the form of explain. '
+    'due_at is when it was sent or ended, or will next be looked at.';
 GRANT EXECUTE ON FUNCTION tidings.why TO tidings_reader, tidings_admin, tidings_api;
 
 -- By the groups as they are now.

@@ -21,7 +21,8 @@ LANGUAGE sql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
                    holder, key_ids[1], w.name, w.key_ids[1]),
             'Give every worker and server the same TIDINGS_SECRET_KEY.'
      FROM live_workers() w, stored_key_ids() stored
-     WHERE w.key_ids[1] <> ALL ($2) AND stored <@ $2 AND stored <@ w.key_ids ORDER BY w.name LIMIT 1)
+     WHERE w.key_ids[1] <> ALL (key_findings.key_ids) AND stored <@ key_findings.key_ids AND stored <@ w.key_ids
+     ORDER BY w.name LIMIT 1)
 $$;
 
 CREATE OR REPLACE FUNCTION health_20_keys(at timestamptz) RETURNS SETOF finding

@@ -1,8 +1,9 @@
 -- The inbox and feeds need no provider. A category of all channels stays within them until someone has a contact.
 CREATE OR REPLACE FUNCTION only_files() RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT coalesce(bool_and(CASE WHEN k.channels IS NULL THEN NOT EXISTS (SELECT FROM contact c WHERE c.status = 'active')
-                                  ELSE (SELECT bool_and(is_pull_channel(name)) FROM unnest(k.channels) name) END), false)
+    SELECT coalesce(
+        bool_and(CASE WHEN k.channels IS NULL THEN NOT EXISTS (SELECT FROM contact c WHERE c.status = 'active')
+                      ELSE (SELECT bool_and(is_pull_channel(name)) FROM unnest(k.channels) name) END), false)
            AND NOT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider')
     FROM category k WHERE NOT k.is_system
 $$;
@@ -31,7 +32,8 @@ CREATE OR REPLACE FUNCTION health_40_providers(at timestamptz) RETURNS SETOF fin
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'degraded'::health_status, 'breaker_open', p.name::text,
            format('Provider %s (%s) keeps failing, and is passed over until a call works again.', p.name, p.channel),
-           format('Run `tidings provider probe %s`, and read its latest attempts. Changing its settings ends the pause.', p.name)
+           format('Run `tidings provider probe %s`, and read its latest attempts. '
+                  'Changing its settings ends the pause.', p.name)
     FROM provider p JOIN breaker b ON (b.host, b.provider_id, b.revision) = (0, p.id, p.revision)
     WHERE p.enabled AND b.open_until IS NOT NULL AND b.forget_at > at
     UNION ALL
@@ -40,7 +42,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
            'Raise a daily_limit or add a provider. Otherwise they go when the day ends.'
     FROM waiting_line l WHERE l.reason = 'quota_exhausted' GROUP BY (l.routing_key).channel
     UNION ALL
-    SELECT CASE WHEN EXISTS (SELECT FROM live_workers() l WHERE l.serves <> '{}') THEN 'degraded' ELSE 'down' END::health_status,
+    SELECT CASE WHEN EXISTS (SELECT FROM live_workers() l WHERE l.serves <> '{}') THEN 'degraded'
+                ELSE 'down' END::health_status,
            'worker_unequipped', lack.key,
            format('Worker %s cannot use provider %s: %s.', min(w.name), lack.key, min(lack.value)),
            'Give every worker the same variables and extras, and restart it.'

@@ -4,16 +4,19 @@ CREATE OR REPLACE FUNCTION tidings.heartbeat(
 ) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO worker (name, version, key_ids, serves, cannot_serve, failing_steps, started_at, seen_at)
-    VALUES ($1, $2, $3, $4, $5, $6, clock(), clock())
+    VALUES (heartbeat.worker, heartbeat.version, heartbeat.key_ids, heartbeat.serves, heartbeat.cannot_serve,
+            heartbeat.failing_steps, clock(), clock())
     ON CONFLICT (name) DO UPDATE
-        SET version = $2, key_ids = $3, serves = $4, cannot_serve = $5, failing_steps = $6, seen_at = clock()
+        SET version = heartbeat.version, key_ids = heartbeat.key_ids, serves = heartbeat.serves,
+            cannot_serve = heartbeat.cannot_serve, failing_steps = heartbeat.failing_steps, seen_at = clock()
 $$;
 COMMENT ON FUNCTION tidings.heartbeat IS
-    'Records that a worker is alive, with the ids of its keys and the providers that it can and cannot serve. It counts for 30 seconds.';
+    'Records that a worker is alive, with the ids of its keys and the providers that it can and cannot serve. '
+    'It counts for 30 seconds.';
 
 CREATE OR REPLACE FUNCTION tidings.sign_off(worker text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ DELETE FROM worker w WHERE w.name = $1 $$;
+AS $$ DELETE FROM worker w WHERE w.name = sign_off.worker $$;
 COMMENT ON FUNCTION tidings.sign_off IS 'Records that a worker has stopped on purpose.';
 GRANT EXECUTE ON FUNCTION tidings.heartbeat, tidings.sign_off TO tidings_worker;
 

@@ -10,12 +10,13 @@ LEFT JOIN tidings.event e ON e.id = n.event_id
 LEFT JOIN stored_text x ON x.id = n.text_id
 LEFT JOIN template t ON t.id = n.template_id;
 COMMENT ON VIEW tidings.notification_log IS
-    'One row for each recipient and contact of each event: what became of it, why, and the text sent. status: queued, waiting, sent, delivered, digested, discarded or failed.';
+    'One row for each recipient and contact of each event: what became of it, why, and the text sent. '
+    'status: queued, waiting, sent, delivered, digested, discarded or failed.';
 
 CREATE OR REPLACE VIEW tidings.event_log AS
 SELECT e.id, e.app, e.type, e.category, e.data, e.status, e.reason, e.detail, e.idempotency_key, e.dedup_key, e.state,
-       e.urgency, e.trace_id, e.link, e.attachments, e.campaign_id, e.sent_by, e.created_at, e.send_at, e.due_at, e.expires_at,
-       e.cancelled_at
+       e.urgency, e.trace_id, e.link, e.attachments, e.campaign_id, e.sent_by, e.created_at, e.send_at, e.due_at,
+       e.expires_at, e.cancelled_at
 FROM tidings.event e;
 COMMENT ON VIEW tidings.event_log IS
     'Accepted events, with secrets masked. status: pending, waiting, planning, planned, discarded or failed.';
@@ -23,15 +24,17 @@ COMMENT ON VIEW tidings.event_log IS
 GRANT SELECT ON tidings.notification_log, tidings.event_log TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.notifications(
-    app text, recipient text DEFAULT NULL, category text DEFAULT NULL, status text DEFAULT NULL, channel text DEFAULT NULL,
-    event_id bigint DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100, type text DEFAULT NULL,
-    trace_id text DEFAULT NULL
+    app text, recipient text DEFAULT NULL, category text DEFAULT NULL, status text DEFAULT NULL,
+    channel text DEFAULT NULL, event_id bigint DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100,
+    type text DEFAULT NULL, trace_id text DEFAULT NULL
 ) RETURNS SETOF tidings.notification_log
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
+SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_variable
 BEGIN
     PERFORM require_app(app), require_page_size(max);
-    PERFORM require_one_of('status', status, '{queued,waiting,sent,delivered,digested,discarded,failed}') WHERE status IS NOT NULL;
+    PERFORM require_one_of('status', status, '{queued,waiting,sent,delivered,digested,discarded,failed}')
+    WHERE status IS NOT NULL;
     RETURN QUERY
     SELECT l.* FROM tidings.notification_log l
     WHERE l.app = app AND hashtext(l.app) = hashtext(app) AND (before IS NULL OR l.id < before)
@@ -42,5 +45,6 @@ BEGIN
     ORDER BY l.id DESC LIMIT max;
 END
 $$;
-COMMENT ON FUNCTION tidings.notifications IS 'A page of an app''s notification log, newest first. For the next page, give the last id as before.';
+COMMENT ON FUNCTION tidings.notifications IS
+    'A page of an app''s notification log, newest first. For the next page, give the last id as before.';
 GRANT EXECUTE ON FUNCTION tidings.notifications TO tidings_reader, tidings_admin, tidings_api;

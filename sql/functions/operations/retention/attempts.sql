@@ -23,8 +23,9 @@ $$;
 -- A failed notification may yet be replayed, so it stays on the list for as long as it is kept.
 CREATE OR REPLACE FUNCTION clean_45_remove_attempts(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
-    due bigint[] := ARRAY(SELECT x.notification_id FROM expiring_attempts x WHERE x.look_at <= $1
+    due bigint[] := ARRAY(SELECT x.notification_id FROM expiring_attempts x WHERE x.look_at <= at
                           ORDER BY x.look_at LIMIT cleaning_batch());
 BEGIN
     DELETE FROM expiring_attempts x WHERE x.notification_id = ANY (due);
@@ -32,10 +33,10 @@ BEGIN
         SELECT n.id, n.status, r.keep, n.settled_at + r.keep AS expires_at
         FROM notification n JOIN attempt_retention r USING (app, channel) WHERE n.id = ANY (due)),
     removed AS (
-        DELETE FROM attempt a WHERE a.notification_id = ANY (ARRAY(SELECT j.id FROM judged j WHERE j.expires_at <= $1)))
+        DELETE FROM attempt a WHERE a.notification_id = ANY (ARRAY(SELECT j.id FROM judged j WHERE j.expires_at <= at)))
     INSERT INTO expiring_attempts (notification_id, look_at)
-    SELECT j.id, CASE WHEN j.expires_at > $1 THEN j.expires_at ELSE $1 + j.keep END
-    FROM judged j WHERE (j.expires_at <= $1) IS NOT TRUE OR j.status = 'failed';
+    SELECT j.id, CASE WHEN j.expires_at > at THEN j.expires_at ELSE at + j.keep END
+    FROM judged j WHERE (j.expires_at <= at) IS NOT TRUE OR j.status = 'failed';
     RETURN cardinality(due) = cleaning_batch();
 END
 $$;

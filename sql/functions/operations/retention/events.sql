@@ -10,7 +10,8 @@ BEGIN
     IF EXISTS (SELECT FROM expiring_event x WHERE x.cleared_before IS NULL AND x.look_at <= at) THEN
         RETURN true;
     END IF;
-    FOR alike IN SELECT kept_for(a.name) AS keep, array_agg(a.name::text ORDER BY a.name) AS apps FROM app a GROUP BY 1 LOOP
+    FOR alike IN SELECT kept_for(a.name) AS keep, array_agg(a.name::text ORDER BY a.name) AS apps
+                 FROM app a GROUP BY 1 LOOP
         ids := sweep_on('tidings.event', 'created_at', alike.keep, alike.apps, at);
         INSERT INTO expiring_event (event_id, look_at)
         SELECT e.id, at FROM tidings.event e WHERE e.id = ANY (ids) AND e.app = ANY (alike.apps)
@@ -56,18 +57,21 @@ $$;
 -- begun, and is not yet committed.
 CREATE OR REPLACE FUNCTION lock_failures(event_id bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     failures bigint[] := ARRAY(
         SELECT DISTINCT CASE WHEN n.status = 'failed' THEN n.id
                              ELSE (SELECT i.digest_id FROM digest_item i WHERE i.notification_id = n.id) END
         FROM notification n
-        WHERE n.event_id = $1 AND CASE WHEN n.status = 'digested' THEN is_in_failed_digest(n.id) ELSE n.status = 'failed' END);
+        WHERE n.event_id = event_id
+          AND CASE WHEN n.status = 'digested' THEN is_in_failed_digest(n.id) ELSE n.status = 'failed' END);
 BEGIN
     IF failures = '{}' THEN
         RETURN true;
     END IF;
     RETURN cardinality(failures)
-           = (SELECT count(*) FROM (SELECT FROM notification n WHERE n.id = ANY (failures) FOR UPDATE SKIP LOCKED) held);
+           = (SELECT count(*)
+              FROM (SELECT FROM notification n WHERE n.id = ANY (failures) FOR UPDATE SKIP LOCKED) held);
 END
 $$;
 
@@ -143,7 +147,8 @@ BEGIN
     END IF;
     ids := ARRAY(SELECT n.id FROM expiring_event x,
                  LATERAL (SELECT own.id FROM notification own
-                          WHERE own.event_id = x.event_id AND own.settled_at < x.cleared_before FOR UPDATE SKIP LOCKED) n
+                          WHERE own.event_id = x.event_id AND own.settled_at < x.cleared_before
+                          FOR UPDATE SKIP LOCKED) n
                  WHERE x.cleared_before IS NOT NULL LIMIT 2 * cleaning_batch());
     DELETE FROM notification n WHERE n.id = ANY (ids);
     DELETE FROM attempt a WHERE a.notification_id = ANY (ids);

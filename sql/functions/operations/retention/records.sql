@@ -9,11 +9,12 @@ $$;
 
 CREATE OR REPLACE FUNCTION clean_50_audit(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     ids bigint[] := sweep_on('audit', 'at', records_kept_for(), '{}', at);
 BEGIN
     DELETE FROM audit a WHERE a.id = ANY (ARRAY(
-        SELECT x.id FROM audit x WHERE x.id = ANY (ids) AND x.at < $1 - records_kept_for() AND NOT is_consent_record(x)
+        SELECT x.id FROM audit x WHERE x.id = ANY (ids) AND x.at < at - records_kept_for() AND NOT is_consent_record(x)
         FOR UPDATE SKIP LOCKED));
     RETURN cardinality(ids) = cleaning_batch();
 END

@@ -15,9 +15,11 @@ BEGIN
     -- It stops at the first young row. One from the future, after the clock was set back, must not hold it up.
     EXECUTE format('WITH ahead AS (SELECT id, %I AS made FROM %s WHERE id > $1 ORDER BY id LIMIT $2)
                     SELECT array_agg(id ORDER BY id) FROM ahead
-                    WHERE (id >= (SELECT min(id) FROM ahead WHERE made BETWEEN $3 AND $4)) IS NOT TRUE', time_column, source)
+                    WHERE (id >= (SELECT min(id) FROM ahead WHERE made BETWEEN $3 AND $4)) IS NOT TRUE',
+                   time_column, source)
     INTO ids USING coalesce(passed, 0), cleaning_batch(), at - keep, at + interval '1 day';
-    INSERT INTO sweep (name, after_id, started_at, walked_at) VALUES (walk, coalesce(ids[cardinality(ids)], passed, 0), at, at)
+    INSERT INTO sweep (name, after_id, started_at, walked_at)
+    VALUES (walk, coalesce(ids[cardinality(ids)], passed, 0), at, at)
     ON CONFLICT (name) DO UPDATE SET after_id = excluded.after_id, walked_at = excluded.walked_at;
     RETURN coalesce(ids, '{}');
 END

@@ -4,7 +4,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     SELECT e.app, e.type, count(*), count(*) FILTER (WHERE e.status = 'waiting')
     FROM tidings.event e
     WHERE e.id > (SELECT recent_events_start()) AND e.created_at > clock() - interval '15 minutes'
-      AND ($1 IS NULL OR e.app = $1) AND e.type NOT LIKE 'tidings.%'
+      AND (busiest_types.app IS NULL OR e.app = busiest_types.app) AND e.type NOT LIKE 'tidings.%'
     GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 6
 $$;
 COMMENT ON FUNCTION tidings.busiest_types IS

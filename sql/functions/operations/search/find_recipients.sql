@@ -9,5 +9,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     JOIN recipient r USING (id) JOIN app a ON a.directory = r.directory
     ORDER BY 1, 2 LIMIT 20
 $$;
-COMMENT ON FUNCTION tidings.find_recipients IS 'Up to 20 recipients, in any app, who have this id or a contact with this address.';
+COMMENT ON FUNCTION tidings.find_recipients IS
+    'Up to 20 recipients, in any app, who have this id or a contact with this address.';
 GRANT EXECUTE ON FUNCTION tidings.find_recipients TO tidings_admin, tidings_api;

@@ -24,7 +24,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.search_notifications IS
-    'Notifications of any app, newest first. query is a recipient, or an event''s id, idempotency key, dedup key or trace id.';
+    'Notifications of any app, newest first. query is a recipient, or an event''s id, idempotency key, dedup '
+    'key or trace id.';
 
 CREATE OR REPLACE FUNCTION tidings.search_events(
     query text DEFAULT NULL, app text DEFAULT NULL, status text DEFAULT NULL, type text DEFAULT NULL,
@@ -40,13 +41,15 @@ BEGIN
     PERFORM require_page_size(max);
     RETURN QUERY
     SELECT l.* FROM tidings.event_log l
-    WHERE (query IS NULL OR l.id = ANY (events)) AND (app IS NULL OR l.app = app) AND (status IS NULL OR l.status = status)
+    WHERE (query IS NULL OR l.id = ANY (events)) AND (app IS NULL OR l.app = app)
+      AND (status IS NULL OR l.status = status)
       AND (type IS NULL OR l.type = type) AND (before IS NULL OR l.id < before)
     ORDER BY l.id DESC LIMIT max;
 END
 $$;
 COMMENT ON FUNCTION tidings.search_events IS
-    'Events of any app, newest first. query is an id, idempotency key, dedup key or trace id, or a recipient for whom an event has not got past the gates.';
+    'Events of any app, newest first. query is an id, idempotency key, dedup key or trace id, or a recipient for whom '
+    'an event has not got past the gates.';
 
 CREATE OR REPLACE FUNCTION tidings.search_audit(
     app text DEFAULT NULL, actor text DEFAULT NULL, action text DEFAULT NULL, before bigint DEFAULT NULL,
@@ -64,7 +67,8 @@ BEGIN
     ORDER BY l.id DESC LIMIT max;
 END
 $$;
-COMMENT ON FUNCTION tidings.search_audit IS 'The audit trail, newest first. action matches by its start, so provider finds provider.changed.';
+COMMENT ON FUNCTION tidings.search_audit IS
+    'The audit trail, newest first. action matches by its start, so provider finds provider.changed.';
 
 GRANT EXECUTE ON FUNCTION tidings.search_notifications, tidings.search_events, tidings.search_audit
     TO tidings_reader, tidings_admin, tidings_api;

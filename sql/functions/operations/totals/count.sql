@@ -10,7 +10,8 @@ BEGIN
     INSERT INTO total_change (at, app, category, channel, provider, measure, reason, band, count, latency)
     SELECT coalesce(n.sent_at, n.settled_at), n.app, n.category, n.channel, n.provider, n.status, n.reason,
            width_bucket(latency, latency_bounds()), count(*), sum(latency)
-    FROM new_rows n, LATERAL (SELECT CASE WHEN n.status = 'sent' THEN greatest(n.sent_at - n.due_at, '0') END) l (latency)
+    FROM new_rows n,
+         LATERAL (SELECT CASE WHEN n.status = 'sent' THEN greatest(n.sent_at - n.due_at, '0') END) l (latency)
     WHERE n.settled_at IS NOT NULL
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8;
     RETURN NULL;
@@ -39,7 +40,7 @@ CREATE OR REPLACE FUNCTION settle_25_count_calls(settlements settlement[], at ti
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     INSERT INTO total_change (at, app, category, channel, provider, measure, reason, count)
-    SELECT $2, n.app, n.category, n.channel, s.provider,
+    SELECT at, n.app, n.category, n.channel, s.provider,
            CASE s.verdict WHEN 'ok' THEN 'fallback' ELSE 'failed_call' END, v.error_class, count(*)
     FROM unnest(settlements) s,
     LATERAL (SELECT error_class FROM verdict WHERE name = s.verdict AND result IS NOT NULL OFFSET 0) v,

@@ -1,7 +1,8 @@
 -- The totals that a change adds to.
 CREATE OR REPLACE FUNCTION totals_of(c total_change) RETURNS SETOF total
 LANGUAGE sql STABLE AS $$
-    SELECT p.period, p.starts_at, c.app, p.category, c.channel, c.provider, c.measure, c.reason, c.band, c.count, c.latency
+    SELECT p.period, p.starts_at, c.app, p.category, c.channel, c.provider, c.measure, c.reason, c.band,
+           c.count, c.latency
     FROM (VALUES ('minute', date_trunc('minute', c.at, 'UTC'), c.category),
                  ('hour', date_trunc('hour', c.at, 'UTC'), c.category),
                  ('day', date_trunc('day', c.at, 'UTC'), c.category),
@@ -12,10 +13,13 @@ $$;
 -- Exact at any moment, since it includes what no tick has folded yet.
 CREATE OR REPLACE FUNCTION totals_between(period text, since timestamptz, until timestamptz) RETURNS SETOF total
 LANGUAGE sql STABLE AS $$
-    SELECT * FROM tidings_private.total t WHERE t.period = $1 AND t.starts_at >= $2 AND t.starts_at < $3
+    SELECT * FROM tidings_private.total t
+    WHERE t.period = totals_between.period AND t.starts_at >= totals_between.since
+      AND t.starts_at < totals_between.until
     UNION ALL
     SELECT t.* FROM tidings_private.total_change c, tidings_private.totals_of(c) t
-    WHERE t.period = $1 AND t.starts_at >= $2 AND t.starts_at < $3
+    WHERE t.period = totals_between.period AND t.starts_at >= totals_between.since
+      AND t.starts_at < totals_between.until
 $$;
 
 CREATE OR REPLACE FUNCTION tick_91_fold_totals(at timestamptz) RETURNS boolean
@@ -48,4 +52,5 @@ $$;
 
 CREATE OR REPLACE FUNCTION totals_kept_for(period text) RETURNS interval
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT CASE period WHEN 'minute' THEN interval '6 hours' WHEN 'hour' THEN '35 days' WHEN 'day' THEN '800 days' END $$;
+AS $$ SELECT CASE period WHEN 'minute' THEN interval '6 hours'
+                         WHEN 'hour' THEN '35 days' WHEN 'day' THEN '800 days' END $$;

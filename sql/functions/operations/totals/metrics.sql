@@ -24,7 +24,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                     FROM counters() t WHERE t.band IS NOT NULL GROUP BY 1, 2)
     SELECT 'latency_seconds', s.suffix, s.labels, s.value
     FROM (SELECT b.channel, le.place, '_bucket',
-                 jsonb_build_object('channel', b.channel, 'le', coalesce(extract(epoch FROM le.bound)::float8::text, '+Inf')),
+                 jsonb_build_object('channel', b.channel,
+                                    'le', coalesce(extract(epoch FROM le.bound)::float8::text, '+Inf')),
                  coalesce(sum(b.count) FILTER (WHERE b.band < le.place), 0)
           FROM banded b, unnest(array_append(latency_bounds(), NULL)) WITH ORDINALITY le (bound, place)
           GROUP BY b.channel, le.place, le.bound
@@ -84,5 +85,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
           UNION ALL SELECT * FROM state_samples() WITH ORDINALITY) s USING (family)
     GROUP BY 1, 2, 3 ORDER BY 1
 $$;
-COMMENT ON FUNCTION tidings.metrics IS 'What /metrics shows: a row for each family, with samples of {suffix, labels, value}.';
+COMMENT ON FUNCTION tidings.metrics IS
+    'What /metrics shows: a row for each family, with samples of {suffix, labels, value}.';
 GRANT EXECUTE ON FUNCTION tidings.metrics TO tidings_reader, tidings_admin, tidings_api;

@@ -11,7 +11,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.queues()
 RETURNS TABLE (stage text, channel text, priority text, length bigint, oldest_seconds double precision)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off SET enable_seqscan = off AS $$
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off SET enable_seqscan = off
+AS $$
     SELECT q.stage, q.channel, q.lane::text, coalesce(m.length, 0), greatest(extract(epoch FROM m.age), 0)
     FROM (SELECT stage, NULL, p, format('tidings_%s_%s', stage, p)
           FROM unnest('{plan,file}'::text[]) stage, unnest(enum_range(NULL::lane)) p
@@ -27,7 +28,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     FROM unnest(enum_range(NULL::lane)) p
 $$;
 COMMENT ON FUNCTION tidings.queues IS
-    'What is due and not done, for each stage: plan, send, file (inbox and RSS, in batches) and release (waits that are over). length is an upper bound. Costs the same for any backlog.';
+    'What is due and not done, for each stage: plan, send, file (inbox and RSS, in batches) and release (waits that '
+    'are over). length is an upper bound. Costs the same for any backlog.';
 
 CREATE OR REPLACE FUNCTION tick_02_note_queue_age(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -48,9 +50,11 @@ CREATE OR REPLACE FUNCTION tidings.queue_ages(
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_one_of('period', period, '{minute,hour,day}');
     SELECT p.starts_at, p.seconds FROM queue_peak p
-    WHERE p.period = $1 AND p.starts_at >= first_period($1, since) AND p.starts_at < coalesce(until, 'infinity')
+    WHERE p.period = queue_ages.period AND p.starts_at >= first_period(queue_ages.period, since)
+      AND p.starts_at < coalesce(until, 'infinity')
     ORDER BY p.starts_at;
 $$;
 COMMENT ON FUNCTION tidings.queue_ages IS
-    'The greatest age of the oldest due message in each minute, hour or day. Workers look every 15 seconds, so a period without one has no row.';
+    'The greatest age of the oldest due message in each minute, hour or day. '
+    'Workers look every 15 seconds, so a period without one has no row.';
 GRANT EXECUTE ON FUNCTION tidings.queues, tidings.queue_ages TO tidings_reader, tidings_admin, tidings_api;

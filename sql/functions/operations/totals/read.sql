@@ -3,7 +3,8 @@ CREATE OR REPLACE FUNCTION first_period(period text, since timestamptz) RETURNS 
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
     SELECT require_one_of('period', period, '{minute,hour,day}');
     SELECT date_trunc(period, greatest(
-        coalesce(since, clock() - CASE period WHEN 'minute' THEN interval '59 min' WHEN 'hour' THEN '23 h' ELSE '29 d' END),
+        coalesce(since,
+                 clock() - CASE period WHEN 'minute' THEN interval '59 min' WHEN 'hour' THEN '23 h' ELSE '29 d' END),
         clock() - totals_kept_for(period) + ('1 ' || period)::interval));
 $$;
 
@@ -29,7 +30,7 @@ CREATE OR REPLACE FUNCTION tidings.totals(
     mean_latency double precision, p95_latency double precision)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
     SELECT require_one_of('grouping', name, '{time,app,category,channel,provider,reason}') FROM unnest(per) name;
-    SELECT require_app($5) WHERE $5 IS NOT NULL;
+    SELECT require_app(app) WHERE app IS NOT NULL;
     SELECT CASE WHEN 'time' = ANY (per) THEN t.starts_at END,
            CASE WHEN 'app' = ANY (per) THEN t.app END,
            CASE WHEN 'category' = ANY (per) THEN t.category END,
@@ -44,14 +45,19 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
            coalesce(sum(t.count) FILTER (WHERE t.band IS NOT NULL), 0),
            coalesce(sum(t.count) FILTER (WHERE t.measure = 'fallback'), 0),
            coalesce(sum(t.count) FILTER (WHERE t.measure = 'failed_call'), 0),
-           coalesce(sum(t.count) FILTER (WHERE t.measure = 'fallback'), 0) / sum(t.count) FILTER (WHERE t.band IS NOT NULL),
+           coalesce(sum(t.count) FILTER (WHERE t.measure = 'fallback'),
+                    0) / sum(t.count) FILTER (WHERE t.band IS NOT NULL),
            extract(epoch FROM sum(t.latency)) / sum(t.count) FILTER (WHERE t.band IS NOT NULL),
            latency_within(0.95, array_agg(t.band), array_agg(t.count), array_agg(t.latency))
-    FROM totals_between($1, (SELECT first_period($1, since)), coalesce(until, 'infinity')) t
-    WHERE ($5 IS NULL OR t.app = $5) AND ($6 IS NULL OR t.category = $6)
-      AND ($7 IS NULL OR t.channel = $7) AND ($8 IS NULL OR t.provider = $8)
+    FROM totals_between(totals.period, (SELECT first_period(totals.period, since)), coalesce(until, 'infinity')) t
+    WHERE (totals.app IS NULL OR t.app = totals.app) AND (totals.category IS NULL OR t.category = totals.category)
+      AND (totals.channel IS NULL OR t.channel = totals.channel)
+      AND (totals.provider IS NULL OR t.provider = totals.provider)
     GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6;
 $$;
 COMMENT ON FUNCTION tidings.totals IS
-    'Outcomes by minute (kept 6 hours), hour (35 days) or day (800 days), in UTC; by default the last 60, 24 or 30. per: any of time, app, category, channel, provider and reason. sent includes delivered. taken counts what providers took, even if it bounced later, and is the base of fallback_rate. Latency is in seconds, from due to taken.';
+    'Outcomes by minute (kept 6 hours), hour (35 days) or day (800 days), in UTC; by default the last 60, 24 or 30. '
+    'per: any of time, app, category, channel, provider and reason. sent includes delivered. '
+    'taken counts what providers took, even if it bounced later, and is the base of fallback_rate. '
+    'Latency is in seconds, from due to taken.';
 GRANT EXECUTE ON FUNCTION tidings.totals TO tidings_reader, tidings_admin, tidings_api;

@@ -7,9 +7,11 @@ DECLARE
 BEGIN
     IF NOT (pg_has_role(NEW.sent_by, current_user, 'USAGE') OR pg_has_role(NEW.sent_by, 'tidings_api', 'USAGE')
             OR pg_has_role(NEW.sent_by, 'tidings_admin', 'USAGE')) THEN
-        PERFORM FROM producer p WHERE p.app = NEW.app AND pg_has_role(NEW.sent_by, to_regrole(quote_ident(p.role))::oid, 'USAGE');
+        PERFORM FROM producer p
+        WHERE p.app = NEW.app AND pg_has_role(NEW.sent_by, to_regrole(quote_ident(p.role))::oid, 'USAGE');
         IF NOT FOUND THEN
-            PERFORM refuse('forbidden', format('role "%s" may not send events for app "%s"', NEW.sent_by, left(NEW.app, 100)),
+            PERFORM refuse('forbidden',
+                           format('role "%s" may not send events for app "%s"', NEW.sent_by, left(NEW.app, 100)),
                            'An administrator allows it with tidings.grant_producer(app, role).');
         END IF;
     END IF;
@@ -35,7 +37,8 @@ BEGIN
     NEW.has_secrets := rule.secrets <> '{}';
     NEW.priority := CASE
         WHEN rule.class = 'promotional' THEN 'bulk'
-        WHEN rule.class = 'transactional' OR coalesce(NEW.urgency, rule.urgency) IN ('urgent', 'critical') THEN 'express'
+        WHEN rule.class = 'transactional' OR coalesce(NEW.urgency, rule.urgency) IN ('urgent', 'critical')
+            THEN 'express'
         ELSE 'standard' END::lane;
     IF rule.class = 'promotional' OR NEW.campaign_id IS NOT NULL THEN
         PERFORM require_campaign_chunk(NEW);
@@ -48,7 +51,8 @@ BEGIN
                                ELSE checked_recipients(NEW, rule.recipients) END;
     END IF;
     IF num_nonnulls(NEW.idempotency_key, NEW.dedup_key, NEW.state, NEW.urgency, NEW.mode, NEW.relation, NEW.send_at,
-                    NEW.expires_at, NEW.trace_id, NEW.link, NEW.exclude, NEW.scope, NEW.thread_key, NEW.reply_to) > 0 THEN
+                    NEW.expires_at, NEW.trace_id, NEW.link, NEW.exclude, NEW.scope, NEW.thread_key,
+                    NEW.reply_to) > 0 THEN
         PERFORM check_options(NEW);
     END IF;
     IF NEW.expires_at IS NULL AND (NEW.has_secrets OR rule.expires_after IS NOT NULL) THEN
@@ -58,7 +62,8 @@ BEGIN
         NEW.data := keep_secrets_apart(NEW, rule.secrets);
     END IF;
     IF NEW.attachments IS NOT NULL THEN
-        SELECT s.listing, s.bytes INTO NEW.attachments, attached_bytes FROM store_attachments(NEW.id, NEW.attachments) s;
+        SELECT s.listing, s.bytes INTO NEW.attachments, attached_bytes
+        FROM store_attachments(NEW.id, NEW.attachments) s;
         NEW.payload_bytes := NEW.payload_bytes + attached_bytes;
     END IF;
 

@@ -11,7 +11,10 @@ BEGIN
         ('id', 'Set by the hub. tidings.send returns it.'),
         ('app', 'The app that sends.'),
         ('type', 'One of the app''s event types.'),
-        ('recipients', 'Up to 10,000 of: an id, user:ID, group:NAME, subscribers:, or in a transactional category email:ADDRESS, sms:NUMBER or voice:NUMBER. Left out or null: the event type''s. If it has none, only an event that leaves them out goes to a public feed.'),
+        ('recipients',
+         'Up to 10,000 of: an id, user:ID, group:NAME, subscribers:, or in a transactional category email:ADDRESS, '
+         'sms:NUMBER or voice:NUMBER. Left out or null: the event type''s. '
+         'If it has none, only an event that leaves them out goes to a public feed.'),
         ('data', 'A JSON object of at most 256 KB and 32 levels: the template''s variables.'),
         ('idempotency_key', 'A later event of the app with the same key sends nothing and is recorded as duplicate.'),
         ('dedup_key', 'Names the thing that the event is about. Events that share it are planned in order.'),

@@ -17,8 +17,10 @@ BEGIN
         file := files -> (place - 1);
         content_type := coalesce(file ->> 'content_type', 'application/octet-stream');
         IF coalesce(file ->> 'filename', '') !~ '^[^[:cntrl:]]{1,200}$' THEN
-            PERFORM refuse('invalid', format('attachment %s needs a filename of 1 to 200 characters on one line', place));
-        ELSIF content_type !~ '^[A-Za-z0-9.+-]{1,60}/[A-Za-z0-9.+_-]{1,120}(; ?[a-z]{1,20}=[A-Za-z0-9_-]{1,40}){0,3}$' THEN
+            PERFORM refuse('invalid',
+                           format('attachment %s needs a filename of 1 to 200 characters on one line', place));
+        ELSIF content_type !~ '^[A-Za-z0-9.+-]{1,60}/[A-Za-z0-9.+_-]{1,120}(; '
+                              '?[a-z]{1,20}=[A-Za-z0-9_-]{1,40}){0,3}$' THEN
             PERFORM refuse('invalid', format('attachment %s needs a content_type such as application/pdf', place));
         ELSIF jsonb_typeof(file -> 'content') IS DISTINCT FROM 'string' THEN
             PERFORM refuse('invalid', format('attachment %s needs its content, in base64', place));
@@ -31,7 +33,8 @@ BEGIN
         INSERT INTO attachment (event_id, position, filename, content_type, content)
         VALUES (event_id, place, file ->> 'filename', content_type, content);
         listing := coalesce(listing, '[]')
-            || jsonb_build_object('filename', file ->> 'filename', 'content_type', content_type, 'bytes', length(content));
+            || jsonb_build_object('filename', file ->> 'filename', 'content_type', content_type,
+                                  'bytes', length(content));
     END LOOP;
 END
 $$;

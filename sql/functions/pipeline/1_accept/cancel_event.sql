@@ -31,5 +31,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.cancel_event IS
-    'Stops whatever of an event has not gone out, and returns how many notifications that was, or recipients where it is not yet planned. A call already in progress completes, but is not retried.';
+    'Stops whatever of an event has not gone out, and returns how many notifications that was, or recipients where it '
+    'is not yet planned. A call already in progress completes, but is not retried.';
 GRANT EXECUTE ON FUNCTION tidings.cancel_event TO tidings_admin, tidings_api;

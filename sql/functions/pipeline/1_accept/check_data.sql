@@ -5,7 +5,8 @@ DECLARE
     key text;
 BEGIN
     IF jsonb_typeof(data) <> 'object' THEN
-        PERFORM tidings_private.refuse('invalid', format('data must be a JSON object, not a JSON %s', jsonb_typeof(data)));
+        PERFORM tidings_private.refuse('invalid',
+                                       format('data must be a JSON object, not a JSON %s', jsonb_typeof(data)));
     ELSIF bytes > 262144 THEN
         PERFORM tidings_private.refuse('too_large', format('data is %s bytes; the limit is 262144', bytes),
                                        'Send a link, or put files under attachments.');
@@ -15,7 +16,8 @@ BEGIN
     FOREACH key IN ARRAY required_keys LOOP
         IF coalesce(data -> key, 'null') = 'null' THEN
             PERFORM tidings_private.refuse('missing_key', format('data lacks the required key "%s"', key),
-                                           format('This event type requires: %s.', array_to_string(required_keys, ', ')));
+                                           format('This event type requires: %s.',
+                                                  array_to_string(required_keys, ', ')));
         END IF;
     END LOOP;
     RETURN bytes;

@@ -7,7 +7,8 @@ BEGIN
                        'Put them in a group, which has no limit, and name group:NAME.');
     END IF;
     IF EXISTS (SELECT FROM unnest(names) name
-               WHERE name IS NULL OR name IN ('', 'user:', 'group:') OR bare_channel(name) IS NULL AND length(name) > 205) THEN
+               WHERE name IS NULL OR name IN ('', 'user:', 'group:') OR bare_channel(name) IS NULL
+                 AND length(name) > 205) THEN
         PERFORM refuse('invalid', 'a recipient is null, empty or longer than 200 characters');
     END IF;
     RETURN ARRAY(
@@ -32,7 +33,8 @@ BEGIN
                               'or its category a public_feed.',
                               event.type));
     END IF;
-    PERFORM refuse('invalid', format('event type "%s" cannot be sent to a bare %s address', event.type, bare_channel(name)),
+    PERFORM refuse('invalid',
+                   format('event type "%s" cannot be sent to a bare %s address', event.type, bare_channel(name)),
                    'Name a recipient, who can say no, or list the address under the event type''s recipients.')
     FROM unnest(names) name
     WHERE bare_channel(name) IS NOT NULL AND name <> ALL (configured)

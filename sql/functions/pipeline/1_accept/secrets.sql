@@ -6,7 +6,8 @@ DECLARE
     masks jsonb;
 BEGIN
     IF cardinality(event.recipients) <> 1 OR event.recipients[1] ~ '^(group|subscribers):' THEN
-        PERFORM refuse('invalid', format('event type "%s" has secrets, so it goes to exactly one recipient', event.type));
+        PERFORM refuse('invalid',
+                       format('event type "%s" has secrets, so it goes to exactly one recipient', event.type));
     END IF;
     SELECT jsonb_object_agg(key, event.data -> key), jsonb_object_agg(key, '******') INTO secrets, masks
     FROM unnest(keys) key WHERE event.data ? key;

@@ -23,11 +23,11 @@ AS $$ SELECT array_to_string(names, ' ') LIKE ANY ('{%group:%,%subscribers:%}') 
 -- One name as it stands: a set is not opened.
 CREATE OR REPLACE FUNCTION target_named(app text, name text) RETURNS SETOF target
 LANGUAGE sql STABLE ROWS 1 AS $$
-    SELECT tidings_private.name_kind($2), tidings_private.without_user_prefix($2),
-           CASE WHEN tidings_private.name_kind($2) = 'user' THEN (
+    SELECT tidings_private.name_kind(target_named.name), tidings_private.without_user_prefix(target_named.name),
+           CASE WHEN tidings_private.name_kind(target_named.name) = 'user' THEN (
                SELECT r.id FROM tidings_private.recipient r
-               WHERE r.external_id = tidings_private.without_user_prefix($2)
-                 AND r.directory = (SELECT a.directory FROM tidings_private.app a WHERE a.name = $1)) END
+               WHERE r.external_id = tidings_private.without_user_prefix(target_named.name)
+                 AND r.directory = (SELECT a.directory FROM tidings_private.app a WHERE a.name = target_named.app)) END
 $$;
 
 -- The recipients in the set that a name stands for, a subscriber once for each of their subscriptions.
@@ -35,21 +35,23 @@ $$;
 CREATE OR REPLACE FUNCTION members_named(app text, category text, name text) RETURNS TABLE (recipient_id bigint)
 LANGUAGE sql STABLE AS $$
     SELECT m.recipient_id FROM tidings_private.member m
-    WHERE starts_with($3, 'group:') AND m.app = $1 AND m.group_name = substr($3, 7)
+    WHERE starts_with(members_named.name, 'group:') AND m.app = members_named.app
+      AND m.group_name = substr(members_named.name, 7)
     UNION ALL
     SELECT s.recipient_id FROM tidings_private.subscription s
-    WHERE $3 IN ('subscribers:', 'subscribers:' || $2) AND s.app = $1 AND s.category = $2
+    WHERE members_named.name IN ('subscribers:', 'subscribers:' || members_named.category) AND s.app = members_named.app
+      AND s.category = members_named.category
 $$;
 
 -- Everyone whom a list of names reaches, once each. An empty set stands for itself. Someone
 -- whom only `subscribers:` names is of the kind `subscriber`, and is reached only where they subscribed.
 CREATE OR REPLACE FUNCTION audience_of(app text, category text, names text[]) RETURNS SETOF target
 LANGUAGE sql STABLE AS $$
-    SELECT t.* FROM tidings_private.target_named($1, $3[1]) t
-    WHERE cardinality($3) = 1 AND NOT tidings_private.names_a_set($3)
+    SELECT t.* FROM tidings_private.target_named(audience_of.app, audience_of.names[1]) t
+    WHERE cardinality(audience_of.names) = 1 AND NOT tidings_private.names_a_set(audience_of.names)
     UNION ALL
-    SELECT t.* FROM tidings_private.audience_of_many($1, $2, $3) t
-    WHERE cardinality($3) > 1 OR tidings_private.names_a_set($3)
+    SELECT t.* FROM tidings_private.audience_of_many(audience_of.app, audience_of.category, audience_of.names) t
+    WHERE cardinality(audience_of.names) > 1 OR tidings_private.names_a_set(audience_of.names)
 $$;
 
 CREATE OR REPLACE FUNCTION audience_of_many(app text, category text, names text[]) RETURNS SETOF target
@@ -69,7 +71,9 @@ BEGIN
           FROM (SELECT s.recipient_id, false FROM single s WHERE s.recipient_id IS NOT NULL
                 UNION ALL
                 SELECT m.recipient_id, starts_with(named.name, 'subscribers:')
-                FROM named, LATERAL (SELECT * FROM members_named(app, category, named.name) OFFSET 0) m) found_in (id, subscribes)
+                FROM named,
+                     LATERAL (SELECT *
+                              FROM members_named(app, category, named.name) OFFSET 0) m) found_in (id, subscribes)
           ORDER BY found_in.id, found_in.subscribes) known;
 END
 $$;
@@ -80,7 +84,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN (SELECT count(*) FROM (
         SELECT FROM unnest(names) name
-        LEFT JOIN LATERAL (SELECT FROM members_named($1, $2, name) OFFSET 0) m ON true
+        LEFT JOIN LATERAL (SELECT FROM members_named(app, category, name) OFFSET 0) m ON true
         LIMIT chunk_size() + 1) counted);
 END
 $$;

@@ -23,9 +23,11 @@ BEGIN
             SELECT r.app, r.category, r.class, r.mode, r.urgency, r.urgency_is_set, r.ceiling, r.strong_channel,
                    (louder ->> a.event_id::text)::text[] AS louder,
                    -- An inbox masks secrets, so it cannot stand in for a contact.
-                   coalesce(r.channels, CASE WHEN r.has_secrets THEN array_remove(all_channels, 'inbox') ELSE all_channels END)
+                   coalesce(r.channels,
+                            CASE WHEN r.has_secrets THEN array_remove(all_channels, 'inbox') ELSE all_channels END)
                        || (louder ->> a.event_id::text)::text[] AS channels,
-                   CASE WHEN r.exclude IS NOT NULL THEN ARRAY(SELECT without_user_prefix(x) FROM unnest(r.exclude) x) END AS excluded
+                   CASE WHEN r.exclude IS NOT NULL
+                        THEN ARRAY(SELECT without_user_prefix(x) FROM unnest(r.exclude) x) END AS excluded
             FROM event_rule r WHERE r.event_id = a.event_id OFFSET 0) rule
         CROSS JOIN LATERAL unnest(a.targets) t
         LEFT JOIN LATERAL (
@@ -49,7 +51,8 @@ BEGIN
             WHEN rule.ceiling IS NOT NULL AND (intensities -> way.channel)::integer > rule.ceiling
                  AND (rule.urgency_is_set OR (way.channel = ANY (rule.louder)) IS NOT TRUE) THEN 'above_urgency'
             -- A code that someone asked to have read out is no alarm.
-            WHEN way.channel = 'voice' AND (rule.class <> 'transactional' OR rule.mode = 'escalation' OR rule.urgency = 'critical')
+            WHEN way.channel = 'voice'
+                 AND (rule.class <> 'transactional' OR rule.mode = 'escalation' OR rule.urgency = 'critical')
                  AND NOT (rule.urgency = 'critical' AND may_call(t.recipient_id, rule.app)) THEN 'voice_not_allowed'
         END AS reason) stop);
 END

@@ -3,8 +3,9 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT keyed.id, 'discarded', 'duplicate', format('of event %s', keyed.first_id), NULL::timestamptz
-    FROM (SELECT e.id, coalesce((SELECT k.event_id FROM idempotency_key k WHERE k.key = e.idempotency_key AND k.app = e.app),
-                                min(e.id) OVER (PARTITION BY e.app, e.idempotency_key)) AS first_id
+    FROM (SELECT e.id,
+                 coalesce((SELECT k.event_id FROM idempotency_key k WHERE k.key = e.idempotency_key AND k.app = e.app),
+                          min(e.id) OVER (PARTITION BY e.app, e.idempotency_key)) AS first_id
           FROM tidings.event e WHERE e.id = ANY (event_ids) AND e.idempotency_key IS NOT NULL) keyed
     WHERE keyed.first_id <> keyed.id;
 END

@@ -16,7 +16,8 @@ SELECT e.id AS event_id, e.app, e.type, e.category, e.class, e.exclude, e.has_se
 FROM tidings.event e
 CROSS JOIN LATERAL (
     SELECT coalesce(e.urgency, t.urgency, c.urgency) AS urgency,
-           coalesce(CASE WHEN e.campaign_id IS NOT NULL THEN (SELECT k.channels FROM campaign k WHERE k.id = e.campaign_id) END,
+           coalesce(CASE WHEN e.campaign_id IS NOT NULL
+                         THEN (SELECT k.channels FROM campaign k WHERE k.id = e.campaign_id) END,
                     CASE WHEN t.category = e.category THEN t.channels END, c.channels) AS channels,
            CASE WHEN e.has_secrets THEN 'fixed' ELSE coalesce(e.mode, t.mode, c.mode) END AS mode
     FROM event_type t, category c

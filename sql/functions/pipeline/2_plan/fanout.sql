@@ -12,7 +12,8 @@ BEGIN
         -- Only the last event of a batch can be large, so none in the batch has to follow it.
         UPDATE tidings.event e
         SET status = 'planning', reason = NULL, detail = NULL, due_at = NULL,
-            priority = CASE WHEN NOT s.is_large THEN e.priority WHEN e.priority = 'express' THEN 'standard' ELSE 'bulk' END
+            priority = CASE WHEN NOT s.is_large THEN e.priority
+                            WHEN e.priority = 'express' THEN 'standard' ELSE 'bulk' END
         FROM sized s
         WHERE e.id = s.id AND (s.is_large OR s.dedup_key IS NOT NULL AND EXISTS (
             SELECT FROM fanout f WHERE f.dedup_key = s.dedup_key AND f.app = s.app AND NOT f.set_aside))
@@ -26,7 +27,8 @@ CREATE OR REPLACE FUNCTION write_down_audience(whole fanout) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     INSERT INTO fanout (event_id, app, dedup_key, lane, targets)
-    SELECT whole.event_id, whole.app, whole.dedup_key, whole.lane, array_agg((t.kind, t.recipient, t.recipient_id)::target)
+    SELECT whole.event_id, whole.app, whole.dedup_key, whole.lane,
+           array_agg((t.kind, t.recipient, t.recipient_id)::target)
     FROM tidings.event e, audience_of_many(e.app, e.category, e.recipients) WITH ORDINALITY t
     WHERE e.id = whole.event_id
     GROUP BY (t.ordinality - 1) / chunk_size() ORDER BY (t.ordinality - 1) / chunk_size();
@@ -37,8 +39,8 @@ CREATE OR REPLACE FUNCTION record_cancelled_chunk(chunk fanout, at timestamptz) 
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, recipient, recipient_id,
                               status, reason, created_at, due_at, expires_at, settled_at)
-    SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient), t.recipient_id,
-           'discarded', 'cancelled', at, at, coalesce(e.expires_at, at), at
+    SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient),
+           t.recipient_id, 'discarded', 'cancelled', at, at, coalesce(e.expires_at, at), at
     FROM tidings.event e, unnest(chunk.targets) t WHERE e.id = chunk.event_id
 $$;
 
@@ -51,7 +53,8 @@ BEGIN
     SELECT * INTO chunk FROM fanout f
     WHERE NOT f.set_aside AND NOT EXISTS (
         SELECT FROM fanout earlier
-        WHERE earlier.dedup_key = f.dedup_key AND earlier.app = f.app AND earlier.event_id < f.event_id AND NOT earlier.set_aside)
+        WHERE earlier.dedup_key = f.dedup_key AND earlier.app = f.app AND earlier.event_id < f.event_id
+          AND NOT earlier.set_aside)
       AND EXISTS (SELECT FROM tidings.event e WHERE e.id = f.event_id FOR NO KEY UPDATE SKIP LOCKED)
     ORDER BY f.lane, f.event_id, f.id LIMIT 1;
     IF NOT FOUND THEN

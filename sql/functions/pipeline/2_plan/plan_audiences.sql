@@ -24,7 +24,8 @@ DECLARE
     further record := further_recipients(audiences);
 BEGIN
     -- Chains are not a gate, since one contact may be written to at several steps.
-    RETURN in_chains(run_recipient_gate_steps(event_ids, candidates_for(audiences || further.added, at), at), further.joins);
+    RETURN in_chains(run_recipient_gate_steps(event_ids, candidates_for(audiences || further.added, at), at),
+                     further.joins);
 END
 $$;
 

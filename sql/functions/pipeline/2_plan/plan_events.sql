@@ -13,7 +13,8 @@ EXCEPTION WHEN OTHERS THEN
     ELSE
         PERFORM plan_or_set_aside(event_ids[:half], at);
         PERFORM plan_or_set_aside(event_ids[half + 1:], at)
-        WHERE NOT EXISTS (SELECT FROM tidings.event e WHERE e.id = ANY (event_ids[:half]) AND e.status || '' = 'pending');
+        WHERE NOT EXISTS (SELECT FROM tidings.event e
+                          WHERE e.id = ANY (event_ids[:half]) AND e.status || '' = 'pending');
     END IF;
 END
 $$;
@@ -35,7 +36,8 @@ BEGIN
         UPDATE tidings.event e SET status = 'planned', reason = NULL, detail = NULL, due_at = NULL
         WHERE e.id = ANY (gated.passed) AND e.status || '' = 'pending'
         RETURNING e.id, e.app, e.category, e.recipients)
-    SELECT array_agg((p.id, ARRAY(SELECT t FROM audience_of(p.app, p.category, p.recipients) t))::audience ORDER BY p.id)
+    SELECT array_agg((p.id, ARRAY(SELECT t FROM audience_of(p.app, p.category, p.recipients) t))::audience
+                     ORDER BY p.id)
     INTO audiences FROM planned p;
     IF audiences IS NOT NULL THEN
         PERFORM plan_audiences(audiences, at);
@@ -56,11 +58,12 @@ BEGIN
         RETURNING e.*)
     INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, recipient, recipient_id,
                               status, reason, detail, created_at, due_at, expires_at, settled_at)
-    SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient), t.recipient_id,
-           e.status, e.reason, e.detail, at, at, coalesce(e.expires_at, at), at
+    SELECT e.id, e.app, e.type, e.category, e.class, e.priority, e.campaign_id, shown_name(t.kind, t.recipient),
+           t.recipient_id, e.status, e.reason, e.detail, at, at, coalesce(e.expires_at, at), at
     FROM stopped e, LATERAL (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n
                              UNION ALL
-                             SELECT 'feed', 'feed:' || e.category, NULL WHERE e.recipients = '{}' AND e.campaign_id IS NULL) t
+                             SELECT 'feed', 'feed:' || e.category, NULL
+                             WHERE e.recipients = '{}' AND e.campaign_id IS NULL) t
     WHERE e.status <> 'waiting';
 END
 $$;

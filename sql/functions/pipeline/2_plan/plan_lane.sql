@@ -14,7 +14,8 @@ BEGIN
         ORDER BY e.id FOR NO KEY UPDATE SKIP LOCKED
     LOOP
         batch := batch || locked.id;
-        audience := audience + CASE WHEN names_a_set(locked.recipients) THEN audience_size(locked.app, locked.category, locked.recipients)
+        audience := audience + CASE WHEN names_a_set(locked.recipients)
+                                    THEN audience_size(locked.app, locked.category, locked.recipients)
                                     ELSE cardinality(locked.recipients) END;
         EXIT WHEN audience >= chunk_size();
     END LOOP;
@@ -58,7 +59,8 @@ BEGIN
         FROM (SELECT e.id, x.is_in,
                      (e.dedup_key IS NULL OR bool_and(x.is_in) OVER (PARTITION BY e.app, e.dedup_key ORDER BY e.id))
                      AND (e.idempotency_key IS NULL
-                          OR first_value(x.is_in) OVER (PARTITION BY e.app, e.idempotency_key ORDER BY e.id)) AS is_in_turn
+                          OR first_value(x.is_in) OVER (PARTITION BY e.app, e.idempotency_key ORDER BY e.id))
+                         AS is_in_turn
               FROM (SELECT unnest(batch), true UNION ALL SELECT unnest(left_out), false) x (id, is_in),
               LATERAL (SELECT * FROM tidings.event WHERE id = x.id AND status || '' = 'pending' OFFSET 0) e) placed
         WHERE placed.is_in AND placed.is_in_turn ORDER BY 1);

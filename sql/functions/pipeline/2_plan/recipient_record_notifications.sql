@@ -20,8 +20,8 @@ BEGIN
     INTO ids, types, classes, lanes, campaigns, templates, expiries
     FROM (SELECT * FROM tidings.event x WHERE x.id = ANY (event_ids) ORDER BY x.id) e;
 
-    INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, template_id, recipient, recipient_id,
-                              contact_id, channel, address, relation, status, reason, detail,
+    INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, template_id, recipient,
+                              recipient_id, contact_id, channel, address, relation, status, reason, detail,
                               created_at, due_at, expires_at, settled_at, variables)
     SELECT c.event_id, c.app, e.type, c.category, e.class, e.lane, e.campaign_id, e.template_id,
            CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END, c.recipient_id,

@@ -1,5 +1,6 @@
 -- A new code or reset link makes the one that has not gone out yet useless.
-CREATE OR REPLACE FUNCTION recipient_record_60_supersede_secrets(event_ids bigint[], candidates candidate[], at timestamptz)
+CREATE OR REPLACE FUNCTION recipient_record_60_supersede_secrets(event_ids bigint[], candidates candidate[],
+                                                                 at timestamptz)
 RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE

@@ -29,7 +29,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION run_recipient_gate_steps(event_ids bigint[], candidates candidate[], at timestamptz) RETURNS candidate[]
+CREATE OR REPLACE FUNCTION run_recipient_gate_steps(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS candidate[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_10_relation(event_ids, candidates, at)));
@@ -44,7 +45,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION run_recipient_record_steps(event_ids bigint[], candidates candidate[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION run_recipient_record_steps(event_ids bigint[], candidates candidate[], at timestamptz)
+RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM recipient_record_45_chains(event_ids, candidates, at);

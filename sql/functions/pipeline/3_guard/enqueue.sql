@@ -15,7 +15,8 @@ BEGIN
         ELSIF batch.queue IS NULL THEN
             PERFORM wait_for_provider(ARRAY(SELECT unnest(batch.ids)::bigint), clock());
         ELSE
-            PERFORM count(*) FROM pgmq.send_batch(batch.queue, batch.ids, NULL::jsonb[], now());  -- the form that the others call
+            -- The form that the others call.
+            PERFORM count(*) FROM pgmq.send_batch(batch.queue, batch.ids, NULL::jsonb[], now());
             PERFORM wake_workers(batch.channel || ' ' || batch.lane);
         END IF;
     END LOOP;

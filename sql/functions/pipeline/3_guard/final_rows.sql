@@ -7,7 +7,8 @@ DECLARE
           OR OLD.status = 'digested' AND NEW.status IN ('discarded', 'failed')              -- left out of its digest
             THEN '{status,reason,detail,settled_at}'
         WHEN OLD.status = 'failed' AND NEW.status = 'queued' AND NEW.replays = OLD.replays + 1  -- a replay
-            THEN '{status,reason,detail,settled_at,sent_at,due_at,expires_at,tries,tried,replays,template_id,snapshot,withdrawn_for}'
+            THEN '{status,reason,detail,settled_at,sent_at,due_at,expires_at,tries,tried,'
+                 'replays,template_id,snapshot,withdrawn_for}'
         ELSE '{}'
     END::text[];
 BEGIN

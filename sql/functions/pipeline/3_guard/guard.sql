@@ -10,11 +10,13 @@ BEGIN
         SELECT n.app, n.category, n.class, array_agg(n.event_id) AS event_ids,
                array_agg(n.recipient_id) AS recipient_ids,
                bool_or(n.channel = 'rss' OR n.relation IN ('subscription', 'enrollment')) AS needs_relation,
-               array_agg(n.id) FILTER (WHERE n.recipient_id IS NULL AND n.relation IS DISTINCT FROM 'address') AS nameless
+               array_agg(n.id) FILTER (WHERE n.recipient_id IS NULL
+                                         AND n.relation IS DISTINCT FROM 'address') AS nameless
         FROM new_rows n WHERE n.status IN ('queued', 'waiting', 'digested') GROUP BY 1, 2, 3
     LOOP
         IF kind.class <> 'promotional' AND (require_category(kind.app, kind.category)).class = 'promotional' THEN
-            PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send in it', kind.category));
+            PERFORM refuse('invalid',
+                           format('category "%s" is promotional, so only a campaign can send in it', kind.category));
         END IF;
         IF kind.nameless IS NOT NULL THEN
             PERFORM identify_recipients(kind.nameless);
@@ -25,12 +27,15 @@ BEGIN
         PERFORM apply_decisions(ARRAY(
             SELECT (n.id, 'discarded', r.reason, NULL, NULL)::decision
             FROM (SELECT x.id, x.event_id, x.channel, x.address,
-                         coalesce(x.recipient_id, (SELECT t.recipient_id FROM target_named(x.app, x.recipient) t)) AS recipient_id,
+                         coalesce(x.recipient_id, (SELECT t.recipient_id FROM target_named(x.app, x.recipient) t))
+                             AS recipient_id,
                          CASE WHEN x.relation = 'critical_consent' THEN x.relation
                               ELSE coalesce(required ->> x.event_id::text, x.relation) END AS relation
                   FROM new_rows x
-                  WHERE x.app = kind.app AND x.category = kind.category AND x.status IN ('queued', 'waiting', 'digested')
-                    AND (check_all OR x.recipient_id IS NULL OR x.recipient_id IN (SELECT choosers_among(kind.recipient_ids)))
+                  WHERE x.app = kind.app AND x.category = kind.category
+                    AND x.status IN ('queued', 'waiting', 'digested')
+                    AND (check_all OR x.recipient_id IS NULL
+                         OR x.recipient_id IN (SELECT choosers_among(kind.recipient_ids)))
                   OFFSET 0) n,
                  refusal(n.recipient_id, kind.app, kind.category, n.channel, n.event_id, n.relation, n.address) r));
     END LOOP;
@@ -52,6 +57,7 @@ $$;
 CREATE OR REPLACE FUNCTION required_relations(event_ids bigint[]) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN (SELECT jsonb_object_agg(e.id, e.relation) FROM tidings.event e WHERE e.id = ANY (event_ids) AND e.relation IS NOT NULL);
+    RETURN (SELECT jsonb_object_agg(e.id, e.relation)
+            FROM tidings.event e WHERE e.id = ANY (event_ids) AND e.relation IS NOT NULL);
 END
 $$;

@@ -3,7 +3,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET
 SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_variable
 DECLARE
-    queue text := (SELECT l.queue FROM lane_queue l WHERE l.channel = channel AND l.lane = priority::tidings_private.lane);
+    queue text := (SELECT l.queue
+                   FROM lane_queue l WHERE l.channel = channel AND l.lane = priority::tidings_private.lane);
     popped bigint[];
 BEGIN
     PERFORM begin_stage();
@@ -28,11 +29,13 @@ DECLARE
     token bigint;
 BEGIN
     -- Two statements: only a snapshot taken after the locks shows a lease that their holder made.
-    locked := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued' FOR NO KEY UPDATE SKIP LOCKED);
+    locked := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'
+                    FOR NO KEY UPDATE SKIP LOCKED);
     IF cardinality(locked) < cardinality(ids) THEN
         PERFORM queue_again_shortly(ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(locked)));
     END IF;
-    ids := ARRAY(SELECT unnest(locked) EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (locked) ORDER BY 1);
+    ids := ARRAY(SELECT unnest(locked) EXCEPT SELECT l.notification_id
+                                              FROM lease l WHERE l.notification_id = ANY (locked) ORDER BY 1);
 
     checked := run_send_check_steps(ids, at);
     PERFORM apply_decisions(checked.stopped);

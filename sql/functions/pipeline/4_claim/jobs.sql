@@ -2,7 +2,8 @@ CREATE OR REPLACE FUNCTION tidings.message_id(id bigint, created_at timestamptz)
 LANGUAGE sql STABLE PARALLEL SAFE
 -- The time keeps ids apart between hubs, and after a restore has rewound the sequence.
 AS $$ SELECT 'msg_' || id || '_' || to_hex((extract(epoch FROM created_at) * 1000000)::bigint) $$;
-COMMENT ON FUNCTION tidings.message_id IS 'The id that a notification travels under on every try: in Message-ID, webhook-id or an idempotency key.';
+COMMENT ON FUNCTION tidings.message_id IS
+    'The id that a notification travels under on every try: in Message-ID, webhook-id or an idempotency key.';
 GRANT EXECUTE ON FUNCTION tidings.message_id TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION jobs_for(ids bigint[], token bigint) RETURNS SETOF tidings.job
@@ -13,8 +14,9 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH leased AS (
-        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.lane, n.app, n.type, n.category,
-               n.class, n.recipient, n.channel, n.address, n.tried, n.variables, l.provider_id, l.provider, l.template_id, l.snapshot
+        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.lane, n.app,
+               n.type, n.category, n.class, n.recipient, n.channel, n.address, n.tried, n.variables, l.provider_id,
+               l.provider, l.template_id, l.snapshot
         FROM lease l, LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
         WHERE l.notification_id = ANY (ids) AND l.token = token),
     -- Looked up once for each kind of message, not for each message.
@@ -25,7 +27,8 @@ BEGIN
                             FROM provider x JOIN provider_type t ON t.name = x.type
                             WHERE x.id = k.provider_id OFFSET 0) p
         LEFT JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency, t.requires FROM event_type t, category c
-                           WHERE t.app = k.app AND t.name = k.type AND c.app = k.app AND c.name = k.category OFFSET 0) rule ON true)
+                           WHERE t.app = k.app AND t.name = k.type AND c.app = k.app
+                             AND c.name = k.category OFFSET 0) rule ON true)
     SELECT n.id, token, tidings.message_id(n.id, n.created_at), n.provider_id, kind.revision,
            coalesce(kind.timeout, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
            n.template_id, n.channel, n.lane::text, n.address,
@@ -35,7 +38,8 @@ BEGIN
            e.id, n.app, n.type, n.category, coalesce(e.urgency, kind.urgency), kind.requires,
            CASE WHEN e.payload_bytes <= 8192 AND (e.attachments IS NULL OR n.channel <> 'email') THEN e.data::text END,
            -- A channel without contacts keeps its text where others can read it, so it gets the masks.
-           CASE WHEN e.has_secrets AND n.address IS NOT NULL THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
+           CASE WHEN e.has_secrets AND n.address IS NOT NULL
+                THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
            e.payload_bytes, e.created_at, n.expires_at,
            CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state, e.repeats, n.variables) > 0
                   OR n.channel IN ('sms', 'voice', 'push') OR has_unsubscribe_link(n.class, n.channel) THEN
@@ -43,7 +47,8 @@ BEGIN
                    'link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key, 'reply_to', e.reply_to,
                    'state', e.state, 'repeats', e.repeats, 'public_url', public_url,
                    'receipts_for', CASE WHEN n.channel IN ('sms', 'voice') THEN n.provider END,
-                   'registered_at', CASE WHEN n.channel = 'push' THEN recent_registration(n.recipient_id, n.contact_id) END,
+                   'registered_at', CASE WHEN n.channel = 'push'
+                                         THEN recent_registration(n.recipient_id, n.contact_id) END,
                    'unsubscribes', CASE WHEN has_unsubscribe_link(n.class, n.channel)
                                         THEN coalesce(n.recipient_id::text, address_digest(n.address)) END))::text END
     FROM leased n
@@ -57,11 +62,11 @@ CREATE OR REPLACE FUNCTION tidings.event_payload(event_id bigint, with_attachmen
 RETURNS TABLE (place integer, filename text, content_type text, piece bytea)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     -- A client's connection keeps a buffer as large as the largest row that it has ever read.
-    SELECT 0, NULL, NULL, convert_to(e.data::text, 'UTF8') FROM tidings.event e WHERE e.id = $1
+    SELECT 0, NULL, NULL, convert_to(e.data::text, 'UTF8') FROM tidings.event e WHERE e.id = event_payload.event_id
     UNION ALL
     (SELECT a.position, a.filename, a.content_type, substring(a.content FROM start FOR 524288)
      FROM attachment a, generate_series(1, greatest(length(a.content), 1), 524288) start
-     WHERE a.event_id = $1 AND with_attachments ORDER BY a.position, start)
+     WHERE a.event_id = event_payload.event_id AND with_attachments ORDER BY a.position, start)
 $$;
 COMMENT ON FUNCTION tidings.event_payload IS
     'What is too large to travel with each job: the data at place 0, then each attachment in pieces.';

@@ -6,7 +6,8 @@ DECLARE
     alike record;
 BEGIN
     -- In order of channel, which is the order of the locks.
-    FOR alike IN SELECT * FROM routing_keys_of(ids) d ORDER BY (d.routing_key).channel, (d.routing_key).lane, d.members[1] LOOP
+    FOR alike IN SELECT *
+                 FROM routing_keys_of(ids) d ORDER BY (d.routing_key).channel, (d.routing_key).lane, d.members[1] LOOP
         PERFORM route_group(alike.routing_key, wait_behind_line(alike.routing_key, alike.members, at), token, at);
     END LOOP;
     RETURN token;

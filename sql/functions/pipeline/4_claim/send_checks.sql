@@ -10,7 +10,8 @@ BEGIN
     CROSS JOIN LATERAL (SELECT coalesce(
         n.withdrawn_for,
         (SELECT 'cancelled' FROM tidings.event e WHERE e.id = n.event_id AND e.cancelled_at IS NOT NULL),
-        (SELECT r.reason FROM refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation, n.address) r),
+        (SELECT r.reason
+         FROM refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation, n.address) r),
         CASE WHEN n.expires_at <= at THEN 'expired' END) AS reason OFFSET 0) stop
     WHERE n.id = ANY (ids) AND stop.reason IS NOT NULL;
 END
@@ -18,7 +19,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION expiry_detail(waited_for text, last_detail text) RETURNS text
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT 'expired before it could be sent' || coalesce(', waiting for: ' || waited_for, '') || coalesce('; ' || last_detail, '') $$;
+AS $$ SELECT 'expired before it could be sent' || coalesce(', waiting for: ' || waited_for, '')
+                 || coalesce('; ' || last_detail, '') $$;
 
 -- A message follows its recipient to a new address, unless it carries a secret meant for the old.
 CREATE OR REPLACE FUNCTION send_check_20_contact(ids bigint[], at timestamptz) RETURNS SETOF decision
@@ -35,7 +37,8 @@ BEGIN
         WITH moved AS (
             UPDATE notification n SET contact_id = c.id, address = c.address
             FROM contact c, tidings.event e
-            WHERE n.id = ANY (stale) AND c.recipient_id = n.recipient_id AND c.channel = n.channel AND c.status = 'active'
+            WHERE n.id = ANY (stale) AND c.recipient_id = n.recipient_id AND c.channel = n.channel
+              AND c.status = 'active'
               AND n.channel <> 'push' AND e.id = n.event_id AND NOT e.has_secrets
             RETURNING n.id)
         SELECT gone.id, 'discarded', 'contact_inactive', NULL, NULL::timestamptz

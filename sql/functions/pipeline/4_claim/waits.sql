@@ -1,5 +1,6 @@
 -- What becomes of notifications that no provider took.
-CREATE OR REPLACE FUNCTION put_to_wait(wanted routing_key, ids bigint[], obstacles capacity[], at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION put_to_wait(wanted routing_key, ids bigint[], obstacles capacity[], at timestamptz)
+RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     retrying bigint[];
@@ -20,11 +21,13 @@ BEGIN
     END IF;
 
     -- The reason is that of the shortest wait.
-    SELECT (array_agg(o.reason ORDER BY array_position('{provider_rate,cooldown,quota_exhausted}', o.reason)))[1] AS reason,
+    SELECT (array_agg(o.reason ORDER BY array_position('{provider_rate,cooldown,quota_exhausted}', o.reason)))[
+        1] AS reason,
            string_agg(o.detail, '; ') AS detail, bool_and(o.is_spent) AS is_spent
     INTO why FROM unnest(obstacles) o;
     IF wanted.has_secrets AND why.is_spent THEN
-        PERFORM apply_decisions(ARRAY(SELECT (id, 'failed', why.reason, why.detail, NULL)::decision FROM unnest(ids) id));
+        PERFORM apply_decisions(ARRAY(SELECT (id, 'failed', why.reason, why.detail, NULL)::decision
+                                      FROM unnest(ids) id));
     ELSE
         PERFORM join_line(wanted, ids, why.reason, why.detail, at);
     END IF;
@@ -36,7 +39,8 @@ CREATE OR REPLACE FUNCTION wait_for_provider(ids bigint[], at timestamptz) RETUR
 LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM apply_decisions(ARRAY(
-        SELECT (n.id, 'waiting', 'no_provider', NULL, at + greatest(interval '1 minute', (at - n.created_at) / 2))::decision
+        SELECT (n.id, 'waiting', 'no_provider', NULL,
+                at + greatest(interval '1 minute', (at - n.created_at) / 2))::decision
         FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'));
 END
 $$;

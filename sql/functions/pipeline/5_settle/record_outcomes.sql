@@ -1,7 +1,8 @@
 CREATE OR REPLACE FUNCTION settle_20_attempts(settlements settlement[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    INSERT INTO attempt (notification_id, at, provider, result, error_class, outcome_unknown, duration_ms, detail, replaced)
+    INSERT INTO attempt (notification_id, at, provider, result, error_class, outcome_unknown, duration_ms,
+                         detail, replaced)
     SELECT s.notification_id, settle_20_attempts.at, s.provider,
            CASE WHEN v.result = 'ok' AND s.replaces IS NOT NULL THEN 'fallback_ok' ELSE v.result END,
            v.error_class, s.outcome_unknown, s.duration_ms, s.detail, s.replaces
@@ -16,16 +17,19 @@ BEGIN
     UPDATE notification n
     SET status = CASE WHEN s.next IN ('sent', 'failed') THEN s.next ELSE 'queued' END,
         reason = s.reason,
-        detail = CASE WHEN s.next = 'sent' THEN NULL WHEN s.verdict = 'released' THEN n.detail ELSE coalesce(nullif(s.detail, ''), s.verdict) END,
+        detail = CASE WHEN s.next = 'sent' THEN NULL WHEN s.verdict = 'released' THEN n.detail
+                                                     ELSE coalesce(nullif(s.detail, ''), s.verdict) END,
         sent_at = CASE WHEN s.next = 'sent' THEN greatest(at, n.created_at) END,
         settled_at = CASE WHEN s.next IN ('sent', 'failed') THEN greatest(at, n.created_at) END,
         -- One provider's Retry-After must not keep the message from the others.
         due_at = CASE WHEN s.retry_after IS NULL THEN n.due_at
-                      WHEN s.next = 'retry' OR NOT has_alternative(s.provider_id) THEN at + make_interval(secs => s.retry_after)
+                      WHEN s.next = 'retry' OR NOT has_alternative(s.provider_id)
+                          THEN at + make_interval(secs => s.retry_after)
                       ELSE n.due_at END,
         attempts = n.attempts + (s.result IS NOT NULL)::integer,
         tried = CASE WHEN s.next = 'requeue' THEN n.tried
-                     WHEN s.next = 'next_provider' AND s.outcome_unknown THEN n.tried || unanswered_try(s.provider_id, n.tried)
+                     WHEN s.next = 'next_provider' AND s.outcome_unknown
+                         THEN n.tried || unanswered_try(s.provider_id, n.tried)
                      WHEN s.next IN ('next_provider', 'retry') THEN n.tried || s.provider_id END,
         provider = CASE WHEN s.result IS NULL THEN n.provider ELSE s.provider END,
         provider_message_id = s.provider_message_id,

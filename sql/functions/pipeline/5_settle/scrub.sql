@@ -6,7 +6,8 @@ DECLARE
     secret text;
 BEGIN
     SELECT x.event_id, x.channel, x.address INTO n FROM notification x WHERE x.id = notification_id;
-    FOR secret IN SELECT e.value FROM event_secret s, jsonb_each_text(s.secrets) e WHERE s.event_id = n.event_id AND e.value <> ''
+    FOR secret IN SELECT e.value FROM event_secret s, jsonb_each_text(s.secrets) e
+                  WHERE s.event_id = n.event_id AND e.value <> ''
     LOOP
         detail := replace(detail, secret, '******');
     END LOOP;

@@ -5,7 +5,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     reports jsonb;
 BEGIN
-    SELECT jsonb_agg(jsonb_build_object('id', l.notification_id, 'lease', l.token, 'verdict', 'lease_lost', 'unknown', true,
+    SELECT jsonb_agg(jsonb_build_object('id', l.notification_id, 'lease', l.token, 'verdict', 'lease_lost',
+                                        'unknown', true,
                                         'detail', 'the worker did not report before its lease ran out'))
     INTO reports
     FROM (SELECT x.* FROM lease x,

@@ -18,7 +18,8 @@ DECLARE
     released record;
 BEGIN
     FOR released IN
-        WITH changed AS (UPDATE tidings.event e SET status = 'pending' WHERE e.id = ANY (event_ids) RETURNING e.id, e.priority)
+        WITH changed AS (UPDATE tidings.event e SET status = 'pending' WHERE e.id = ANY (event_ids)
+                         RETURNING e.id, e.priority)
         SELECT * FROM changed ORDER BY id
     LOOP
         PERFORM queue_event(released.id, released.priority);

@@ -18,7 +18,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.tick IS
-    'Does a bounded amount of whatever has come due, for one step or all. Returns true if more is due. A step that another worker is running is skipped.';
+    'Does a bounded amount of whatever has come due, for one step or all. Returns true if more is due. '
+    'A step that another worker is running is skipped.';
 GRANT EXECUTE ON FUNCTION tidings.tick TO tidings_worker, tidings_admin;
 
 -- A step that writes ends the transaction, so that no two steps hold row locks together. An idle
@@ -43,7 +44,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.tick_after IS
-    'The tick as a worker runs it: the steps after the one named (all, given an empty name), up to the first that writes or fails. Returns that step, or no row at the end.';
+    'The tick as a worker runs it: the steps after the one named (all, given an empty name), up to the first that '
+    'writes or fails. Returns that step, or no row at the end.';
 GRANT EXECUTE ON FUNCTION tidings.tick_after TO tidings_worker;
 
 -- True at most once in each period. The tick step's lock keeps its callers apart.

@@ -38,7 +38,8 @@ BEGIN
         FROM recipient r WHERE r.id = change.recipient_id;
         RETURN 'objected';
     END IF;
-    DELETE FROM contact c WHERE c.recipient_id = proven.recipient_id AND c.channel = proven.channel AND c.status = 'active';
+    DELETE FROM contact c
+    WHERE c.recipient_id = proven.recipient_id AND c.channel = proven.channel AND c.status = 'active';
     UPDATE contact c SET status = 'active' WHERE c.recipient_id = proven.recipient_id AND c.id = proven.id;
     PERFORM welcome_contact(change.app, proven);
     RETURN 'active';
@@ -52,15 +53,18 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     FROM contact_change p
     JOIN contact c ON c.recipient_id = p.recipient_id AND c.id = p.contact_id AND c.status = 'pending'
     JOIN recipient r ON r.id = p.recipient_id
-    WHERE p.token_hash = token_hash($1)
+    WHERE p.token_hash = token_hash(contact_change.token)
 $$;
-COMMENT ON FUNCTION tidings.contact_change IS 'The change that an old contact was asked about. No row once it is settled.';
+COMMENT ON FUNCTION tidings.contact_change IS
+    'The change that an old contact was asked about. No row once it is settled.';
 
 CREATE OR REPLACE FUNCTION tidings.answer_contact_change(token text, accept boolean) RETURNS text
 LANGUAGE sql STRICT SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT FROM recipient r
-    WHERE r.id = (SELECT p.recipient_id FROM contact_change p WHERE p.token_hash = token_hash($1)) FOR NO KEY UPDATE;
-    SELECT coalesce((SELECT end_contact_change(p, $2) FROM contact_change p WHERE p.token_hash = token_hash($1)), 'expired');
+    WHERE r.id = (SELECT p.recipient_id
+                  FROM contact_change p WHERE p.token_hash = token_hash(answer_contact_change.token)) FOR NO KEY UPDATE;
+    SELECT coalesce((SELECT end_contact_change(p, answer_contact_change.accept)
+                     FROM contact_change p WHERE p.token_hash = token_hash(answer_contact_change.token)), 'expired');
 $$;
 COMMENT ON FUNCTION tidings.answer_contact_change IS
     'The old contact confirms the new one, or objects to it. Returns active, objected or expired.';

@@ -56,7 +56,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.start_binding IS
-    'Invites a recipient to prove an address within 15 minutes: sends an email link or an SMS code, or returns a Telegram link or a WeChat scene (token).';
+    'Invites a recipient to prove an address within 15 minutes: sends an email link or an SMS code, or returns a '
+    'Telegram link or a WeChat scene (token).';
 GRANT EXECUTE ON FUNCTION tidings.start_binding TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION check_binding_allowed(recipient_id bigint, channel text) RETURNS void
@@ -70,8 +71,10 @@ BEGIN
     END IF;
     -- Each new code brings new guesses, and costs a message.
     IF (SELECT count(*) FROM binding b
-        WHERE b.recipient_id = recipient_id AND b.channel = channel AND b.created_at > clock() - interval '1 hour') >= 5 THEN
-        PERFORM refuse('too_many_bindings', format('this recipient has started 5 %s bindings in the last hour', channel));
+        WHERE b.recipient_id = recipient_id AND b.channel = channel
+          AND b.created_at > clock() - interval '1 hour') >= 5 THEN
+        PERFORM refuse('too_many_bindings',
+                       format('this recipient has started 5 %s bindings in the last hour', channel));
     END IF;
 END
 $$;

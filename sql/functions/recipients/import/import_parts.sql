@@ -1,6 +1,7 @@
 CREATE OR REPLACE FUNCTION recipient_named(home text, name text) RETURNS SETOF tidings_private.recipient
 LANGUAGE sql STABLE ROWS 1
-AS $$ SELECT * FROM tidings_private.recipient r WHERE r.external_id = $2 AND r.directory = $1 OFFSET 0 $$;
+AS $$ SELECT * FROM tidings_private.recipient r
+      WHERE r.external_id = recipient_named.name AND r.directory = recipient_named.home OFFSET 0 $$;
 
 -- A locale or a time zone may be the recipient's own choice, so it is only filled in. The upsert
 -- also locks each recipient, changed or not, so that a binding cannot slip in before their contacts.
@@ -18,17 +19,21 @@ $$;
 CREATE OR REPLACE FUNCTION import_memberships(app text, home text, given import_row[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO recipient_group (app, name)
-    SELECT DISTINCT $1, name FROM unnest(given) g, unnest(g.groups) name ORDER BY 2 ON CONFLICT DO NOTHING;
+    SELECT DISTINCT import_memberships.app, name FROM unnest(given) g, unnest(g.groups) name ORDER BY 2
+    ON CONFLICT DO NOTHING;
     INSERT INTO member (recipient_id, app, group_name)
-    SELECT r.id, $1, name FROM unnest(given) g, recipient_named(home, g.recipient) r, unnest(g.groups) name
+    SELECT r.id, import_memberships.app, name
+    FROM unnest(given) g, recipient_named(home, g.recipient) r, unnest(g.groups) name
     ON CONFLICT DO NOTHING;
 $$;
 
 CREATE OR REPLACE FUNCTION imported_addresses(home text, given import_row[])
 RETURNS TABLE ("row" bigint, recipient_id bigint, channel text, address text, platform text)
 LANGUAGE sql STABLE AS $$
-    SELECT g.row, r.id, c.key, tidings_private.checked_address(c.key, c.value), CASE WHEN c.key = 'push' THEN g.platform END
-    FROM unnest($2) g, tidings_private.recipient_named($1, g.recipient) r, jsonb_each_text(g.contacts) c OFFSET 0
+    SELECT g.row, r.id, c.key, tidings_private.checked_address(c.key, c.value),
+           CASE WHEN c.key = 'push' THEN g.platform END
+    FROM unnest(imported_addresses.given) g, tidings_private.recipient_named(imported_addresses.home, g.recipient) r,
+         jsonb_each_text(g.contacts) c OFFSET 0
 $$;
 
 -- Passes over an address that the recipient has already, whatever its status; a channel on which they
@@ -44,12 +49,16 @@ BEGIN
     FROM imported_addresses(home, given) a
     WHERE NOT EXISTS (
         SELECT FROM contact c WHERE c.recipient_id = a.recipient_id AND c.channel = a.channel
-           AND (c.bound_at IS NOT NULL OR address_key(a.channel, c.address) = address_key(a.channel, a.address)) OFFSET 0);
+           AND (c.bound_at IS NOT NULL
+                OR address_key(a.channel, c.address) = address_key(a.channel, a.address)) OFFSET 0);
 
-    DELETE FROM contact c WHERE c.recipient_id = ANY (wanted.recipients) AND c.status || '' = 'active' AND c.channel <> 'push'
+    DELETE FROM contact c
+    WHERE c.recipient_id = ANY (wanted.recipients) AND c.status || '' = 'active' AND c.channel <> 'push'
        AND (c.recipient_id, c.channel) IN (SELECT * FROM unnest(wanted.recipients, wanted.channels)) IS TRUE;  -- hashed
     INSERT INTO contact (recipient_id, channel, address, platform)
-    SELECT w.* FROM unnest(wanted.recipients, wanted.channels, wanted.addresses, wanted.platforms) w (id, channel, address, platform)
+    SELECT w.*
+    FROM unnest(wanted.recipients, wanted.channels, wanted.addresses,
+                wanted.platforms) w (id, channel, address, platform)
     -- The earliest contact is the one that `fixed` chooses, so the least intrusive comes first.
     ORDER BY w.id, (SELECT ch.intensity FROM channel ch WHERE ch.name = w.channel), w.channel
     ON CONFLICT DO NOTHING;
@@ -69,7 +78,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     UNION ALL
     SELECT g.row, 'kept', format('%s: it stays %s', setting.name, setting.present)
     FROM unnest(given) g, recipient_named(home, g.recipient) r,
-         LATERAL (VALUES ('locale', r.locale, g.locale), ('time_zone', r.time_zone, g.time_zone)) setting (name, present, asked)
+         LATERAL (VALUES ('locale', r.locale, g.locale),
+                         ('time_zone', r.time_zone, g.time_zone)) setting (name, present, asked)
     WHERE setting.present <> setting.asked
 $$;
 

@@ -18,11 +18,13 @@ BEGIN
     END IF;
     EXECUTE 'DISCARD PLANS';  -- a foreign key's check may have been planned for a tiny table
     SELECT array_agg(judged.r) FILTER (WHERE judged.problem IS NULL),
-           array_agg(((judged.r).row, 'rejected', judged.problem)::import_note) FILTER (WHERE judged.problem IS NOT NULL)
+           array_agg(((judged.r).row, 'rejected', judged.problem)::import_note)
+               FILTER (WHERE judged.problem IS NOT NULL)
     INTO sound, rejected
     FROM (SELECT r, CASE WHEN r.recipient <> '' AND row_number() OVER same > 1
                          THEN format('the same recipient is on row %s', first_value(r.row) OVER same)
-                         ELSE coalesce(import_problem(home, r), attribute_problem(declared, r.attributes)) END AS problem
+                         ELSE coalesce(import_problem(home, r), attribute_problem(declared, r.attributes)) END
+                     AS problem
           FROM import_rows(rows, declared) r WINDOW same AS (PARTITION BY r.recipient ORDER BY r.row)) judged;
 
     PERFORM import_profiles(home, sound), import_memberships(app, home, sound);
@@ -32,14 +34,16 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.import_recipients IS
-    'Adds or updates up to 20,000 of {recipient, locale, time_zone, contacts: {channel: address}, platform, groups, attributes}, and never undoes a recipient''s choice. Returns the rows that were rejected, and those where a present value was kept.';
+    'Adds or updates up to 20,000 of {recipient, locale, time_zone, contacts: {channel: address}, platform, groups, '
+    'attributes}, and never undoes a recipient''s choice. Returns the rows that were rejected, and those where a '
+    'present value was kept.';
 GRANT EXECUTE ON FUNCTION tidings.import_recipients TO tidings_admin, tidings_api;
 
 -- A row without a number of its own gets its place in the list.
 CREATE OR REPLACE FUNCTION import_rows(list jsonb, declared attribute[]) RETURNS SETOF import_row
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT coalesce(r.row, r.ordinality), r.recipient, locale_tag(r.locale), r.time_zone, r.contacts, r.platform, r.groups,
-           coalesce(typed_attributes(declared, r.attributes), r.attributes, '{}')
+    SELECT coalesce(r.row, r.ordinality), r.recipient, locale_tag(r.locale), r.time_zone, r.contacts,
+           r.platform, r.groups, coalesce(typed_attributes(declared, r.attributes), r.attributes, '{}')
     FROM jsonb_populate_recordset(NULL::import_row, list) WITH ORDINALITY r
 $$;
 
@@ -48,7 +52,8 @@ CREATE OR REPLACE FUNCTION import_problem(home text, given import_row) RETURNS t
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     attributes jsonb := coalesce((SELECT r.attributes FROM recipient r
-                                  WHERE r.external_id = given.recipient AND r.directory = home), '{}') || given.attributes;
+                                  WHERE r.external_id = given.recipient AND r.directory = home), '{}')
+                                      || given.attributes;
 BEGIN
     PERFORM checked_time_zone(given.time_zone), given.groups::identifier[], count(checked_contact(
         c.key, c.value, CASE WHEN c.key = 'push' THEN given.platform END)) FROM jsonb_each_text(given.contacts) c;
@@ -58,7 +63,8 @@ BEGIN
             THEN 'the recipient must be one line of at most 200 characters'
         WHEN given.locale !~ '^[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}$' THEN 'the locale must be a tag such as pt-BR'
         WHEN array_position(given.groups, NULL) IS NOT NULL THEN 'a group is null'
-        WHEN jsonb_typeof(attributes) <> 'object' OR octet_length(attributes::text) > 16384 OR attributes @? 'strict $.**{33}'
+        WHEN jsonb_typeof(attributes) <> 'object' OR octet_length(attributes::text) > 16384
+             OR attributes @? 'strict $.**{33}'
             THEN 'the attributes must be an object of at most 16 KB and 32 levels'
     END;
 EXCEPTION

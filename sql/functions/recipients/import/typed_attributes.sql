@@ -4,11 +4,13 @@
 CREATE OR REPLACE FUNCTION typed_value(value jsonb, type text) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT CASE
-        WHEN type = 'text' OR jsonb_typeof(value) IN ('null', type) OR (type, jsonb_typeof(value)) = ('list', 'array') THEN value
+        WHEN type = 'text' OR jsonb_typeof(value) IN ('null', type)
+             OR (type, jsonb_typeof(value)) = ('list', 'array') THEN value
         -- From E+10 on, a spreadsheet has dropped digits.
         WHEN type = 'number' AND written ~* '^[+-]?[0-9]{1,100}([.][0-9]{1,100})?(e([+]?0|[+]|-[0-9]|-)?[0-9])?$'
             THEN to_jsonb(written::numeric)
-        WHEN type = 'boolean' AND lower(written) IN ('true', 'false', 'yes', 'no', '1', '0') THEN to_jsonb(written::boolean)
+        WHEN type = 'boolean' AND lower(written) IN ('true', 'false', 'yes', 'no', '1', '0')
+            THEN to_jsonb(written::boolean)
         WHEN type = 'time' AND iso_moment(written, 'UTC') IS NOT NULL THEN to_jsonb(written)
         WHEN type = 'list' AND starts_with(written, '[') OR jsonb_typeof(value) = 'object' THEN NULL
         WHEN type = 'list' THEN to_jsonb(array_remove(regexp_split_to_array(written, '\s*[,;|\n]\s*'), ''))
@@ -24,8 +26,10 @@ DECLARE
     key text;
 BEGIN
     FOREACH known IN ARRAY declared LOOP
-        key := CASE WHEN given ? known.name THEN known.name ELSE lower(regexp_replace(known.name, '[\s-]+', '_', 'g')) END;
-        IF given -> key IS NOT NULL AND (key = known.name OR NOT EXISTS (SELECT FROM unnest(declared) d WHERE d.name = key)) THEN
+        key := CASE WHEN given ? known.name THEN known.name
+                    ELSE lower(regexp_replace(known.name, '[\s-]+', '_', 'g')) END;
+        IF given -> key IS NOT NULL
+            AND (key = known.name OR NOT EXISTS (SELECT FROM unnest(declared) d WHERE d.name = key)) THEN
             given := given - key
                 || jsonb_build_object(known.name, coalesce(typed_value(given -> key, known.type), given -> key));
         END IF;

@@ -16,7 +16,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.export_recipient IS
-    'All that is held about a recipient by every app of the directory, with their addresses in full. Credentials stay out.';
+    'All that is held about a recipient by every app of the directory, with their addresses in full. '
+    'Credentials stay out.';
 GRANT EXECUTE ON FUNCTION tidings.export_recipient TO tidings_admin, tidings_api;
 
 -- A secret URL or a device token is a credential.
@@ -35,10 +36,11 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
             SELECT c.channel, exported_address(c.channel, c.address) AS address, c.status, c.platform, c.bound_at
             FROM contact c WHERE c.recipient_id = r.id ORDER BY c.id) x),
         'bindings', ARRAY(SELECT to_jsonb(x) FROM (
-            SELECT b.app, b.channel, b.address, b.created_at FROM binding b WHERE b.recipient_id = r.id ORDER BY b.id) x),
+            SELECT b.app, b.channel, b.address, b.created_at
+            FROM binding b WHERE b.recipient_id = r.id ORDER BY b.id) x),
         'groups', ARRAY(SELECT jsonb_build_object('app', m.app, 'group', m.group_name)
                         FROM member m WHERE m.recipient_id = r.id ORDER BY m.app, m.group_name))
-    FROM recipient r WHERE r.id = $1
+    FROM recipient r WHERE r.id = export_10_profile.recipient_id
 $$;
 
 CREATE OR REPLACE FUNCTION export_80_messages(recipient_id bigint) RETURNS jsonb
@@ -51,13 +53,15 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                 'attempts', ARRAY(SELECT to_jsonb(a) - '{id,notification_id}'::text[] FROM attempt a
                                   WHERE a.notification_id = n.id ORDER BY a.id))
             FROM notification n JOIN tidings.notification_log l ON l.id = n.id
-            WHERE n.id = ANY (ARRAY(SELECT notifications_of($1, found.named, found.theirs))) ORDER BY n.id))
+            WHERE n.id = ANY (ARRAY(
+                SELECT notifications_of(export_80_messages.recipient_id, found.named, found.theirs))) ORDER BY n.id))
     FROM (SELECT array_agg(e.event_id) AS named, array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) AS theirs
-          FROM events_naming($1) e) found
+          FROM events_naming(export_80_messages.recipient_id) e) found
 $$;
 
 CREATE OR REPLACE FUNCTION export_90_audit(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT jsonb_build_object('audit', ARRAY(
-        SELECT to_jsonb(a) - 'recipient_id' FROM audit a WHERE a.recipient_id = $1 ORDER BY a.id))
+        SELECT to_jsonb(a) - 'recipient_id' FROM audit a WHERE a.recipient_id = export_90_audit.recipient_id
+        ORDER BY a.id))
 $$;

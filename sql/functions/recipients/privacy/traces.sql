@@ -2,11 +2,12 @@
 
 CREATE OR REPLACE FUNCTION held_addresses(recipient_id bigint) RETURNS TABLE (channel text, address text)
 LANGUAGE sql STABLE
-AS $$ SELECT c.channel, c.address FROM tidings_private.contact c WHERE c.recipient_id = $1 $$;
+AS $$ SELECT c.channel, c.address FROM tidings_private.contact c WHERE c.recipient_id = held_addresses.recipient_id $$;
 
 CREATE OR REPLACE FUNCTION apps_that_know(recipient_id bigint) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT array_agg(a.name::text) FROM recipient r JOIN app a USING (directory) WHERE r.id = $1 $$;
+AS $$ SELECT array_agg(a.name::text) FROM recipient r JOIN app a USING (directory)
+      WHERE r.id = apps_that_know.recipient_id $$;
 
 -- A name from a list of recipients, in the form in which names_of gives it.
 CREATE OR REPLACE FUNCTION comparable_name(name text) RETURNS text
@@ -17,10 +18,10 @@ AS $$ SELECT CASE WHEN starts_with(name, 'email:') THEN lower(name) ELSE name EN
 CREATE OR REPLACE FUNCTION names_of(recipient_id bigint) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT ARRAY(
-        SELECT r.external_id FROM recipient r WHERE r.id = $1 AND name_kind(r.external_id) = 'user'
-        UNION SELECT 'user:' || r.external_id FROM recipient r WHERE r.id = $1
+        SELECT r.external_id FROM recipient r WHERE r.id = names_of.recipient_id AND name_kind(r.external_id) = 'user'
+        UNION SELECT 'user:' || r.external_id FROM recipient r WHERE r.id = names_of.recipient_id
         UNION SELECT comparable_name(way || ':' || h.address)
-        FROM held_addresses($1) h,
+        FROM held_addresses(names_of.recipient_id) h,
              unnest(CASE WHEN h.channel = 'email' THEN '{email}' WHEN h.channel IN ('sms', 'voice') THEN '{sms,voice}'
                     END::text[]) way)
 $$;
@@ -54,13 +55,14 @@ $$;
 CREATE OR REPLACE FUNCTION notifications_of(recipient_id bigint, named bigint[], theirs bigint[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT n.id FROM notification n
-    WHERE n.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = $1)
-      AND n.app IN (SELECT unnest(apps_that_know($1)))
-      AND (n.recipient_id = $1 OR n.recipient_id IS NULL AND name_kind(n.recipient) = 'user')
+    WHERE n.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = notifications_of.recipient_id)
+      AND n.app IN (SELECT unnest(apps_that_know(notifications_of.recipient_id)))
+      AND (n.recipient_id = notifications_of.recipient_id OR n.recipient_id IS NULL AND name_kind(n.recipient) = 'user')
     UNION
-    SELECT n.id FROM notification n WHERE n.event_id = ANY ($3)
+    SELECT n.id FROM notification n WHERE n.event_id = ANY (notifications_of.theirs)
     UNION
-    SELECT n.id FROM notification n, unnest(names_of($1)) name
-    WHERE n.event_id = ANY ($2) AND n.recipient_id IS NULL AND bare_channel(name) IS NOT NULL
-      AND coalesce(comparable_name(n.channel || ':' || n.address) = name, comparable_name(n.recipient) = masked_name(name))
+    SELECT n.id FROM notification n, unnest(names_of(notifications_of.recipient_id)) name
+    WHERE n.event_id = ANY (notifications_of.named) AND n.recipient_id IS NULL AND bare_channel(name) IS NOT NULL
+      AND coalesce(comparable_name(n.channel || ':' || n.address) = name,
+                   comparable_name(n.recipient) = masked_name(name))
 $$;

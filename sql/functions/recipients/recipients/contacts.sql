@@ -36,8 +36,9 @@ CREATE OR REPLACE FUNCTION contact_at(recipient_id bigint, channel text, address
 RETURNS SETOF tidings_private.contact
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT * FROM tidings_private.contact c
-    WHERE c.recipient_id = $1 AND c.channel = $2
-      AND tidings_private.address_key($2, c.address) = tidings_private.address_key($2, $3)
+    WHERE c.recipient_id = contact_at.recipient_id AND c.channel = contact_at.channel
+      AND tidings_private.address_key(contact_at.channel,
+                                      c.address) = tidings_private.address_key(contact_at.channel, contact_at.address)
 $$;
 
 CREATE OR REPLACE FUNCTION register_device(app text, recipient text, token text, platform text) RETURNS void
@@ -91,13 +92,15 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_contact IS
-    'Sets a recipient''s address on a channel, or adds a push device. Creates the recipient if new. Returns the contact''s status: an address that bounced or said stop stays invalid. secret signs calls to this endpoint alone.';
+    'Sets a recipient''s address on a channel, or adds a push device. Creates the recipient if new. '
+    'Returns the contact''s status: an address that bounced or said stop stays invalid. '
+    'secret signs calls to this endpoint alone.';
 GRANT EXECUTE ON FUNCTION tidings.set_contact TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.set_contacts(app text, recipient text, contacts jsonb) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT tidings.set_contact($1, $2, c.channel, c.address, c.secret, c.platform)
-    FROM jsonb_to_recordset($3) c (channel text, address text, secret text, platform text)
+    SELECT tidings.set_contact(set_contacts.app, set_contacts.recipient, c.channel, c.address, c.secret, c.platform)
+    FROM jsonb_to_recordset(set_contacts.contacts) c (channel text, address text, secret text, platform text)
 $$;
 COMMENT ON FUNCTION tidings.set_contacts IS 'set_contact for each {channel, address, secret, platform} in a list.';
 GRANT EXECUTE ON FUNCTION tidings.set_contacts TO tidings_admin;
@@ -128,11 +131,11 @@ CREATE OR REPLACE FUNCTION tidings.contacts(app text, recipient text)
 RETURNS TABLE (id bigint, channel text, address text, status text, platform text, bound_at timestamptz,
                activates_at timestamptz)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_recipient($1, $2);
+    SELECT require_recipient(app, recipient);
     SELECT c.id, c.channel, tidings.mask_address(c.channel, c.address), c.status, c.platform, c.bound_at, p.activates_at
     FROM contact c
     LEFT JOIN contact_change p ON p.recipient_id = c.recipient_id AND p.contact_id = c.id AND c.status = 'pending'
-    WHERE c.recipient_id = (SELECT require_recipient($1, $2)) ORDER BY c.id;
+    WHERE c.recipient_id = (SELECT require_recipient(contacts.app, contacts.recipient)) ORDER BY c.id;
 $$;
 COMMENT ON FUNCTION tidings.contacts IS
     'A recipient''s contacts, earliest first, with addresses masked. bound_at: when the recipient proved it.';

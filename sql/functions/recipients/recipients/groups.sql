@@ -56,19 +56,20 @@ BEGIN
     INSERT INTO member (recipient_id, app, group_name) SELECT unnest(wanted), app, "group" ON CONFLICT DO NOTHING;
 END
 $$;
-COMMENT ON FUNCTION tidings.set_members IS 'Makes these recipients, and no others, the members of a group. Creates what is new.';
+COMMENT ON FUNCTION tidings.set_members IS
+    'Makes these recipients, and no others, the members of a group. Creates what is new.';
 GRANT EXECUTE ON FUNCTION tidings.set_members TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION require_recipient_group(app text, name text) RETURNS void
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT refuse_missing(a.name, 'group', $2) FROM require_app($1) a
-    WHERE NOT EXISTS (SELECT FROM recipient_group g WHERE g.app = a.name AND g.name = $2)
+    SELECT refuse_missing(a.name, 'group', require_recipient_group.name) FROM require_app(require_recipient_group.app) a
+    WHERE NOT EXISTS (SELECT FROM recipient_group g WHERE g.app = a.name AND g.name = require_recipient_group.name)
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.delete_group(app text, "group" text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_recipient_group($1, $2);
-    DELETE FROM recipient_group g WHERE g.app = $1 AND g.name = $2;
+    SELECT require_recipient_group(app, "group");
+    DELETE FROM recipient_group g WHERE g.app = delete_group.app AND g.name = delete_group."group";
 $$;
 COMMENT ON FUNCTION tidings.delete_group IS 'Deletes a group. Its members stay in the directory.';
 GRANT EXECUTE ON FUNCTION tidings.delete_group TO tidings_admin, tidings_api;
@@ -76,18 +77,20 @@ GRANT EXECUTE ON FUNCTION tidings.delete_group TO tidings_admin, tidings_api;
 CREATE OR REPLACE FUNCTION tidings.groups(app text, "group" text DEFAULT NULL)
 RETURNS TABLE ("group" text, description text, members bigint)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
+    SELECT require_app(app);
     SELECT g.name, g.description, (SELECT count(*) FROM member m WHERE m.app = g.app AND m.group_name = g.name)
-    FROM recipient_group g WHERE g.app = $1 AND ($2 IS NULL OR g.name = $2) ORDER BY g.name;
+    FROM recipient_group g WHERE g.app = groups.app AND (groups."group" IS NULL OR g.name = groups."group")
+    ORDER BY g.name;
 $$;
 COMMENT ON FUNCTION tidings.groups IS 'An app''s groups with their sizes, or the one named.';
 
 CREATE OR REPLACE FUNCTION tidings.members(app text, "group" text, after bigint DEFAULT NULL, max integer DEFAULT 100)
 RETURNS TABLE (recipient text, key bigint)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_recipient_group($1, $2);
+    SELECT require_recipient_group(app, "group");
     SELECT (SELECT r.external_id FROM recipient r WHERE r.id = m.recipient_id), m.recipient_id FROM member m
-    WHERE m.app = $1 AND m.group_name = $2 AND m.recipient_id > coalesce($3, 0) ORDER BY m.recipient_id LIMIT $4;
+    WHERE m.app = members.app AND m.group_name = members."group" AND m.recipient_id > coalesce(members.after, 0)
+    ORDER BY m.recipient_id LIMIT members.max;
 $$;
 COMMENT ON FUNCTION tidings.members IS 'A group''s members. For the next page, give the last key as after.';
 GRANT EXECUTE ON FUNCTION tidings.groups, tidings.members TO tidings_reader, tidings_admin, tidings_api;

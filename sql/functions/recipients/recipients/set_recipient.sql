@@ -7,7 +7,8 @@ DECLARE
     found_id bigint;
 BEGIN
     LOOP
-        SELECT r.id INTO found_id FROM recipient r WHERE r.external_id = recipient AND r.directory = home FOR NO KEY UPDATE;
+        SELECT r.id INTO found_id FROM recipient r WHERE r.external_id = recipient AND r.directory = home
+        FOR NO KEY UPDATE;
         EXIT WHEN FOUND;
         INSERT INTO recipient AS r (directory, external_id) VALUES (home, recipient)
         ON CONFLICT DO NOTHING RETURNING r.id INTO found_id;
@@ -63,13 +64,16 @@ CREATE OR REPLACE FUNCTION tidings.recipients(
 ) RETURNS TABLE (recipient text, locale text, time_zone text, attributes jsonb, groups text[])
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT r.external_id, r.locale, r.time_zone, r.attributes,
-           ARRAY(SELECT m.group_name FROM member m WHERE m.recipient_id = r.id AND m.app = $1 ORDER BY 1)
-    FROM ((SELECT * FROM recipient WHERE external_id = $2 AND directory = (SELECT directory FROM require_app($1)))
+           ARRAY(SELECT m.group_name FROM member m WHERE m.recipient_id = r.id AND m.app = recipients.app ORDER BY 1)
+    FROM ((SELECT * FROM recipient
+           WHERE external_id = recipients.recipient AND directory = (SELECT directory FROM require_app(recipients.app)))
           UNION ALL
           (SELECT * FROM recipient
-           WHERE $2 IS NULL AND external_id > coalesce($3, '') AND directory = (SELECT directory FROM require_app($1))
-           ORDER BY external_id LIMIT $4)) r
+           WHERE recipients.recipient IS NULL AND external_id > coalesce(recipients.after, '')
+             AND directory = (SELECT directory FROM require_app(recipients.app))
+           ORDER BY external_id LIMIT recipients.max)) r
     ORDER BY r.external_id
 $$;
-COMMENT ON FUNCTION tidings.recipients IS 'The recipients in an app''s directory in the order of their ids, or the one named.';
+COMMENT ON FUNCTION tidings.recipients IS
+    'The recipients in an app''s directory in the order of their ids, or the one named.';
 GRANT EXECUTE ON FUNCTION tidings.recipients TO tidings_reader, tidings_admin, tidings_api;

@@ -7,7 +7,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.source_settings(provider text, type text) RETURNS jsonb
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT p.settings FROM provider p WHERE p.name = $1 AND p.type = $2 AND hears_back(p) $$;
+AS $$ SELECT p.settings
+      FROM provider p WHERE p.name = source_settings.provider AND p.type = source_settings.type AND hears_back(p) $$;
 COMMENT ON FUNCTION tidings.source_settings IS
     'The settings, credentials still sealed, of a Telegram or WeChat provider that can call the hub. Otherwise null.';
 GRANT EXECUTE ON FUNCTION tidings.source_settings TO tidings_api;

@@ -25,12 +25,13 @@ CREATE OR REPLACE FUNCTION tidings.leave_chat(provider text, address text) RETUR
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT count(*) FILTER (WHERE lose_chat(c.recipient_id, c.id, 'infinity'))
     FROM (SELECT c.recipient_id, c.id FROM provider p, contact c
-          WHERE p.name = $1 AND p.channel IN ('telegram', 'wechat')
-            AND hashtextextended(lower(c.address), 0) = hashtextextended(lower($2), 0)
-            AND c.channel = p.channel AND c.address = $2 AND coalesce(c.provider_id, p.id) = p.id
+          WHERE p.name = leave_chat.provider AND p.channel IN ('telegram', 'wechat')
+            AND hashtextextended(lower(c.address), 0) = hashtextextended(lower(leave_chat.address), 0)
+            AND c.channel = p.channel AND c.address = leave_chat.address AND coalesce(c.provider_id, p.id) = p.id
             AND (p.apps IS NULL OR p.apps && apps_that_know(c.recipient_id))
           ORDER BY 1, 2) c
 $$;
 COMMENT ON FUNCTION tidings.leave_chat IS
-    'Someone stopped or blocked a Telegram bot, or unfollowed a WeChat account. Returns how many contacts had that address.';
+    'Someone stopped or blocked a Telegram bot, or unfollowed a WeChat account. '
+    'Returns how many contacts had that address.';
 GRANT EXECUTE ON FUNCTION tidings.leave_chat TO tidings_admin, tidings_api;

@@ -1,10 +1,13 @@
 -- The account that can say whether a contact is still there. Any other would answer "not found",
 -- so a contact that was written directly is probed only where there is no choice.
-CREATE OR REPLACE FUNCTION account_that_knows(channel text, bound_through integer) RETURNS SETOF tidings_private.provider
+CREATE OR REPLACE FUNCTION account_that_knows(channel text, bound_through integer)
+RETURNS SETOF tidings_private.provider
 LANGUAGE sql STABLE AS $$
     SELECT * FROM tidings_private.provider p
-    WHERE p.channel = $1 AND p.type = $1 AND p.enabled AND (p.id = $2 OR $2 IS NULL AND NOT EXISTS (
-        SELECT FROM tidings_private.provider other WHERE other.channel = $1 AND other.id <> p.id))
+    WHERE p.channel = account_that_knows.channel AND p.type = account_that_knows.channel AND p.enabled
+      AND (p.id = account_that_knows.bound_through OR account_that_knows.bound_through IS NULL AND NOT EXISTS (
+          SELECT FROM tidings_private.provider other
+          WHERE other.channel = account_that_knows.channel AND other.id <> p.id))
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.claim_contact_probes(max integer DEFAULT 20)
@@ -39,10 +42,12 @@ COMMENT ON FUNCTION tidings.claim_contact_probes IS
 CREATE OR REPLACE FUNCTION tidings.report_contact_probe(contact_id bigint, claimed_at timestamptz, verdict text)
 RETURNS boolean
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT coalesce((SELECT lose_chat(c.recipient_id, c.id, $2) FROM contact c
-                     WHERE c.id = $1 AND c.channel IN ('telegram', 'wechat') AND c.status = 'active'
-                       AND $3 = 'bad_address'), false)
+    SELECT coalesce((SELECT lose_chat(c.recipient_id, c.id, report_contact_probe.claimed_at) FROM contact c
+                     WHERE c.id = report_contact_probe.contact_id AND c.channel IN ('telegram', 'wechat')
+                       AND c.status = 'active'
+                       AND report_contact_probe.verdict = 'bad_address'), false)
 $$;
 COMMENT ON FUNCTION tidings.report_contact_probe IS
-    'Only the verdict bad_address invalidates the contact, and not if it has been bound again since the claim. Returns whether it did.';
+    'Only the verdict bad_address invalidates the contact, and not if it has been bound again since the claim. '
+    'Returns whether it did.';
 GRANT EXECUTE ON FUNCTION tidings.claim_contact_probes, tidings.report_contact_probe TO tidings_worker;

@@ -14,13 +14,15 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.preference_link IS
-    'What a link to a recipient''s preference centre holds. With a scope, the page also offers choices for that group alone. HTTP and "tidings preferences" sign it.';
+    'What a link to a recipient''s preference centre holds. With a scope, the page also offers choices for that group '
+    'alone. HTTP and "tidings preferences" sign it.';
 GRANT EXECUTE ON FUNCTION tidings.preference_link TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.open_preference_link(holder bigint, expires_at timestamptz) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
 AS $$ SELECT r.external_id FROM recipient r WHERE r.id = holder AND clock() < expires_at $$;
-COMMENT ON FUNCTION tidings.open_preference_link IS 'The recipient of a verified link, or null if it has expired or they were erased.';
+COMMENT ON FUNCTION tidings.open_preference_link IS
+    'The recipient of a verified link, or null if it has expired or they were erased.';
 GRANT EXECUTE ON FUNCTION tidings.open_preference_link TO tidings_api;
 
 -- The channels on which a category can reach someone. One that only an event's own urgency opens
@@ -36,7 +38,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                        AND coalesce(ch.name = ANY (t.channels), ch.intensity <= u.ceiling)) THEN true
         ELSE ch.intensity <= (SELECT u.ceiling FROM urgency u WHERE u.name = c.urgency)
              OR EXISTS (SELECT FROM notification n WHERE n.recipient = who.external_id AND n.app = c.app
-                          AND n.category = c.name AND n.channel = ch.name AND n.reason IS DISTINCT FROM 'above_urgency') END
+                          AND n.category = c.name AND n.channel = ch.name
+                                                     AND n.reason IS DISTINCT FROM 'above_urgency') END
 $$;
 
 -- {channel: {frequency, options}}. With one option, there is nothing to choose.
@@ -44,29 +47,34 @@ CREATE OR REPLACE FUNCTION grid_cells(who recipient, c category, scope text) RET
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT coalesce(jsonb_object_agg(ch.name, jsonb_build_object('frequency', now.frequency, 'options', ARRAY(
         SELECT f FROM unnest('{realtime,daily,weekly,off}'::text[]) f
-        WHERE f = now.frequency OR c.class <> 'transactional' AND (stranger.reason IS NULL OR $3 IS NULL) AND CASE
-            WHEN f = 'off' THEN NOT (floor_binds(who.id, c.app, c.name) AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])
-            WHEN ch.needs_contact THEN slower(f, x.frequency) = f
-            ELSE f = 'realtime' END))), '{}')
+        WHERE f = now.frequency OR c.class <> 'transactional'
+          AND (stranger.reason IS NULL OR grid_cells.scope IS NULL) AND CASE
+              WHEN f = 'off'
+                  THEN NOT (floor_binds(who.id, c.app, c.name)
+                            AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])
+              WHEN ch.needs_contact THEN slower(f, x.frequency) = f
+              ELSE f = 'realtime' END))), '{}')
     FROM offered_channels(who, c) ch
     LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
     LEFT JOIN LATERAL relation_refusal(who.id, c.app, c.name, ch.name, NULL) stranger ON true
     CROSS JOIN LATERAL (SELECT CASE WHEN stranger.reason IS NOT NULL OR e.frequency = 'off' THEN 'off'
                                     WHEN ch.needs_contact THEN e.frequency ELSE 'realtime' END AS frequency
-                        FROM effective_frequency(who.id, c.app, c.name, ch.name, $3) e) now
+                        FROM effective_frequency(who.id, c.app, c.name, ch.name, grid_cells.scope) e) now
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.preference_centre(app text, recipient text, scope text DEFAULT NULL) RETURNS jsonb
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
-    SELECT require_recipient($1, $2);
+    SELECT require_recipient(app, recipient);
     WITH grid AS MATERIALIZED (
-        SELECT c.name, c.class, floor_binds(r.id, c.app, c.name) AS floor, coalesce(x.opt_in, false) AS opt_in, x.title, x.description,
-               c.mode = 'fixed' AS uses_one_channel, grid_cells(r, c, $3) AS cells
+        SELECT c.name, c.class, floor_binds(r.id, c.app, c.name) AS floor, coalesce(x.opt_in, false) AS opt_in, x.title,
+               x.description, c.mode = 'fixed' AS uses_one_channel, grid_cells(r, c, preference_centre.scope) AS cells
         FROM recipient r, category c LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
-        WHERE r.id = (SELECT require_recipient($1, $2)) AND c.app = $1 AND NOT c.is_system)
+        WHERE r.id = (SELECT require_recipient(preference_centre.app, preference_centre.recipient))
+          AND c.app = preference_centre.app AND NOT c.is_system)
     SELECT jsonb_build_object(
         'locale', r.locale,
-        'time_zone', coalesce(r.time_zone, (require_app($1)).time_zone, (SELECT h.time_zone FROM hub h)),
+        'time_zone', coalesce(r.time_zone, (require_app(preference_centre.app)).time_zone,
+                              (SELECT h.time_zone FROM hub h)),
         'channels', ARRAY(SELECT ch.name FROM channel ch WHERE EXISTS (SELECT FROM grid g WHERE g.cells ? ch.name)
                           ORDER BY ch.intensity = 0, ch.intensity, ch.name),
         'categories', ARRAY(SELECT to_jsonb(g) FROM grid g WHERE g.cells <> '{}'
@@ -76,29 +84,39 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
                           FROM contact c WHERE c.recipient_id = r.id ORDER BY c.id),
         -- Only groups that they know of: the names of the others are the app's own business.
         'scopes', ARRAY(SELECT DISTINCT p.scope FROM preference p
-                        WHERE p.recipient_id = r.id AND p.app = $1 AND p.scope IS NOT NULL ORDER BY 1),
-        'quiet_hours', (SELECT to_jsonb(q) FROM tidings.quiet_hours($1, $2) q),
-        'critical', (SELECT to_jsonb(c) FROM tidings.critical_contact($1, $2) c))
-    FROM recipient r WHERE r.id = (SELECT require_recipient($1, $2));
+                        WHERE p.recipient_id = r.id AND p.app = preference_centre.app AND p.scope IS NOT NULL
+                        ORDER BY 1),
+        'quiet_hours', (SELECT to_jsonb(q)
+                        FROM tidings.quiet_hours(preference_centre.app, preference_centre.recipient) q),
+        'critical', (SELECT to_jsonb(c)
+                     FROM tidings.critical_contact(preference_centre.app, preference_centre.recipient) c))
+    FROM recipient r WHERE r.id = (SELECT require_recipient(preference_centre.app, preference_centre.recipient));
 $$;
 COMMENT ON FUNCTION tidings.preference_centre IS
-    'All that the preference centre shows: each category''s frequency and options on each channel that reaches the recipient, their masked contacts, time zone and quiet hours.';
+    'All that the preference centre shows: each category''s frequency and options on each channel that reaches the '
+    'recipient, their masked contacts, time zone and quiet hours.';
 GRANT EXECUTE ON FUNCTION tidings.preference_centre TO tidings_reader, tidings_admin, tidings_api;
 
 -- Lets one channel through a recipient's limit on intensity, and keeps the others off.
-CREATE OR REPLACE FUNCTION open_intensity(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+CREATE OR REPLACE FUNCTION open_intensity(recipient_id bigint, app text, category text, channel text, source text)
+RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT write_preference($1, $2, $3, other.name, NULL, 'off', $5)
-    FROM intensity_limit l, channel wanted, channels_of($2, $3) other
-    WHERE l.recipient_id = $1 AND l.app = $2 AND l.category = $3 AND wanted.name = $4
+    SELECT write_preference(open_intensity.recipient_id, open_intensity.app, open_intensity.category, other.name, NULL,
+                            'off', open_intensity.source)
+    FROM intensity_limit l, channel wanted, channels_of(open_intensity.app, open_intensity.category) other
+    WHERE l.recipient_id = open_intensity.recipient_id AND l.app = open_intensity.app
+      AND l.category = open_intensity.category AND wanted.name = open_intensity.channel
       AND other.intensity > l.intensity AND other.intensity <= wanted.intensity;
-    UPDATE intensity_limit l SET intensity = wanted.intensity, source = $5
+    UPDATE intensity_limit l SET intensity = wanted.intensity, source = open_intensity.source
     FROM channel wanted
-    WHERE l.recipient_id = $1 AND l.app = $2 AND l.category = $3 AND wanted.name = $4 AND wanted.intensity > l.intensity;
+    WHERE l.recipient_id = open_intensity.recipient_id AND l.app = open_intensity.app
+      AND l.category = open_intensity.category AND wanted.name = open_intensity.channel
+      AND wanted.intensity > l.intensity;
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.choose(
-    app text, recipient text, category text, channel text, frequency text, scope text DEFAULT NULL, source text DEFAULT NULL
+    app text, recipient text, category text, channel text, frequency text, scope text DEFAULT NULL,
+    source text DEFAULT NULL
 ) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -110,19 +128,23 @@ BEGIN
         PERFORM open_intensity(recipient_id, app, category, channel, source);
     END IF;
     PERFORM tidings.set_preference(app, recipient, category, channel, frequency, scope, source);
-    IF frequency <> 'off' AND scope IS NULL AND EXISTS (SELECT FROM relation_refusal(recipient_id, app, category, channel, NULL)) THEN
+    IF frequency <> 'off' AND scope IS NULL
+        AND EXISTS (SELECT FROM relation_refusal(recipient_id, app, category, channel, NULL)) THEN
         PERFORM tidings.subscribe(app, recipient, category, channel, source);
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.choose IS
-    'Sets one cell of the preference centre''s grid. It is set_preference, and also subscribes where the channel needs that.';
+    'Sets one cell of the preference centre''s grid. It is set_preference, and also subscribes where the '
+    'channel needs that.';
 GRANT EXECUTE ON FUNCTION tidings.choose TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.clear_scope(app text, recipient text, scope text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_recipient($1, $2);
-    DELETE FROM preference p WHERE p.recipient_id = (SELECT require_recipient($1, $2)) AND p.app = $1 AND p.scope = $3;
+    SELECT require_recipient(app, recipient);
+    DELETE FROM preference p WHERE p.recipient_id = (SELECT require_recipient(clear_scope.app, clear_scope.recipient))
+                               AND p.app = clear_scope.app AND p.scope = clear_scope.scope;
 $$;
-COMMENT ON FUNCTION tidings.clear_scope IS 'Removes all of a recipient''s preferences for one group, so that their general ones apply.';
+COMMENT ON FUNCTION tidings.clear_scope IS
+    'Removes all of a recipient''s preferences for one group, so that their general ones apply.';
 GRANT EXECUTE ON FUNCTION tidings.clear_scope TO tidings_admin, tidings_api;

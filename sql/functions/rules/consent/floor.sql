@@ -1,14 +1,17 @@
 CREATE OR REPLACE FUNCTION channels_of(app text, category text) RETURNS SETOF tidings_private.channel
 LANGUAGE sql STABLE ROWS 5 AS $$
     SELECT ch.* FROM tidings_private.category c, tidings_private.channel ch
-    WHERE c.app = $1 AND c.name = $2 AND coalesce(ch.name = ANY (c.channels), ch.in_all_channels)
+    WHERE c.app = channels_of.app AND c.name = channels_of.category
+      AND coalesce(ch.name = ANY (c.channels), ch.in_all_channels)
 $$;
 
 CREATE OR REPLACE FUNCTION is_reachable(recipient_id bigint, channel text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT NOT ch.needs_contact
-        OR EXISTS (SELECT FROM contact c WHERE c.recipient_id = $1 AND c.channel = $2 AND c.status = 'active')
-    FROM channel ch WHERE ch.name = $2
+        OR EXISTS (SELECT FROM contact c
+                   WHERE c.recipient_id = is_reachable.recipient_id AND c.channel = is_reachable.channel
+                     AND c.status = 'active')
+    FROM channel ch WHERE ch.name = is_reachable.channel
 $$;
 
 -- The channels on which a category's usual message would come to a recipient's notice, quietest
@@ -16,13 +19,15 @@ $$;
 -- counts only if the category names it.
 CREATE OR REPLACE FUNCTION noticed_channels(recipient_id bigint, app text, category text) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN (
         SELECT coalesce(array_agg(ch.name ORDER BY ch.intensity, ch.name) FILTER (
-                            WHERE is_reachable($1, ch.name) AND NOT EXISTS (SELECT FROM relation_refusal($1, $2, $3, ch.name, NULL))),
+                            WHERE is_reachable(recipient_id, ch.name) AND NOT EXISTS (
+                                SELECT FROM relation_refusal(recipient_id, app, category, ch.name, NULL))),
                         array_agg(ch.name ORDER BY ch.intensity, ch.name))
-        FROM category c JOIN urgency u ON u.name = c.urgency, channels_of($2, $3) ch
-        WHERE c.app = $2 AND c.name = $3 AND ch.intensity > 0
+        FROM category c JOIN urgency u ON u.name = c.urgency, channels_of(app, category) ch
+        WHERE c.app = app AND c.name = category AND ch.intensity > 0
           AND (c.channels IS NOT NULL OR ch.needs_contact AND ch.intensity <= u.ceiling));
 END
 $$;
@@ -32,21 +37,24 @@ $$;
 CREATE OR REPLACE FUNCTION floor_channel(recipient_id bigint, app text, category text, scope text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    channels text[] := noticed_channels($1, $2, $3);
+    channels text[] := noticed_channels(recipient_id, app, category);
 BEGIN
     RETURN (SELECT channels[1] WHERE NOT EXISTS (
-        SELECT FROM unnest(channels) name WHERE NOT EXISTS (SELECT FROM stated_refusal($1, $2, $3, name, $4))));
+        SELECT FROM unnest(channels) name
+        WHERE NOT EXISTS (SELECT FROM stated_refusal(recipient_id, app, category, name, scope))));
 END
 $$;
 
 -- A floor binds those whom the sender chose. Who is in only by their own choice may go.
 CREATE OR REPLACE FUNCTION floor_binds(recipient_id bigint, app text, category text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN EXISTS (
         SELECT FROM category_choices c
-        WHERE c.app = $2 AND c.category = $3 AND c.floor
-          AND (NOT c.opt_in OR $1 IS NULL OR EXISTS (SELECT FROM relation_on($1, $2, $3, NULL, 'enrollment'))));
+        WHERE c.app = app AND c.category = category AND c.floor
+          AND (NOT c.opt_in OR recipient_id IS NULL
+               OR EXISTS (SELECT FROM relation_on(recipient_id, app, category, NULL, 'enrollment'))));
 END
 $$;
 

@@ -4,8 +4,9 @@ CREATE OR REPLACE FUNCTION stated_frequency(recipient_id bigint, app text, categ
 RETURNS TABLE (frequency text)
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT p.frequency FROM tidings_private.preference p
-    WHERE p.recipient_id = $1 AND p.app = $2 AND p.category = $3 AND coalesce(p.channel = $4, p.channel IS NULL)
-      AND CASE WHEN p.scope IS NULL THEN true ELSE p.scope = $5 END
+    WHERE p.recipient_id = stated_frequency.recipient_id AND p.app = stated_frequency.app
+      AND p.category = stated_frequency.category AND coalesce(p.channel = stated_frequency.channel, p.channel IS NULL)
+      AND CASE WHEN p.scope IS NULL THEN true ELSE p.scope = stated_frequency.scope END
     ORDER BY num_nulls(p.channel, p.scope), p.frequency <> 'off', p.scope IS NULL LIMIT 1
 $$;
 
@@ -15,9 +16,15 @@ RETURNS TABLE (reason text)
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT said.reason
     FROM (SELECT CASE
-        WHEN (SELECT s.frequency FROM tidings_private.stated_frequency($1, $2, $3, $4, $5) s) = 'off' THEN 'opted_out'
-        WHEN (SELECT l.intensity < (SELECT c.intensity FROM tidings_private.channel c WHERE c.name = $4)
-              FROM tidings_private.intensity_limit l WHERE l.recipient_id = $1 AND l.app = $2 AND l.category = $3)
+        WHEN (SELECT s.frequency
+              FROM tidings_private.stated_frequency(stated_refusal.recipient_id, stated_refusal.app,
+                                                    stated_refusal.category, stated_refusal.channel,
+                                                    stated_refusal.scope) s) = 'off' THEN 'opted_out'
+        WHEN (SELECT l.intensity < (SELECT c.intensity FROM tidings_private.channel c
+                                    WHERE c.name = stated_refusal.channel)
+              FROM tidings_private.intensity_limit l
+              WHERE l.recipient_id = stated_refusal.recipient_id AND l.app = stated_refusal.app
+                AND l.category = stated_refusal.category)
             THEN 'above_intensity'
         END AS reason OFFSET 0) said
     WHERE said.reason IS NOT NULL
@@ -26,48 +33,66 @@ $$;
 CREATE OR REPLACE FUNCTION preference_refusal(recipient_id bigint, app text, category text, channel text, scope text)
 RETURNS TABLE (reason text)
 LANGUAGE sql STABLE ROWS 1 AS $$
-    SELECT s.reason FROM tidings_private.stated_refusal($1, $2, $3, $4, $5) s
+    SELECT s.reason
+    FROM tidings_private.stated_refusal(preference_refusal.recipient_id, preference_refusal.app,
+                                        preference_refusal.category, preference_refusal.channel,
+                                        preference_refusal.scope) s
     WHERE CASE WHEN s.reason IS NULL THEN false  -- keeps the rest from being tested first, for everyone
-               WHEN (SELECT c.floor FROM tidings_private.category_choices c WHERE c.app = $2 AND c.category = $3)
-                   THEN NOT tidings_private.floor_binds($1, $2, $3)
-                        OR $4 IS DISTINCT FROM tidings_private.floor_channel($1, $2, $3, $5)
+               WHEN (SELECT c.floor FROM tidings_private.category_choices c
+                     WHERE c.app = preference_refusal.app AND c.category = preference_refusal.category)
+                   THEN NOT tidings_private.floor_binds(preference_refusal.recipient_id, preference_refusal.app,
+                                                        preference_refusal.category)
+                        OR preference_refusal.channel IS DISTINCT FROM tidings_private.floor_channel(
+                            preference_refusal.recipient_id, preference_refusal.app, preference_refusal.category,
+                            preference_refusal.scope)
                ELSE true END
 $$;
 
 CREATE OR REPLACE FUNCTION slower(one text, other text) RETURNS text
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT CASE WHEN 'weekly' IN ($1, $2) THEN 'weekly' WHEN 'daily' IN ($1, $2) THEN 'daily' ELSE 'realtime' END $$;
+AS $$ SELECT CASE WHEN 'weekly' IN (one, other) THEN 'weekly'
+                  WHEN 'daily' IN (one, other) THEN 'daily' ELSE 'realtime' END $$;
 
 -- Always one row: off, or the slower of the recipient's choice and the category's frequency.
 CREATE OR REPLACE FUNCTION effective_frequency(recipient_id bigint, app text, category text, channel text, scope text)
 RETURNS TABLE (frequency text)
 LANGUAGE sql STABLE ROWS 1 AS $$
-    SELECT CASE WHEN EXISTS (SELECT FROM tidings_private.preference_refusal($1, $2, $3, $4, $5)) THEN 'off'
+    SELECT CASE WHEN EXISTS (
+        SELECT FROM tidings_private.preference_refusal(effective_frequency.recipient_id, effective_frequency.app,
+                                                       effective_frequency.category, effective_frequency.channel,
+                                                       effective_frequency.scope)) THEN 'off'
                 ELSE tidings_private.slower(given.stated, given.usual) END
-    FROM (SELECT (SELECT s.frequency FROM tidings_private.stated_frequency($1, $2, $3, $4, $5) s),
-                 (SELECT c.frequency FROM tidings_private.category_choices c WHERE c.app = $2 AND c.category = $3)
+    FROM (SELECT (SELECT s.frequency
+                  FROM tidings_private.stated_frequency(effective_frequency.recipient_id, effective_frequency.app,
+                                                        effective_frequency.category, effective_frequency.channel,
+                                                        effective_frequency.scope) s),
+                 (SELECT c.frequency FROM tidings_private.category_choices c
+                  WHERE c.app = effective_frequency.app AND c.category = effective_frequency.category)
           OFFSET 0) given (stated, usual)
     OFFSET 0
 $$;
 
 CREATE OR REPLACE FUNCTION address_digest(address text) RETURNS text
 LANGUAGE sql STABLE
-AS $$ SELECT left(encode(sha256(convert_to(lower($1), 'UTF8')), 'hex'), 32) $$;
+AS $$ SELECT left(encode(sha256(convert_to(lower(address), 'UTF8')), 'hex'), 32) $$;
 
 CREATE OR REPLACE FUNCTION address_refusal(app text, category text, address text) RETURNS TABLE (reason text)
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT 'opted_out' FROM tidings_private.address_opt_out o
-    WHERE o.app = $1 AND o.category = $2 AND o.digest = tidings_private.address_digest($3)
-      AND NOT EXISTS (SELECT FROM tidings_private.category_choices c WHERE c.app = $1 AND c.category = $2 AND c.floor)
+    WHERE o.app = address_refusal.app AND o.category = address_refusal.category
+      AND o.digest = tidings_private.address_digest(address_refusal.address)
+      AND NOT EXISTS (SELECT FROM tidings_private.category_choices c
+                      WHERE c.app = address_refusal.app AND c.category = address_refusal.category AND c.floor)
 $$;
 
 CREATE OR REPLACE FUNCTION has_preferences(app text, category text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+#variable_conflict use_variable
 BEGIN
     -- Expecting an early match, the planner would read a whole table to learn that there is none.
-    RETURN EXISTS (SELECT FROM preference p WHERE p.app = $1 AND p.category = $2)
-        OR EXISTS (SELECT FROM intensity_limit l WHERE l.app = $1 AND l.category = $2)
-        OR EXISTS (SELECT FROM address_opt_out o WHERE o.app = $1 AND o.category = $2);
+    RETURN EXISTS (SELECT FROM preference p WHERE p.app = app AND p.category = category)
+        OR EXISTS (SELECT FROM intensity_limit l WHERE l.app = app AND l.category = category)
+        OR EXISTS (SELECT FROM address_opt_out o WHERE o.app = app AND o.category = category);
 END
 $$;
 
@@ -94,8 +119,11 @@ $$;
 -- False when everything in this category is realtime or off.
 CREATE OR REPLACE FUNCTION has_frequencies(app text, category text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+#variable_conflict use_variable
 BEGIN
-    RETURN EXISTS (SELECT FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND c.frequency <> 'realtime')
-        OR EXISTS (SELECT FROM preference p WHERE p.app = $1 AND p.category = $2 AND p.frequency IN ('daily', 'weekly'));
+    RETURN EXISTS (SELECT FROM category_choices c
+                   WHERE c.app = app AND c.category = category AND c.frequency <> 'realtime')
+        OR EXISTS (SELECT FROM preference p
+                   WHERE p.app = app AND p.category = category AND p.frequency IN ('daily', 'weekly'));
 END
 $$;

@@ -1,7 +1,10 @@
 CREATE OR REPLACE FUNCTION require_member(recipient_id bigint, app text, scope text) RETURNS void
 LANGUAGE sql STRICT SET search_path = tidings_private, pg_temp AS $$
-    SELECT refuse('invalid', format('the recipient is not in group "%s", so it cannot be their scope', left($3, 100)))
-    WHERE NOT EXISTS (SELECT FROM member m WHERE m.recipient_id = $1 AND m.app = $2 AND m.group_name = $3 FOR KEY SHARE)
+    SELECT refuse('invalid', format('the recipient is not in group "%s", so it cannot be their scope',
+                                    left(require_member.scope, 100)))
+    WHERE NOT EXISTS (SELECT FROM member m
+                      WHERE m.recipient_id = require_member.recipient_id AND m.app = require_member.app
+                        AND m.group_name = require_member.scope FOR KEY SHARE)
 $$;
 
 CREATE OR REPLACE FUNCTION check_scope() RETURNS trigger
@@ -43,7 +46,8 @@ BEGIN
     END IF;
     INSERT INTO preference AS p (recipient_id, app, category, class, channel, scope, frequency, source)
     VALUES (recipient_id, app, category, (require_category(app, category)).class, channel, scope, frequency, source)
-    ON CONFLICT ON CONSTRAINT one_preference_a_choice DO UPDATE SET frequency = excluded.frequency, source = excluded.source
+    ON CONFLICT ON CONSTRAINT one_preference_a_choice DO UPDATE
+    SET frequency = excluded.frequency, source = excluded.source
         WHERE p.frequency <> excluded.frequency OR p.source = 'import' AND excluded.source <> 'import';
     IF FOUND AND frequency = 'off' THEN
         PERFORM tell_app(app, 'unsubscribe', recipient_id,
@@ -55,12 +59,16 @@ $$;
 
 CREATE OR REPLACE FUNCTION require_frequency_allowed(app text, category text, frequency text) RETURNS void
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT refuse('invalid', format('category "%s" is %s, so it cannot be sent more often', $2, c.frequency))
-    FROM category_choices c WHERE c.app = $1 AND c.category = $2 AND slower($3, c.frequency) <> $3
+    SELECT refuse('invalid', format('category "%s" is %s, so it cannot be sent more often',
+                                    require_frequency_allowed.category, c.frequency))
+    FROM category_choices c
+    WHERE c.app = require_frequency_allowed.app AND c.category = require_frequency_allowed.category
+      AND slower(require_frequency_allowed.frequency, c.frequency) <> require_frequency_allowed.frequency
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_preference(
-    app text, recipient text, category text, channel text, frequency text, scope text DEFAULT NULL, source text DEFAULT NULL
+    app text, recipient text, category text, channel text, frequency text, scope text DEFAULT NULL,
+    source text DEFAULT NULL
 ) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -87,7 +95,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_preference IS
-    'Records how often a recipient wants a category on a channel (null: on every channel): realtime, daily, weekly or off. With a scope, one of their groups, it applies only to events with that scope.';
+    'Records how often a recipient wants a category on a channel (null: on every channel): realtime, daily, weekly or '
+    'off. With a scope, one of their groups, it applies only to events with that scope.';
 
 CREATE OR REPLACE FUNCTION tidings.clear_preference(
     app text, recipient text, category text, channel text DEFAULT NULL, scope text DEFAULT NULL
@@ -105,7 +114,8 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION tidings.clear_preference IS 'Removes one preference, so that the next in the order of precedence applies.';
+COMMENT ON FUNCTION tidings.clear_preference IS
+    'Removes one preference, so that the next in the order of precedence applies.';
 
 CREATE OR REPLACE FUNCTION tidings.set_intensity(
     app text, recipient text, category text, intensity integer, source text DEFAULT NULL
@@ -123,24 +133,30 @@ BEGIN
     END IF;
     INSERT INTO intensity_limit (recipient_id, app, category, class, intensity, source)
     VALUES (recipient_id, app, category, class, intensity, checked_source(source))
-    ON CONFLICT ON CONSTRAINT intensity_limit_pkey DO UPDATE SET intensity = excluded.intensity, source = excluded.source;
+    ON CONFLICT ON CONSTRAINT intensity_limit_pkey DO UPDATE
+    SET intensity = excluded.intensity, source = excluded.source;
 END
 $$;
 COMMENT ON FUNCTION tidings.set_intensity IS
-    'Keeps a category off the channels above an intensity, for one recipient: 1 email, 2 inbox and webhook, 3 push and chat, 4 SMS. It never adds a channel. Null lifts it.';
+    'Keeps a category off the channels above an intensity, for one recipient: 1 email, 2 inbox and webhook, 3 push '
+    'and chat, 4 SMS. It never adds a channel. Null lifts it.';
 
-GRANT EXECUTE ON FUNCTION tidings.set_preference, tidings.clear_preference, tidings.set_intensity TO tidings_admin, tidings_api;
+GRANT EXECUTE ON FUNCTION tidings.set_preference, tidings.clear_preference, tidings.set_intensity
+    TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.preferences(app text, recipient text)
 RETURNS TABLE (category text, channel text, scope text, frequency text, intensity integer, source text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_recipient($1, $2);
+    SELECT require_recipient(app, recipient);
     SELECT p.category, p.channel, p.scope, p.frequency, NULL::integer, p.source::text
-    FROM preference p WHERE p.recipient_id = (SELECT require_recipient($1, $2)) AND p.app = $1
+    FROM preference p WHERE p.recipient_id = (SELECT require_recipient(preferences.app, preferences.recipient))
+                        AND p.app = preferences.app
     UNION ALL
     SELECT l.category, NULL, NULL, NULL, l.intensity, l.source
-    FROM intensity_limit l WHERE l.recipient_id = (SELECT require_recipient($1, $2)) AND l.app = $1
+    FROM intensity_limit l WHERE l.recipient_id = (SELECT require_recipient(preferences.app, preferences.recipient))
+                             AND l.app = preferences.app
     ORDER BY 1, 3 NULLS FIRST, 2 NULLS FIRST, 4;
 $$;
-COMMENT ON FUNCTION tidings.preferences IS 'What a recipient has chosen in an app: a row for each frequency and each limit on intensity.';
+COMMENT ON FUNCTION tidings.preferences IS
+    'What a recipient has chosen in an app: a row for each frequency and each limit on intensity.';
 GRANT EXECUTE ON FUNCTION tidings.preferences TO tidings_reader, tidings_admin, tidings_api;

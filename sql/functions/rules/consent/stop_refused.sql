@@ -28,7 +28,8 @@ $$;
 CREATE OR REPLACE FUNCTION stop_refused_on_change() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM stop_refused(coalesce(NEW.recipient_id, OLD.recipient_id), coalesce(NEW.app, OLD.app), coalesce(NEW.category, OLD.category));
+    PERFORM stop_refused(coalesce(NEW.recipient_id, OLD.recipient_id), coalesce(NEW.app, OLD.app),
+                         coalesce(NEW.category, OLD.category));
     RETURN NULL;
 END
 $$;
@@ -59,4 +60,5 @@ BEGIN
     RETURN NULL;
 END
 $$;
-CREATE OR REPLACE TRIGGER stop_refused AFTER INSERT ON address_opt_out FOR EACH ROW EXECUTE FUNCTION stop_refused_for_address();
+CREATE OR REPLACE TRIGGER stop_refused AFTER INSERT ON address_opt_out FOR EACH ROW
+    EXECUTE FUNCTION stop_refused_for_address();

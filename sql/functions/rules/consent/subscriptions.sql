@@ -1,16 +1,19 @@
 CREATE OR REPLACE FUNCTION is_switched_off(recipient_id bigint, app text, category text, channel text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM stated_frequency($1, $2, $3, $4, NULL) s WHERE s.frequency = 'off');
+    RETURN EXISTS (SELECT FROM stated_frequency(recipient_id, app, category, channel, NULL) s
+                   WHERE s.frequency = 'off');
 END
 $$;
 
 -- Takes back as little of an earlier no as a new subscription needs.
-CREATE OR REPLACE FUNCTION lift_opt_out(recipient_id bigint, app text, category text, channel text, source text) RETURNS void
+CREATE OR REPLACE FUNCTION lift_opt_out(recipient_id bigint, app text, category text, channel text, source text)
+RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    IF NOT EXISTS (SELECT FROM preference p WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category) THEN
+    IF NOT EXISTS (SELECT FROM preference p
+                   WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category) THEN
         RETURN;
     END IF;
     DELETE FROM preference p
@@ -39,14 +42,16 @@ BEGIN
     END IF;
     INSERT INTO subscription AS s (recipient_id, app, category, channel, mode, source, created_at)
     VALUES (recipient_id, app, category, channel, mode, source, clock())
-    ON CONFLICT ON CONSTRAINT one_subscription_a_channel DO UPDATE SET mode = excluded.mode WHERE excluded.source <> 'import';
+    ON CONFLICT ON CONSTRAINT one_subscription_a_channel DO UPDATE SET mode = excluded.mode
+    WHERE excluded.source <> 'import';
     IF source <> 'import' THEN
         PERFORM lift_opt_out(recipient_id, app, category, channel, source);
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.subscribe IS
-    'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. It takes back their earlier opt-out, unless the source is import.';
+    'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. '
+    'It takes back their earlier opt-out, unless the source is import.';
 
 -- Ends the subscriptions and records the no, so that neither the default nor an enrollment brings it back.
 CREATE OR REPLACE FUNCTION leave_category(
@@ -69,13 +74,23 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION has_something_to_leave(recipient_id bigint, app text, category text, channel text) RETURNS boolean
+CREATE OR REPLACE FUNCTION has_something_to_leave(recipient_id bigint, app text, category text, channel text)
+RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT EXISTS (SELECT FROM subscription s
-                   WHERE s.recipient_id = $1 AND s.app = $2 AND s.category = $3 AND ($4 IS NULL OR s.channel = $4))
-        OR EXISTS (SELECT FROM preference p WHERE p.recipient_id = $1 AND p.app = $2 AND p.category = $3
-                     AND p.frequency <> 'off' AND ($4 IS NULL OR p.channel = $4))
-        OR NOT is_switched_off($1, $2, $3, $4) AND NOT EXISTS (SELECT FROM relation_refusal($1, $2, $3, $4, NULL))
+                   WHERE s.recipient_id = has_something_to_leave.recipient_id AND s.app = has_something_to_leave.app
+                     AND s.category = has_something_to_leave.category
+                     AND (has_something_to_leave.channel IS NULL OR s.channel = has_something_to_leave.channel))
+        OR EXISTS (SELECT FROM preference p
+                   WHERE p.recipient_id = has_something_to_leave.recipient_id AND p.app = has_something_to_leave.app
+                     AND p.category = has_something_to_leave.category
+                     AND p.frequency <> 'off'
+                     AND (has_something_to_leave.channel IS NULL OR p.channel = has_something_to_leave.channel))
+        OR NOT is_switched_off(has_something_to_leave.recipient_id, has_something_to_leave.app,
+                               has_something_to_leave.category, has_something_to_leave.channel)
+        AND NOT EXISTS (
+            SELECT FROM relation_refusal(has_something_to_leave.recipient_id, has_something_to_leave.app,
+                                         has_something_to_leave.category, has_something_to_leave.channel, NULL))
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.unsubscribe(
@@ -90,22 +105,32 @@ BEGIN
     PERFORM require_channel(channel) WHERE channel IS NOT NULL;
     PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
     IF NOT has_something_to_leave(recipient_id, app, category,
-                                  CASE WHEN (require_category(app, category)).class <> 'promotional' THEN channel END) THEN
-        PERFORM refuse('not_found', format('"%s" does not get category "%s"%s', recipient, category, ' on ' || channel));
+                                  CASE WHEN (require_category(app, category)).class <> 'promotional'
+                                       THEN channel END) THEN
+        PERFORM refuse('not_found',
+                       format('"%s" does not get category "%s"%s', recipient, category, ' on ' || channel));
     END IF;
     PERFORM leave_category(recipient_id, app, category, channel, checked_source(source));
 END
 $$;
 COMMENT ON FUNCTION tidings.unsubscribe IS
-    'Records that a recipient leaves a category, on one channel or (null) on all. A promotional one is always left on all. Only their own subscribe or preference brings it back.';
+    'Records that a recipient leaves a category, on one channel or (null) on all. '
+    'A promotional one is always left on all. Only their own subscribe or preference brings it back.';
 
 GRANT EXECUTE ON FUNCTION tidings.subscribe, tidings.unsubscribe TO tidings_admin, tidings_api;
 
 -- For a contact that is gone. It records no opt-out, so binding again starts afresh.
 CREATE OR REPLACE FUNCTION end_channel_subscriptions(recipient_id bigint, channel text, source text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    WITH ended AS (DELETE FROM subscription s WHERE s.recipient_id = $1 AND s.channel = $2 RETURNING s.app, s.category)
-    SELECT audit('subscription.left', e.app, concat_ws('/', r.external_id, e.category, $2), jsonb_build_object('source', $3), $1),
-           tell_app(e.app, 'unsubscribe', $1, jsonb_build_object('category', e.category, 'channel', $2, 'scope', NULL, 'source', $3))
-    FROM ended e, recipient r WHERE r.id = $1
+    WITH ended AS (DELETE FROM subscription s
+                   WHERE s.recipient_id = end_channel_subscriptions.recipient_id
+                     AND s.channel = end_channel_subscriptions.channel RETURNING s.app, s.category)
+    SELECT audit('subscription.left', e.app,
+                 concat_ws('/', r.external_id, e.category, end_channel_subscriptions.channel),
+                 jsonb_build_object('source', end_channel_subscriptions.source),
+                 end_channel_subscriptions.recipient_id),
+           tell_app(e.app, 'unsubscribe', end_channel_subscriptions.recipient_id,
+                    jsonb_build_object('category', e.category, 'channel', end_channel_subscriptions.channel,
+                                       'scope', NULL, 'source', end_channel_subscriptions.source))
+    FROM ended e, recipient r WHERE r.id = end_channel_subscriptions.recipient_id
 $$;

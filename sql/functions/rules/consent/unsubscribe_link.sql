@@ -15,30 +15,40 @@ AS $$ SELECT holder ~ '^[0-9a-f]{32}$' $$;
 -- Whether a floor leaves this holder nothing but email.
 CREATE OR REPLACE FUNCTION must_keep_email(recipient_id bigint, app text, category text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT floor_binds($1, $2, $3) AND ($1 IS NULL OR NOT EXISTS (
-        SELECT FROM unnest(noticed_channels($1, $2, $3)) name
-        WHERE name <> 'email' AND NOT EXISTS (SELECT FROM stated_refusal($1, $2, $3, name, NULL))))
+    SELECT floor_binds(must_keep_email.recipient_id, must_keep_email.app, must_keep_email.category)
+        AND (must_keep_email.recipient_id IS NULL OR NOT EXISTS (
+            SELECT FROM unnest(noticed_channels(must_keep_email.recipient_id, must_keep_email.app,
+                                                must_keep_email.category)) name
+            WHERE name <> 'email'
+              AND NOT EXISTS (SELECT FROM stated_refusal(must_keep_email.recipient_id, must_keep_email.app,
+                                                         must_keep_email.category, name, NULL))))
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.unsubscribe_link_state(
     app text, category text, holder text, OUT state text, OUT every_channel boolean, OUT title jsonb, OUT locale text
 ) LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN r.id IS NULL AND NOT is_address_digest($3) THEN 'left'  -- erased
+    SELECT CASE WHEN r.id IS NULL AND NOT is_address_digest(unsubscribe_link_state.holder) THEN 'left'  -- erased
                 WHEN c.class = 'transactional' THEN 'transactional'
-                WHEN must_keep_email(r.id, $1, $2) THEN 'floor'
-                WHEN EXISTS (SELECT FROM address_opt_out o WHERE o.app = $1 AND o.category = $2 AND o.digest = $3) THEN 'left'
-                WHEN r.id IS NULL OR has_something_to_leave(r.id, $1, $2, CASE WHEN c.class <> 'promotional' THEN 'email' END)
+                WHEN must_keep_email(r.id, unsubscribe_link_state.app, unsubscribe_link_state.category) THEN 'floor'
+                WHEN EXISTS (SELECT FROM address_opt_out o
+                             WHERE o.app = unsubscribe_link_state.app AND o.category = unsubscribe_link_state.category
+                               AND o.digest = unsubscribe_link_state.holder) THEN 'left'
+                WHEN r.id IS NULL
+                     OR has_something_to_leave(r.id, unsubscribe_link_state.app, unsubscribe_link_state.category,
+                                               CASE WHEN c.class <> 'promotional' THEN 'email' END)
                     THEN 'open'
                 ELSE 'left' END,
            c.class = 'promotional', x.title, r.locale
-    FROM require_category($1, $2) c
-    LEFT JOIN category_choices x ON x.app = $1 AND x.category = $2
-    LEFT JOIN link_holder($3) r ON true
+    FROM require_category(unsubscribe_link_state.app, unsubscribe_link_state.category) c
+    LEFT JOIN category_choices x ON x.app = unsubscribe_link_state.app AND x.category = unsubscribe_link_state.category
+    LEFT JOIN link_holder(unsubscribe_link_state.holder) r ON true
 $$;
 COMMENT ON FUNCTION tidings.unsubscribe_link_state IS
-    'What the page behind a verified unsubscribe link shows. state: open, left, or why it cannot be left: floor or transactional.';
+    'What the page behind a verified unsubscribe link shows. state: open, left, or why it cannot be left: floor or '
+    'transactional.';
 
-CREATE OR REPLACE FUNCTION tidings.unsubscribe_by_link(app text, category text, holder text, event_id bigint DEFAULT NULL)
+CREATE
+    OR REPLACE FUNCTION tidings.unsubscribe_by_link(app text, category text, holder text, event_id bigint DEFAULT NULL)
 RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -62,7 +72,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.unsubscribe_by_link IS
-    'Acts on a verified unsubscribe link: leaves the category on email, or everywhere if it is promotional. It can be repeated, and does nothing where the category cannot be left.';
+    'Acts on a verified unsubscribe link: leaves the category on email, or everywhere if it is promotional. '
+    'It can be repeated, and does nothing where the category cannot be left.';
 
 GRANT EXECUTE ON FUNCTION tidings.unsubscribe_link_state, tidings.unsubscribe_by_link TO tidings_api;
 
@@ -77,5 +88,6 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION tidings.resubscribe_address IS 'Takes back the one-click unsubscribe of a bare email address, at its owner''s request.';
+COMMENT ON FUNCTION tidings.resubscribe_address IS
+    'Takes back the one-click unsubscribe of a bare email address, at its owner''s request.';
 GRANT EXECUTE ON FUNCTION tidings.resubscribe_address TO tidings_admin, tidings_api;

@@ -5,7 +5,8 @@ DECLARE
     due bigint[] := ARRAY(
         SELECT own.notification_id
         FROM (SELECT DISTINCT d.recipient_id, d.app, d.category, d.channel
-              FROM (SELECT * FROM digest_item i WHERE i.digest_id IS NULL AND i.due_at <= at ORDER BY i.due_at LIMIT 500) d) k,
+              FROM (SELECT * FROM digest_item i WHERE i.digest_id IS NULL AND i.due_at <= at
+                    ORDER BY i.due_at LIMIT 500) d) k,
         LATERAL (SELECT i.notification_id FROM digest_item i
                  WHERE (i.recipient_id, i.app, i.category, i.channel) = (k.recipient_id, k.app, k.category, k.channel)
                    AND i.digest_id IS NULL AND i.due_at <= at OFFSET 0) own);
@@ -21,8 +22,10 @@ BEGIN
           -- Consent to a digest is checked in one scope, so a scope with preferences of its own gets its own.
           LEFT JOIN LATERAL (
               SELECT p.scope FROM preference p
-              WHERE p.recipient_id = i.recipient_id AND p.app = i.app AND p.category = i.category AND p.scope IS NOT NULL
-                AND p.scope = (SELECT scope_of(n.event_id) FROM notification n WHERE n.id = i.notification_id) LIMIT 1) own ON true
+              WHERE p.recipient_id = i.recipient_id AND p.app = i.app AND p.category = i.category
+                AND p.scope IS NOT NULL
+                AND p.scope = (SELECT scope_of(n.event_id) FROM notification n WHERE n.id = i.notification_id)
+              LIMIT 1) own ON true
           WHERE i.notification_id = ANY (due) AND i.due_at <= at GROUP BY i.app, i.category, own.scope) kind;
     RETURN true;
 END

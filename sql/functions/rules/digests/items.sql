@@ -10,49 +10,56 @@ $$;
 
 CREATE OR REPLACE FUNCTION awaits_digest(notification_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
-AS $$ SELECT EXISTS (SELECT FROM tidings_private.digest_item i WHERE i.notification_id = $1 AND i.position IS NULL) $$;
+AS $$ SELECT EXISTS (SELECT FROM tidings_private.digest_item i
+                     WHERE i.notification_id = awaits_digest.notification_id AND i.position IS NULL) $$;
 
 -- Of this recipient or, with none, of anyone.
 CREATE OR REPLACE FUNCTION has_failed_digest(recipient text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
-    PERFORM FROM notification n WHERE n.status = 'failed' AND n.type = 'tidings.digest' AND n.recipient >= coalesce($1, '')
-    HAVING min(n.recipient) = coalesce($1, min(n.recipient));
+    PERFORM FROM notification n
+    WHERE n.status = 'failed' AND n.type = 'tidings.digest' AND n.recipient >= coalesce(recipient, '')
+    HAVING min(n.recipient) = coalesce(recipient, min(n.recipient));
     RETURN FOUND;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION is_in_failed_digest(notification_id bigint) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN (SELECT d.status = 'failed' FROM notification d
-            WHERE d.id = (SELECT i.digest_id FROM digest_item i WHERE i.notification_id = $1)) IS TRUE;
+            WHERE d.id = (SELECT i.digest_id FROM digest_item i WHERE i.notification_id = notification_id)) IS TRUE;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION forget_digest_items() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    DELETE FROM digest_item i WHERE i.notification_id = ANY (ARRAY(SELECT o.id FROM old_rows o WHERE o.status IN ('digested', 'discarded')));
+    DELETE FROM digest_item i
+    WHERE i.notification_id = ANY (ARRAY(SELECT o.id FROM old_rows o WHERE o.status IN ('digested', 'discarded')));
     RETURN NULL;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.digest_contents(digest_id bigint)
-RETURNS TABLE (template_id integer, data text, repeats integer, event_id bigint, type text, urgency text, state text, link text,
-               trace_id text, thread_key text, created_at timestamptz)
+RETURNS TABLE (template_id integer, data text, repeats integer, event_id bigint, type text, urgency text,
+               state text, link text, trace_id text, thread_key text, created_at timestamptz)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT i.template_id, e.data::text, e.repeats, e.id, e.type, (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id),
+    SELECT i.template_id, e.data::text, e.repeats, e.id, e.type,
+           (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id),
            e.state, e.link, e.trace_id, e.thread_key, e.created_at
     FROM digest_item i JOIN notification n ON n.id = i.notification_id JOIN tidings.event e ON e.id = n.event_id
-    WHERE i.digest_id = $1 AND i.position <= 50 AND i.template_id IS NOT NULL ORDER BY i.position
+    WHERE i.digest_id = digest_contents.digest_id AND i.position <= 50 AND i.template_id IS NOT NULL ORDER BY i.position
 $$;
 COMMENT ON FUNCTION tidings.digest_contents IS 'What a worker needs to render the items that a digest shows.';
 GRANT EXECUTE ON FUNCTION tidings.digest_contents TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION has_lost_items(digest notification) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT count(*) < (digest.variables -> 'count')::integer FROM digest_item i JOIN notification n ON n.id = i.notification_id
+    SELECT count(*) < (digest.variables -> 'count')::integer
+    FROM digest_item i JOIN notification n ON n.id = i.notification_id
     WHERE i.digest_id = digest.id
       AND NOT EXISTS (SELECT FROM expiring_event x WHERE x.event_id = n.event_id AND x.cleared_before IS NOT NULL)
 $$;

@@ -11,7 +11,8 @@ BEGIN
     FOR step IN SELECT s FROM unnest(steps('send_check')) s JOIN pg_proc p ON p.oid = s::regproc
                 WHERE p.provolatile = 's' AND s !~ '(address|last_check)$'
     LOOP
-        EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r WHERE r.status <> ''failed''', step) INTO more USING ids, at;
+        EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r WHERE r.status <> ''failed''', step) INTO more
+            USING ids, at;
         decisions := decisions || more;
     END LOOP;
     RETURN decisions || ARRAY(
@@ -40,7 +41,8 @@ BEGIN
     UPDATE digest_item i
     SET digest_id = NULL, position = NULL, template_id = NULL,
         due_at = greatest(at + interval '1 second',
-                          CASE WHEN r.reason = 'quiet_hours' THEN r.due_at ELSE least(r.due_at, at + interval '5 minutes') END)
+                          CASE WHEN r.reason = 'quiet_hours' THEN r.due_at
+                               ELSE least(r.due_at, at + interval '5 minutes') END)
     FROM unnest(decisions) r WHERE i.notification_id = r.id AND r.status = 'waiting';
 END
 $$;
@@ -78,7 +80,8 @@ BEGIN
                      WHERE n.id = ANY (ARRAY(SELECT r.id FROM unnest(decisions) r WHERE r.reason <> 'filter_blocked'))
                      FOR NO KEY UPDATE SKIP LOCKED);
     RETURN QUERY
-    SELECT DISTINCT ON (i.digest_id) i.digest_id, 'waiting', CASE r.reason WHEN 'filter_blocked' THEN r.reason ELSE 'retry' END,
+    SELECT DISTINCT ON (i.digest_id) i.digest_id, 'waiting',
+           CASE r.reason WHEN 'filter_blocked' THEN r.reason ELSE 'retry' END,
            CASE r.reason WHEN 'filter_blocked' THEN r.detail END, at + interval '5 seconds'
     FROM unnest(decisions) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving);
 
@@ -97,7 +100,7 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH ranked AS (
         SELECT i.notification_id, row_number() OVER (PARTITION BY d.id ORDER BY i.position) AS position,
                (d.variables -> 'count')::integer - (d.variables -> 'more')::integer AS shown
-        FROM notification d JOIN digest_item i ON i.digest_id = d.id WHERE d.id = ANY ($1)),
+        FROM notification d JOIN digest_item i ON i.digest_id = d.id WHERE d.id = ANY (renumber_items.digest_ids)),
     moved AS (
         UPDATE digest_item i
         SET position = r.position,
@@ -109,7 +112,8 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     UPDATE notification d
     SET variables = d.variables || item_variables(
             left_in.items, left_in.shown, left_in.template_ids,
-            coalesce(nullif(d.variables -> 'item_attributes', 'null'), (SELECT r.attributes FROM recipient r WHERE r.id = d.recipient_id)))
+            coalesce(nullif(d.variables -> 'item_attributes', 'null'),
+                     (SELECT r.attributes FROM recipient r WHERE r.id = d.recipient_id)))
     FROM (SELECT m.digest_id, m.shown, count(*)::integer AS items, array_agg(m.template_id) AS template_ids
           FROM moved m GROUP BY 1, 2) left_in
     WHERE d.id = left_in.digest_id

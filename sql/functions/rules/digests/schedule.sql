@@ -2,11 +2,13 @@ CREATE OR REPLACE FUNCTION digest_rule(app text, category text)
 RETURNS TABLE (time_of_day time, period interval, max_items integer, has_template boolean)
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT coalesce(s.time_of_day, '09:00'), s.period, coalesce(s.max_items, 20), s.has_template IS TRUE
-    FROM (SELECT) one LEFT JOIN tidings_private.digest_setting s ON s.app = $1 AND s.category = $2
+    FROM (SELECT) one
+    LEFT JOIN tidings_private.digest_setting s ON s.app = digest_rule.app AND s.category = digest_rule.category
 $$;
 
 -- Each local date has exactly one moment, also when the clocks skip or repeat that time of day.
-CREATE OR REPLACE FUNCTION next_digest_time(frequency text, time_of_day time, zone text, at timestamptz) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION next_digest_time(frequency text, time_of_day time, zone text, at timestamptz)
+RETURNS timestamptz
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     day date := (at AT TIME ZONE zone)::date;
@@ -41,7 +43,8 @@ BEGIN
     END IF;
     RETURN (
         SELECT jsonb_object_agg(e.id, jsonb_build_object(
-                   'scope', e.scope, 'has_attachments', jsonb_array_length(e.attachments) > 0, 'time_of_day', rule.time_of_day,
+                   'scope', e.scope, 'has_attachments', jsonb_array_length(e.attachments) > 0,
+                   'time_of_day', rule.time_of_day,
                    'period', rule.period, 'zone', coalesce(a.time_zone, (SELECT h.time_zone FROM hub h))))
         FROM tidings.event e JOIN app a ON a.name = e.app, digest_rule(e.app, e.category) rule
         WHERE e.id = ANY (event_ids) AND e.class <> 'transactional'
@@ -64,7 +67,8 @@ BEGIN
     RETURN QUERY
     SELECT c.id, CASE WHEN c.goes_alone THEN 'waiting' ELSE 'digested' END,
            CASE WHEN c.goes_alone THEN 'digest_time' ELSE 'digest' END, replace(f.frequency, 'realtime', 'window'),
-           coalesce(CASE WHEN any_are_quiet THEN (SELECT q.until FROM quiet_until(c.app, c.recipient_id, due.moment) q) END,
+           coalesce(CASE WHEN any_are_quiet
+                         THEN (SELECT q.until FROM quiet_until(c.app, c.recipient_id, due.moment) q) END,
                     due.moment), NULL, NULL
     FROM (SELECT x.*, rule.*, rule.has_attachments AND x.channel = 'email' AS goes_alone
           FROM unnest(candidates) x, jsonb_to_record(digestible -> x.event_id::text)
@@ -73,7 +77,8 @@ BEGIN
     CROSS JOIN LATERAL effective_frequency(c.recipient_id, c.app, c.category, c.channel, c.scope) f
     CROSS JOIN LATERAL (SELECT CASE
         WHEN f.frequency IN ('daily', 'weekly') THEN next_digest_time(
-            f.frequency, c.time_of_day, coalesce((SELECT r.time_zone FROM recipient r WHERE r.id = c.recipient_id), c.zone), at)
+            f.frequency, c.time_of_day,
+            coalesce((SELECT r.time_zone FROM recipient r WHERE r.id = c.recipient_id), c.zone), at)
         WHEN c.period IS NOT NULL THEN least(at + c.period, (
             SELECT min(i.due_at) FROM digest_item i
             WHERE (i.recipient_id, i.app, i.category, i.channel) = (c.recipient_id, c.app, c.category, c.channel)

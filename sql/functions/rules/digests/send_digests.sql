@@ -1,8 +1,9 @@
 CREATE OR REPLACE FUNCTION digest_template(app text, category text) RETURNS integer
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN r.has_template THEN (saved_template($1, 'tidings.digest:' || $2)).id
-                ELSE (SELECT b.id FROM built_in_template($1, 'tidings.digest') b) END
-    FROM digest_rule($1, $2) r
+    SELECT CASE WHEN r.has_template
+                THEN (saved_template(digest_template.app, 'tidings.digest:' || digest_template.category)).id
+                ELSE (SELECT b.id FROM built_in_template(digest_template.app, 'tidings.digest') b) END
+    FROM digest_rule(digest_template.app, digest_template.category) r
 $$;
 
 -- The event that a batch of digests belongs to. The items have been through the gates, so it goes round
@@ -26,22 +27,25 @@ $$;
 
 CREATE OR REPLACE FUNCTION category_title(app text, category text, locale text) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN coalesce(
         (SELECT CASE WHEN jsonb_typeof(c.title) = 'string' THEN c.title #>> '{}'
-                     ELSE coalesce(c.title ->> $3, c.title ->> split_part($3, '-', 1), c.title ->> 'en') END
-         FROM tidings_private.category_choices c WHERE c.app = $1 AND c.category = $2),
-        upper(left($2, 1)) || translate(substr($2, 2), '_', ' '));
+                     ELSE coalesce(c.title ->> locale, c.title ->> split_part(locale, '-', 1), c.title ->> 'en') END
+         FROM tidings_private.category_choices c WHERE c.app = app AND c.category = category),
+        upper(left(category, 1)) || translate(substr(category, 2), '_', ' '));
 END
 $$;
 
 -- The variables of a digest that depend on its items.
-CREATE OR REPLACE FUNCTION item_variables(items integer, max_items integer, template_ids integer[], attributes jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION item_variables(items integer, max_items integer, template_ids integer[], attributes jsonb)
+RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN jsonb_build_object(
         'count', items, 'more', greatest(items - max_items, 0),
-        'item_attributes', CASE WHEN EXISTS (SELECT FROM tidings_private.template t WHERE t.id = ANY (template_ids) AND t.is_personal)
+        'item_attributes', CASE WHEN EXISTS (SELECT FROM tidings_private.template t
+                                             WHERE t.id = ANY (template_ids) AND t.is_personal)
                                 THEN attributes END);
 END
 $$;
@@ -58,7 +62,8 @@ DECLARE
 BEGIN
     WITH digest AS MATERIALIZED (
         SELECT nextval(pg_get_serial_sequence('notification', 'id')) AS id, array_agg(n.id ORDER BY n.id) AS item_ids,
-               (array_agg(coalesce(n.template_id, (SELECT t.id FROM current_template(app, n.type) t)) ORDER BY n.id))[:max_items]
+               (array_agg(coalesce(n.template_id, (SELECT t.id FROM current_template(app, n.type) t))
+                          ORDER BY n.id))[:max_items]
                    AS template_ids,
                CASE WHEN min(n.relation) = max(n.relation) THEN min(n.relation) ELSE 'default' END AS relation
         FROM notification n WHERE n.id = ANY (ids)
@@ -67,8 +72,9 @@ BEGIN
         UPDATE digest_item i SET digest_id = d.id, position = item.position, template_id = item.template_id
         FROM digest d, unnest(d.item_ids, d.template_ids) WITH ORDINALITY item (id, template_id, position)
         WHERE i.notification_id = item.id)
-    INSERT INTO notification (id, event_id, app, type, category, class, lane, template_id, recipient, recipient_id, contact_id,
-                              channel, address, relation, status, created_at, due_at, expires_at, variables)
+    INSERT INTO notification (id, event_id, app, type, category, class, lane, template_id, recipient,
+                              recipient_id, contact_id, channel, address, relation, status, created_at, due_at,
+                              expires_at, variables)
     OVERRIDING SYSTEM VALUE
     SELECT d.id, e.id, app, e.type, category, e.class, e.priority, e.template_id, latest.recipient, latest.recipient_id,
            latest.contact_id, latest.channel, latest.address, d.relation, 'queued', at, at, at + default_lifetime(),
@@ -76,6 +82,7 @@ BEGIN
                || item_variables(cardinality(d.item_ids), max_items, d.template_ids, who.attributes)
     FROM digest d
     CROSS JOIN LATERAL (SELECT * FROM notification n WHERE n.id = d.item_ids[cardinality(d.item_ids)] OFFSET 0) latest
-    LEFT JOIN LATERAL (SELECT r.locale, r.attributes FROM recipient r WHERE r.id = latest.recipient_id OFFSET 0) who ON true;
+    LEFT JOIN LATERAL (SELECT r.locale, r.attributes
+                       FROM recipient r WHERE r.id = latest.recipient_id OFFSET 0) who ON true;
 END
 $$;

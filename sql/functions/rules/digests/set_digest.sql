@@ -35,17 +35,21 @@ CREATE OR REPLACE FUNCTION tidings.set_digest(
     template jsonb DEFAULT NULL
 ) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT save_digest_setting($1, $2, $3, $4, $5, nullif($6, 'null')) $$;
+AS $$ SELECT save_digest_setting(app, category, at, "window", max_items, nullif(template, 'null')) $$;
 COMMENT ON FUNCTION tidings.set_digest IS
-    'Sets a category''s digests. at: the local time of daily and weekly ones, 09:00 by default. window: gathers for this long what would otherwise go at once. max_items: how many are shown, 20 by default. Giving nothing restores the defaults.';
+    'Sets a category''s digests. at: the local time of daily and weekly ones, 09:00 by default. '
+    'window: gathers for this long what would otherwise go at once. max_items: how many are shown, 20 by default. '
+    'Giving nothing restores the defaults.';
 GRANT EXECUTE ON FUNCTION tidings.set_digest TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.digest_settings(app text, category text)
 RETURNS TABLE (at time, "window" interval, max_items integer, template jsonb)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_category($1, $2);
-    SELECT r.time_of_day, r.period, r.max_items, (SELECT t.document FROM template t WHERE t.id = digest_template($1, $2))
-    FROM digest_rule($1, $2) r;
+    SELECT require_category(app, category);
+    SELECT r.time_of_day, r.period, r.max_items,
+           (SELECT t.document
+            FROM template t WHERE t.id = digest_template(digest_settings.app, digest_settings.category))
+    FROM digest_rule(digest_settings.app, digest_settings.category) r;
 $$;
 COMMENT ON FUNCTION tidings.digest_settings IS 'A category''s digest settings, and the template in use.';
 GRANT EXECUTE ON FUNCTION tidings.digest_settings TO tidings_reader, tidings_admin, tidings_api;

@@ -5,7 +5,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     answered chain;
 BEGIN
-    UPDATE chain c SET acknowledged_at = clock(), acknowledged_by = who, acknowledger_id = recipient_id, acknowledged_via = via
+    UPDATE chain c
+    SET acknowledged_at = clock(), acknowledged_by = who, acknowledger_id = recipient_id, acknowledged_via = via
     WHERE c.event_id = event_id AND c.acknowledged_at IS NULL
     RETURNING c.* INTO answered;
     IF NOT FOUND THEN
@@ -24,7 +25,8 @@ CREATE OR REPLACE FUNCTION acknowledge_notifications(ids bigint[], via text) RET
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     PERFORM acknowledge_chain(answering.event_id, answering.recipient, answering.recipient_id, via)
-    FROM (SELECT n.event_id, n.recipient, n.recipient_id FROM chain_message m JOIN notification n ON n.id = m.notification_id
+    FROM (SELECT n.event_id, n.recipient, n.recipient_id
+          FROM chain_message m JOIN notification n ON n.id = m.notification_id
           WHERE m.notification_id = ANY (ids) ORDER BY n.event_id) answering;
 END
 $$;
@@ -39,7 +41,8 @@ DECLARE
 BEGIN
     -- A caller in a loop knows only the id of its latest repeat.
     event_id := coalesce((SELECT repeated_event(e.detail) FROM tidings.event e
-                          WHERE e.id = event_id AND e.app = app AND e.reason IN ('folded', 'state_unchanged')), event_id);
+                          WHERE e.id = event_id AND e.app = app AND e.reason IN ('folded', 'state_unchanged')),
+                         event_id);
     IF recipient IS NOT NULL AND recipient_id IS NULL THEN
         PERFORM refuse_missing(app, 'recipient', recipient);
     ELSIF NOT EXISTS (SELECT FROM chain c WHERE c.event_id = event_id AND c.app = app) THEN
@@ -49,11 +52,13 @@ BEGIN
     PERFORM acknowledge_chain(event_id, coalesce(recipient, actor()), recipient_id,
                               CASE WHEN actor() = session_user THEN 'sql' ELSE 'http' END);
     RETURN QUERY
-    SELECT l.status, l.acknowledged_by, l.step, l.acknowledged_after FROM tidings.escalation_log l WHERE l.event_id = event_id;
+    SELECT l.status, l.acknowledged_by, l.step, l.acknowledged_after FROM tidings.escalation_log l
+    WHERE l.event_id = event_id;
 END
 $$;
 COMMENT ON FUNCTION tidings.acknowledge IS
-    'Ends an event''s escalation and cancels its later steps, in the name of a recipient or else of the caller. A repeat changes nothing.';
+    'Ends an event''s escalation and cancels its later steps, in the name of a recipient or else of the caller. '
+    'A repeat changes nothing.';
 GRANT EXECUTE ON FUNCTION tidings.acknowledge TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.acknowledgement(token text)
@@ -62,28 +67,32 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     SELECT c.status, c.acknowledged_by, c.step, c.app, coalesce(nullif(n.subject, ''), n.type), n.channel,
            (SELECT r.locale FROM recipient r WHERE r.id = n.recipient_id)
     FROM chain_message m JOIN chain c ON c.event_id = m.event_id JOIN notification n ON n.id = m.notification_id
-    WHERE m.token = $1
+    WHERE m.token = acknowledgement.token
 $$;
-COMMENT ON FUNCTION tidings.acknowledgement IS 'What the token of an acknowledge link stands for. No row if it is unknown.';
+COMMENT ON FUNCTION tidings.acknowledgement IS
+    'What the token of an acknowledge link stands for. No row if it is unknown.';
 GRANT EXECUTE ON FUNCTION tidings.acknowledgement TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.acknowledge_token(token text, via text DEFAULT 'link')
 RETURNS TABLE (status text, acknowledged_by text, step integer, app text, subject text, channel text, locale text)
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_one_of('via', $2, '{link,telegram,call}');
-    SELECT acknowledge_notifications(ARRAY[m.notification_id], $2) FROM chain_message m WHERE m.token = $1;
-    SELECT * FROM tidings.acknowledgement($1);
+    SELECT require_one_of('via', via, '{link,telegram,call}');
+    SELECT acknowledge_notifications(ARRAY[m.notification_id], acknowledge_token.via)
+    FROM chain_message m WHERE m.token = acknowledge_token.token;
+    SELECT * FROM tidings.acknowledgement(acknowledge_token.token);
 $$;
 COMMENT ON FUNCTION tidings.acknowledge_token IS
-    'Acknowledges in the name of the recipient who was sent this token. via: link, telegram or call. No row if it is unknown.';
+    'Acknowledges in the name of the recipient who was sent this token. via: link, telegram or call. '
+    'No row if it is unknown.';
 GRANT EXECUTE ON FUNCTION tidings.acknowledge_token TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.calling_account(token text) RETURNS TABLE (auth_token text, public_url text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT p.settings ->> 'auth_token', (SELECT u.url FROM public_url u)
     FROM chain_message m JOIN notification n ON n.id = m.notification_id LEFT JOIN provider p ON p.name = n.provider
-    WHERE m.token = $1 AND n.channel = 'voice'
+    WHERE m.token = calling_account.token AND n.channel = 'voice'
 $$;
 COMMENT ON FUNCTION tidings.calling_account IS
-    'What checking a key press takes: the sealed credential of the provider that made the call, and the hub''s address.';
+    'What checking a key press takes: the sealed credential of the provider that made the call, and the '
+    'hub''s address.';
 GRANT EXECUTE ON FUNCTION tidings.calling_account TO tidings_api;

@@ -1,8 +1,9 @@
 -- Sent, on its way, or held on purpose. A message that waits for a retry or a provider is not.
 CREATE OR REPLACE FUNCTION may_arrive(status text, reason text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT $1 IN ('queued', 'sent', 'delivered')
-        OR $1 = 'waiting' AND $2 IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'key_order', 'provider_rate')
+    SELECT status IN ('queued', 'sent', 'delivered')
+        OR status = 'waiting'
+        AND reason IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'key_order', 'provider_rate')
 $$;
 
 CREATE OR REPLACE FUNCTION nudge_troubled_chains() RETURNS trigger
@@ -35,10 +36,12 @@ BEGIN
     IF wanted = '{}' THEN
         RETURN false;
     END IF;
-    FOR held IN SELECT * FROM chain c WHERE c.event_id = ANY (wanted) ORDER BY c.event_id FOR NO KEY UPDATE SKIP LOCKED LOOP
+    FOR held IN SELECT * FROM chain c WHERE c.event_id = ANY (wanted) ORDER BY c.event_id
+                FOR NO KEY UPDATE SKIP LOCKED LOOP
         WITH heard AS (DELETE FROM chain_nudge n WHERE n.event_id = held.event_id RETURNING n.ends_as, n.recipient)
         SELECT coalesce(nullif(held.status, 'open'), min(heard.ends_as),
-                        (SELECT 'cancelled' FROM tidings.event e WHERE e.id = held.event_id AND e.cancelled_at IS NOT NULL)),
+                        (SELECT 'cancelled'
+                         FROM tidings.event e WHERE e.id = held.event_id AND e.cancelled_at IS NOT NULL)),
                array_agg(DISTINCT heard.recipient)
         INTO ending, troubled FROM heard;
         IF ending IS NULL THEN
@@ -48,7 +51,8 @@ BEGIN
         END IF;
         handled := handled + 1;
     END LOOP;
-    DELETE FROM chain_nudge n WHERE n.event_id = ANY (wanted) AND NOT EXISTS (SELECT FROM chain c WHERE c.event_id = n.event_id);
+    DELETE FROM chain_nudge n
+    WHERE n.event_id = ANY (wanted) AND NOT EXISTS (SELECT FROM chain c WHERE c.event_id = n.event_id);
     RETURN handled > 0;
 END
 $$;
@@ -62,7 +66,8 @@ DECLARE
 BEGIN
     IF held.due_at <= at THEN
         -- The time to answer runs from when the step went out, and not while it is held.
-        SELECT CASE WHEN bool_and((m.reason IN ('quiet_hours', 'muted')) IS TRUE) THEN at ELSE min(m.sent_at) END + held.waits[held.step]
+        SELECT CASE WHEN bool_and((m.reason IN ('quiet_hours', 'muted')) IS TRUE) THEN at
+                    ELSE min(m.sent_at) END + held.waits[held.step]
         INTO answer_by FROM live_in_step(held.event_id, held.step) m;
         IF answer_by > at THEN
             UPDATE chain c SET due_at = answer_by WHERE c.event_id = held.event_id RETURNING c.* INTO held;
@@ -77,7 +82,8 @@ BEGIN
     IF next_step IS NOT NULL THEN
         UPDATE chain c SET step = next_step, due_at = at + held.waits[next_step] WHERE c.event_id = held.event_id;
         PERFORM release_steps(held.event_id, next_step, ARRAY(
-            SELECT DISTINCT m.recipient FROM chain_message m WHERE m.event_id = held.event_id AND NOT m.is_released), at);
+            SELECT DISTINCT m.recipient FROM chain_message m WHERE m.event_id = held.event_id AND NOT m.is_released),
+                              at);
     ELSE
         PERFORM release_steps(held.event_id, held.step, troubled, at);
         PERFORM end_chain(held.event_id, 'unanswered', at) WHERE held.due_at <= at;
@@ -89,7 +95,8 @@ $$;
 CREATE OR REPLACE FUNCTION live_in_step(event_id bigint, step integer) RETURNS TABLE (reason text, sent_at timestamptz)
 LANGUAGE sql STABLE AS $$
     SELECT m.reason, m.sent_at FROM tidings_private.chain_progress m
-    WHERE m.event_id = $1 AND $2 IN (m.step, nullif(m.joins, 1)) AND m.step > 0 AND m.is_released
+    WHERE m.event_id = live_in_step.event_id AND live_in_step.step IN (m.step, nullif(m.joins, 1)) AND m.step > 0
+      AND m.is_released
       AND tidings_private.may_arrive(m.status, m.reason)
 $$;
 

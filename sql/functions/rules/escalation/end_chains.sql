@@ -34,7 +34,8 @@ CREATE OR REPLACE FUNCTION event_record_35_end_chains(passed bigint[], stopped d
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM chain c WHERE c.status = 'open' AND c.dedup_key IS NOT NULL) THEN
-        PERFORM end_chains_before(ARRAY(SELECT r.id FROM unnest(stopped) r WHERE r.reason NOT IN ('duplicate', 'scheduled')), false);
+        PERFORM end_chains_before(ARRAY(SELECT r.id FROM unnest(stopped) r
+                                        WHERE r.reason NOT IN ('duplicate', 'scheduled')), false);
     END IF;
 END
 $$;

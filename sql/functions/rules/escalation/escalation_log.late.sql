@@ -9,7 +9,8 @@ SELECT c.event_id, c.app, e.type, e.category, c.dedup_key, c.status, c.step, c.s
        c.acknowledged_by, c.acknowledged_via, c.acknowledged_at, c.acknowledged_at - c.started_at AS acknowledged_after
 FROM chain c LEFT JOIN tidings.event e ON e.id = c.event_id;
 COMMENT ON VIEW tidings.escalation_log IS
-    'One row for each event that escalated: the step it reached, and who answered. status: open, acknowledged, unanswered, recovered, superseded or cancelled.';
+    'One row for each event that escalated: the step it reached, and who answered. '
+    'status: open, acknowledged, unanswered, recovered, superseded or cancelled.';
 
 CREATE OR REPLACE VIEW tidings.unreachable_responders AS
 SELECT u.app, u.type, u.recipient, u.reason, NULL::bigint AS event_id FROM unreachable_by_configuration() u
@@ -21,30 +22,39 @@ CROSS JOIN LATERAL (
     WHERE x.event_id = c.event_id AND (x.address IS NOT NULL OR x.status = 'discarded')
     GROUP BY x.type, x.recipient
     HAVING bool_and(x.status IN ('failed', 'discarded') OR x.status = 'waiting' AND x.reason = 'no_provider')
-       AND NOT bool_or(x.reason IN ('acknowledged', 'recovered', 'superseded', 'cancelled', 'excluded', 'throttled'))) n;
+       AND NOT bool_or(x.reason IN ('acknowledged', 'recovered', 'superseded', 'cancelled', 'excluded',
+                                    'throttled'))) n;
 COMMENT ON VIEW tidings.unreachable_responders IS
-    'Responders whom no step reached in an escalation, with its event_id. Without one: configured responders whom none could reach today.';
+    'Responders whom no step reached in an escalation, with its event_id. '
+    'Without one: configured responders whom none could reach today.';
 
 GRANT SELECT ON tidings.escalation_log, tidings.unreachable_responders TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.escalations(
-    app text, event_id bigint DEFAULT NULL, status text DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100
+    app text, event_id bigint DEFAULT NULL, status text DEFAULT NULL, before bigint DEFAULT NULL,
+    max integer DEFAULT 100
 ) RETURNS SETOF tidings.escalation_log
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT require_one_of('status', $3, '{open,acknowledged,unanswered,recovered,superseded,cancelled}') WHERE $3 IS NOT NULL;
+    SELECT require_app(app);
+    SELECT require_one_of('status', status, '{open,acknowledged,unanswered,recovered,superseded,cancelled}')
+    WHERE status IS NOT NULL;
     SELECT l.* FROM tidings.escalation_log l
-    WHERE l.app = $1 AND l.event_id BETWEEN coalesce($2, 0) AND least($2, $4 - 1, 9223372036854775807)
-      AND ($3 IS NULL OR l.status = $3)
-    ORDER BY l.event_id DESC LIMIT least($5, 1000);
+    WHERE l.app = escalations.app
+      AND l.event_id BETWEEN coalesce(escalations.event_id,
+                                      0) AND least(escalations.event_id, escalations.before - 1, 9223372036854775807)
+      AND (escalations.status IS NULL OR l.status = escalations.status)
+    ORDER BY l.event_id DESC LIMIT least(escalations.max, 1000);
 $$;
-COMMENT ON FUNCTION tidings.escalations IS 'A page of an app''s escalations, newest first. For the next page, give the last event_id as before.';
+COMMENT ON FUNCTION tidings.escalations IS
+    'A page of an app''s escalations, newest first. For the next page, give the last event_id as before.';
 GRANT EXECUTE ON FUNCTION tidings.escalations TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.unreachable(app text) RETURNS SETOF tidings.unreachable_responders
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT u.* FROM tidings.unreachable_responders u WHERE u.app = $1 ORDER BY u.event_id DESC, u.type, u.recipient LIMIT 1000;
+    SELECT require_app(app);
+    SELECT u.* FROM tidings.unreachable_responders u WHERE u.app = unreachable.app
+    ORDER BY u.event_id DESC, u.type, u.recipient LIMIT 1000;
 $$;
-COMMENT ON FUNCTION tidings.unreachable IS 'Up to 1,000 of an app''s unreachable responders: those of its configuration, then the newest.';
+COMMENT ON FUNCTION tidings.unreachable IS
+    'Up to 1,000 of an app''s unreachable responders: those of its configuration, then the newest.';
 GRANT EXECUTE ON FUNCTION tidings.unreachable TO tidings_reader, tidings_admin, tidings_api;

@@ -2,7 +2,8 @@
 CREATE OR REPLACE FUNCTION in_chains(candidates candidate[], further jsonb) RETURNS candidate[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF further IS NULL AND NOT EXISTS (SELECT FROM (SELECT unnest(candidates) AS c) x WHERE (x.c).mode = 'escalation') THEN
+    IF further IS NULL
+        AND NOT EXISTS (SELECT FROM (SELECT unnest(candidates) AS c) x WHERE (x.c).mode = 'escalation') THEN
         RETURN candidates;
     END IF;
     RETURN ARRAY(
@@ -41,7 +42,8 @@ BEGIN
     RETURN ARRAY(
         SELECT (c.id, c.event_id, c.app, c.category, c.recipient, c.recipient_id, c.contact_id, c.channel, c.address,
                 c.relation, c.mode, c.status, c.reason, c.detail, c.due_at,
-                coalesce(s.ordinality, CASE WHEN c.mode <> 'escalation' OR c.address IS NULL THEN 0 ELSE last_resort_step() END),
+                coalesce(s.ordinality,
+                         CASE WHEN c.mode <> 'escalation' OR c.address IS NULL THEN 0 ELSE last_resort_step() END),
                 who.joins)::candidate
         FROM unnest(members) c
         CROSS JOIN LATERAL (SELECT coalesce((further -> c.recipient)::integer, 1) AS joins) who
@@ -89,4 +91,4 @@ $$;
 
 CREATE OR REPLACE FUNCTION is_in_chunks(event_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
-AS $$ SELECT EXISTS (SELECT FROM tidings_private.fanout f WHERE f.event_id = $1) $$;
+AS $$ SELECT EXISTS (SELECT FROM tidings_private.fanout f WHERE f.event_id = is_in_chunks.event_id) $$;

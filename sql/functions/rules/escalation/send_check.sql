@@ -4,7 +4,8 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_se
 BEGIN
     IF EXISTS (SELECT FROM chain) THEN
         RETURN QUERY
-        SELECT m.notification_id, CASE WHEN stop.reason IN ('escalation', 'last_resort') THEN 'waiting' ELSE 'discarded' END,
+        SELECT m.notification_id,
+               CASE WHEN stop.reason IN ('escalation', 'last_resort') THEN 'waiting' ELSE 'discarded' END,
                stop.reason, NULL, greatest(c.due_at, at + interval '5 seconds')
         FROM chain_message m
         CROSS JOIN LATERAL (SELECT status, due_at FROM chain WHERE event_id = m.event_id OFFSET 0) c

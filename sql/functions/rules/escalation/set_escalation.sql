@@ -28,9 +28,10 @@ CREATE OR REPLACE FUNCTION tidings.set_escalation(
     recovery_states text[] DEFAULT NULL
 ) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT save_escalation_policy($1, $2, NULL, $3, $4, $5, $6) $$;
+AS $$ SELECT save_escalation_policy(app, category, NULL, steps, wait, max_steps, recovery_states) $$;
 COMMENT ON FUNCTION tidings.set_escalation IS
-    'Sets the chain of a category''s escalating events. steps: a list of {channel, wait, recipients}; left out, it climbs through the channels. wait: 15 minutes by default. Giving nothing restores the defaults.';
+    'Sets the chain of a category''s escalating events. steps: a list of {channel, wait, recipients}; left out, it '
+    'climbs through the channels. wait: 15 minutes by default. Giving nothing restores the defaults.';
 GRANT EXECUTE ON FUNCTION tidings.set_escalation TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.set_type_escalation(
@@ -38,9 +39,10 @@ CREATE OR REPLACE FUNCTION tidings.set_type_escalation(
     recovery_states text[] DEFAULT NULL
 ) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT save_escalation_policy($1, NULL, $2, $3, $4, $5, $6) $$;
+AS $$ SELECT save_escalation_policy(app, NULL, type, steps, wait, max_steps, recovery_states) $$;
 COMMENT ON FUNCTION tidings.set_type_escalation IS
-    'Like set_escalation, for one event type, in place of its category''s chain. Giving nothing returns it to that chain.';
+    'Like set_escalation, for one event type, in place of its category''s chain. '
+    'Giving nothing returns it to that chain.';
 GRANT EXECUTE ON FUNCTION tidings.set_type_escalation TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.escalation_policies(app text)
@@ -51,7 +53,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
                                                 'recipients', ARRAY(SELECT masked_name(r) FROM unnest(s.recipients) r)))
             FROM unnest(p.steps) s),
            p.wait, p.max_steps, p.recovery_states
-    FROM require_app($1) a JOIN escalation_policy p ON p.app = a.name ORDER BY p.category, p.type
+    FROM require_app(escalation_policies.app) a JOIN escalation_policy p ON p.app = a.name ORDER BY p.category, p.type
 $$;
-COMMENT ON FUNCTION tidings.escalation_policies IS 'The chains that an app''s categories and event types set for themselves.';
+COMMENT ON FUNCTION tidings.escalation_policies IS
+    'The chains that an app''s categories and event types set for themselves.';
 GRANT EXECUTE ON FUNCTION tidings.escalation_policies TO tidings_reader, tidings_admin, tidings_api;

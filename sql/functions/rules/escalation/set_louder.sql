@@ -12,32 +12,38 @@ BEGIN
     IF configured.secrets <> '{}' THEN
         PERFORM refuse('invalid', format('event type "%s" has secrets, so it goes to exactly one contact', type));
     ELSIF type = ANY (reset_by) THEN
-        PERFORM refuse('invalid', format('event type "%s" cannot reset itself', type), 'Send it with a state such as ok instead.');
+        PERFORM refuse('invalid', format('event type "%s" cannot reset itself', type),
+                       'Send it with a state such as ok instead.');
     END IF;
     INSERT INTO louder_rule (app, type, failures, within, channels, reset_by)
     VALUES (app, type, failures, make_interval(secs => extract(epoch FROM within)), channels, coalesce(reset_by, '{}'))
     ON CONFLICT ON CONSTRAINT louder_rule_pkey DO UPDATE
-        SET failures = excluded.failures, within = excluded.within, channels = excluded.channels, reset_by = excluded.reset_by;
+        SET failures = excluded.failures, within = excluded.within, channels = excluded.channels,
+            reset_by = excluded.reset_by;
 END
 $$;
 COMMENT ON FUNCTION tidings.set_louder IS
-    'After this many events of a type in a row within the window, it also uses these channels, until one has a recovery state or a type in reset_by arrives.';
+    'After this many events of a type in a row within the window, it also uses these channels, until one has a '
+    'recovery state or a type in reset_by arrives.';
 GRANT EXECUTE ON FUNCTION tidings.set_louder TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.clear_louder(app text, type text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_event_type($1, $2);
-    DELETE FROM louder_rule r WHERE r.app = $1 AND r.type = $2;
-    DELETE FROM streak s WHERE s.app = $1 AND s.type = $2;
+    SELECT require_event_type(app, type);
+    DELETE FROM louder_rule r WHERE r.app = clear_louder.app AND r.type = clear_louder.type;
+    DELETE FROM streak s WHERE s.app = clear_louder.app AND s.type = clear_louder.type;
 $$;
-COMMENT ON FUNCTION tidings.clear_louder IS 'Stops counting an event type''s failures, and returns it to its usual channels.';
+COMMENT ON FUNCTION tidings.clear_louder IS
+    'Stops counting an event type''s failures, and returns it to its usual channels.';
 GRANT EXECUTE ON FUNCTION tidings.clear_louder TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.louder_rules(app text)
 RETURNS TABLE (type text, failures integer, within interval, channels text[], reset_by text[], is_loud boolean)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT r.type, r.failures, r.within, r.channels, r.reset_by, s.is_loud IS TRUE
-    FROM require_app($1) a JOIN louder_rule r ON r.app = a.name LEFT JOIN streak s USING (app, type) ORDER BY r.type
+    FROM require_app(louder_rules.app) a JOIN louder_rule r ON r.app = a.name LEFT JOIN streak s USING (app, type)
+    ORDER BY r.type
 $$;
-COMMENT ON FUNCTION tidings.louder_rules IS 'The event types that get louder after failures, and whether each is loud now.';
+COMMENT ON FUNCTION tidings.louder_rules IS
+    'The event types that get louder after failures, and whether each is loud now.';
 GRANT EXECUTE ON FUNCTION tidings.louder_rules TO tidings_reader, tidings_admin, tidings_api;

@@ -8,14 +8,18 @@ BEGIN
     END IF;
     INSERT INTO chain (event_id, app, dedup_key, state, recovery_states, waits, step, started_at, due_at)
     SELECT e.id, e.app, e.dedup_key, e.state, rule.recovery_states, rule.waits, planned.step, at,
-           coalesce(planned.start + rule.waits[planned.step], CASE WHEN is_in_chunks(e.id) THEN at + rule.waits[1] ELSE at END)
-    FROM (SELECT c.event_id, (steps_taken(array_agg(c)))[1] AS step, min(c.due_at) FILTER (WHERE c.step IS NOT NULL) AS start
+           coalesce(planned.start + rule.waits[planned.step],
+                    CASE WHEN is_in_chunks(e.id) THEN at + rule.waits[1] ELSE at END)
+    FROM (SELECT c.event_id, (steps_taken(array_agg(c)))[1] AS step,
+                 min(c.due_at) FILTER (WHERE c.step IS NOT NULL) AS start
           FROM unnest(candidates) c GROUP BY c.event_id
           HAVING bool_or(c.step IS NOT NULL)
-              OR bool_or(c.mode = 'escalation') AND bool_and(c.status = 'discarded' AND c.reason <> 'throttled')) planned
+              OR bool_or(c.mode = 'escalation')
+            AND bool_and(c.status = 'discarded' AND c.reason <> 'throttled')) planned
     CROSS JOIN LATERAL (SELECT id, app, dedup_key, state FROM tidings.event WHERE id = planned.event_id OFFSET 0) e
     CROSS JOIN LATERAL event_chain_rule(e.id) rule
-    WHERE NOT rule.is_recovery AND NOT EXISTS (SELECT FROM chain started WHERE started.event_id = planned.event_id OFFSET 0);
+    WHERE NOT rule.is_recovery
+      AND NOT EXISTS (SELECT FROM chain started WHERE started.event_id = planned.event_id OFFSET 0);
     -- Only after the last chunk of a large audience can the chain tell that its first step has nobody.
     INSERT INTO chain_nudge (event_id)
     SELECT f.event_id FROM fanout f WHERE f.event_id = ANY (event_ids) GROUP BY f.event_id HAVING count(*) = 1;
@@ -24,8 +28,9 @@ $$;
 
 CREATE OR REPLACE FUNCTION chain_variables(step integer, joins integer) RETURNS jsonb
 LANGUAGE sql AS $$
-    SELECT jsonb_build_object('acknowledge_token', translate(encode(uuid_send(gen_random_uuid()), 'base64'), '+/=', 'xy'),
-                              'chain_place', jsonb_build_array($1, $2))
+    SELECT jsonb_build_object(
+        'acknowledge_token', translate(encode(uuid_send(gen_random_uuid()), 'base64'), '+/=', 'xy'),
+        'chain_place', jsonb_build_array(step, joins))
 $$;
 
 CREATE OR REPLACE FUNCTION enter_chain_messages() RETURNS trigger
@@ -34,14 +39,18 @@ BEGIN
     IF EXISTS (SELECT FROM chain) THEN
         WITH entered AS (
             INSERT INTO chain_message (notification_id, event_id, recipient, step, joins, is_first, is_released, token)
-            SELECT n.id, n.event_id, coalesce(n.recipient_id::text, n.address), (n.variables #> '{chain_place,0}')::integer,
-                   (n.variables #> '{chain_place,1}')::integer, goes.at_once, goes.at_once, n.variables ->> 'acknowledge_token'
-            FROM new_rows n, LATERAL (SELECT n.reason IS NULL OR n.reason NOT IN ('escalation', 'last_resort') AS at_once) goes
+            SELECT n.id, n.event_id, coalesce(n.recipient_id::text, n.address),
+                   (n.variables #> '{chain_place,0}')::integer,
+                   (n.variables #> '{chain_place,1}')::integer, goes.at_once, goes.at_once,
+                   n.variables ->> 'acknowledge_token'
+            FROM new_rows n,
+                 LATERAL (SELECT n.reason IS NULL OR n.reason NOT IN ('escalation', 'last_resort') AS at_once) goes
             WHERE n.variables ? 'chain_place'
             RETURNING event_id)
         -- A later chunk of a large audience may find its chain ended.
         INSERT INTO chain_nudge (event_id)
-        SELECT c.event_id FROM chain c WHERE c.event_id = ANY (ARRAY(SELECT DISTINCT e.event_id FROM entered e)) AND c.status <> 'open';
+        SELECT c.event_id
+        FROM chain c WHERE c.event_id = ANY (ARRAY(SELECT DISTINCT e.event_id FROM entered e)) AND c.status <> 'open';
     END IF;
     RETURN NULL;
 END

@@ -1,6 +1,7 @@
 -- Takes the events that no streak has counted yet, in order, and gives each streak as it stands after each.
 CREATE OR REPLACE FUNCTION walk_streaks(event_ids bigint[])
-RETURNS TABLE (event_id bigint, app text, type text, louder text[], is_switch boolean, failed_at timestamptz[], is_loud boolean)
+RETURNS TABLE (event_id bigint, app text, type text, louder text[], is_switch boolean, failed_at timestamptz[],
+               is_loud boolean)
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     next record;
@@ -10,11 +11,13 @@ BEGIN
                e.type = r.type AND (e.state IS NULL OR NOT is_recovery(e.state, (
                    SELECT c.recovery_states FROM chain_rule(e.app, e.category, e.type, '{}') c))) AS is_failure
         FROM tidings.event e JOIN louder_rule r ON r.app = e.app AND (r.type = e.type OR e.type = ANY (r.reset_by))
-        WHERE e.id = ANY (event_ids) AND e.repeats IS NULL AND NOT EXISTS (SELECT FROM streak_event s WHERE s.event_id = e.id)
+        WHERE e.id = ANY (event_ids) AND e.repeats IS NULL
+          AND NOT EXISTS (SELECT FROM streak_event s WHERE s.event_id = e.id)
         ORDER BY r.app, r.type, e.id
     LOOP
         IF (app, type) IS DISTINCT FROM (next.app, next.type) THEN
-            SELECT s.failed_at, s.is_loud INTO failed_at, is_loud FROM streak s WHERE s.app = next.app AND s.type = next.type;
+            SELECT s.failed_at, s.is_loud INTO failed_at, is_loud
+            FROM streak s WHERE s.app = next.app AND s.type = next.type;
         END IF;
         event_id := next.id;
         app := next.app;
@@ -30,11 +33,13 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION loud_events(event_ids bigint[]) RETURNS TABLE (event_id bigint, louder text[], is_switch boolean)
+CREATE OR REPLACE FUNCTION loud_events(event_ids bigint[])
+RETURNS TABLE (event_id bigint, louder text[], is_switch boolean)
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT s.event_id, s.louder, s.is_switch FROM streak_event s WHERE s.event_id = ANY ($1) AND s.louder IS NOT NULL
+    SELECT s.event_id, s.louder, s.is_switch
+    FROM streak_event s WHERE s.event_id = ANY (loud_events.event_ids) AND s.louder IS NOT NULL
     UNION ALL
-    SELECT w.event_id, w.louder, w.is_switch FROM walk_streaks($1) w WHERE w.is_loud
+    SELECT w.event_id, w.louder, w.is_switch FROM walk_streaks(loud_events.event_ids) w WHERE w.is_loud
 $$;
 
 -- The events that switch their type to louder channels. Like a rise in urgency, they pass folding and throttles.
@@ -72,9 +77,11 @@ BEGIN
             SELECT r.id FROM unnest(stopped) r WHERE r.reason NOT IN ('duplicate', 'scheduled', 'muted')))),
     counted AS (
         INSERT INTO streak_event (event_id, louder, is_switch)
-        SELECT DISTINCT ON (w.event_id) w.event_id, w.louder, w.is_switch FROM walked w ORDER BY w.event_id, w.is_loud DESC)
+        SELECT DISTINCT ON (w.event_id) w.event_id, w.louder, w.is_switch
+        FROM walked w ORDER BY w.event_id, w.is_loud DESC)
     INSERT INTO streak (app, type, failed_at, is_loud)
-    SELECT DISTINCT ON (w.app, w.type) w.app, w.type, w.failed_at, w.is_loud FROM walked w ORDER BY w.app, w.type, w.event_id DESC
+    SELECT DISTINCT ON (w.app, w.type) w.app, w.type, w.failed_at, w.is_loud
+    FROM walked w ORDER BY w.app, w.type, w.event_id DESC
     ON CONFLICT (app, type) DO UPDATE SET failed_at = excluded.failed_at, is_loud = excluded.is_loud;
 END
 $$;
@@ -84,7 +91,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM streak_event) AND is_due('forget_streak_events', '1 minute', at) THEN
         DELETE FROM streak_event s
-        WHERE NOT EXISTS (SELECT FROM tidings.event e WHERE e.id = s.event_id AND e.status NOT IN ('planned', 'discarded') OFFSET 0);
+        WHERE NOT EXISTS (SELECT FROM tidings.event e
+                          WHERE e.id = s.event_id AND e.status NOT IN ('planned', 'discarded') OFFSET 0);
     END IF;
     RETURN false;
 END

@@ -1,16 +1,19 @@
 CREATE OR REPLACE FUNCTION has_critical_consent(recipient_id bigint, app text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_variable
 BEGIN
-    RETURN EXISTS (SELECT FROM critical_consent c WHERE c.recipient_id = $1 AND c.app = $2);
+    RETURN EXISTS (SELECT FROM critical_consent c WHERE c.recipient_id = recipient_id AND c.app = app);
 END
 $$;
 
 -- A bare number has nobody to ask: whoever configured it has answered for it.
 CREATE OR REPLACE FUNCTION may_call(recipient_id bigint, app text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN (SELECT s.enabled FROM voice_switch s)
-       AND ($1 IS NULL OR EXISTS (SELECT FROM voice_consent c WHERE c.recipient_id = $1 AND c.app = $2));
+       AND (recipient_id IS NULL
+            OR EXISTS (SELECT FROM voice_consent c WHERE c.recipient_id = recipient_id AND c.app = app));
 END
 $$;
 
@@ -27,7 +30,8 @@ BEGIN
     END IF;
     SELECT jsonb_object_agg(r.event_id, jsonb_build_object(
                'channel', r.strong_channel,
-               'is_outside', r.strong_channel <> ALL (coalesce(r.channels, ARRAY(SELECT c.name FROM channel c WHERE c.in_all_channels))),
+               'is_outside', r.strong_channel <> ALL (
+                   coalesce(r.channels, ARRAY(SELECT c.name FROM channel c WHERE c.in_all_channels))),
                'has_step', EXISTS (SELECT FROM event_chain_rule(r.event_id) rule, unnest(rule.steps) s
                                    WHERE r.strong_channel = ANY (s.channels))))
     INTO critical FROM event_rule r WHERE r.event_id = ANY (event_ids) AND r.strong_channel IS NOT NULL;

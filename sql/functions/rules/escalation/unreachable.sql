@@ -3,10 +3,12 @@ CREATE OR REPLACE FUNCTION unreachable_by_configuration()
 RETURNS TABLE (app text, type text, recipient text, reason text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT t.app, t.name, who.recipient,
-           CASE WHEN who.kind IN ('group', 'subscribers') THEN 'empty_audience' WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
+           CASE WHEN who.kind IN ('group', 'subscribers') THEN 'empty_audience'
+                WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
                 ELSE coalesce(ways.obstacle, 'no_contact') END
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
-    CROSS JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency, coalesce(t.channels, c.channels) AS channels) own
+    CROSS JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency,
+                               coalesce(t.channels, c.channels) AS channels) own
     CROSS JOIN LATERAL chain_rule(t.app, c.name, t.name, own.channels) rule
     CROSS JOIN LATERAL audience_of_many(
         t.app, c.name, t.recipients || ARRAY(SELECT unnest(s.recipients) FROM unnest(rule.steps) s)) who
@@ -15,11 +17,14 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
         FROM contact k JOIN channel ch ON ch.name = k.channel
         CROSS JOIN LATERAL (
             SELECT own.urgency = 'critical' AND has_critical_consent(k.recipient_id, t.app)
-                   AND k.channel = coalesce((SELECT s.channel FROM critical_channel s WHERE s.app = t.app), 'sms')) strong (it_is)
+                   AND k.channel = coalesce((SELECT s.channel FROM critical_channel s WHERE s.app = t.app),
+                                            'sms')) strong (it_is)
         CROSS JOIN LATERAL (SELECT CASE
-            WHEN k.channel = 'voice' AND NOT (own.urgency = 'critical' AND may_call(k.recipient_id, t.app)) THEN 'voice_not_allowed'
+            WHEN k.channel = 'voice' AND NOT (own.urgency = 'critical' AND may_call(k.recipient_id, t.app))
+                THEN 'voice_not_allowed'
             WHEN NOT EXISTS (SELECT FROM provider p WHERE p.channel = k.channel AND p.enabled) THEN 'no_provider'
-            WHEN NOT strong.it_is THEN (SELECT r.reason FROM refusal(k.recipient_id, t.app, c.name, k.channel, NULL, 'default') r)
+            WHEN NOT strong.it_is
+                THEN (SELECT r.reason FROM refusal(k.recipient_id, t.app, c.name, k.channel, NULL, 'default') r)
         END AS obstacle) way
         WHERE k.recipient_id = who.recipient_id AND k.status = 'active'
           AND (strong.it_is OR coalesce(k.channel = ANY (own.channels), ch.in_all_channels))) ways

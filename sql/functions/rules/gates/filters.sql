@@ -5,9 +5,11 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT CASE WHEN p.prokind <> 'f' OR p.proretset OR p.prorettype <> 'text'::regtype THEN 'must return one text'
                 WHEN NOT p.prosecdef AND NOT pg_has_role(p.proowner, current_user, 'USAGE')
                     THEN 'must be SECURITY DEFINER, so that it runs with its owner''s rights and not the hub''s'
-                WHEN pg_get_userbyid(p.proowner) <> $2 THEN 'has changed its owner since it was registered'
-                WHEN NOT has_function_privilege(p.oid, 'EXECUTE') THEN format('must be executable by role %I', current_user) END
-    FROM pg_proc p WHERE p.oid = $1
+                WHEN pg_get_userbyid(p.proowner) <> objection_to.owner
+                    THEN 'has changed its owner since it was registered'
+                WHEN NOT has_function_privilege(p.oid, 'EXECUTE')
+                    THEN format('must be executable by role %I', current_user) END
+    FROM pg_proc p WHERE p.oid = objection_to.function
 $$;
 
 -- Calls a DBA's function read-only, in a subtransaction that is always rolled back.
@@ -55,7 +57,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION ask_last_check(c last_check, event tidings.event, OUT answer text, OUT error text, OUT is_blocked boolean)
+CREATE OR REPLACE FUNCTION ask_last_check(c last_check, event tidings.event, OUT answer text, OUT error text,
+                                          OUT is_blocked boolean)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM require_time_for_a_check();
@@ -78,7 +81,8 @@ DECLARE
     reply record;
 BEGIN
     SELECT * INTO e FROM tidings.event WHERE id = event_id;
-    FOR filter IN SELECT * FROM event_filter f WHERE f.app = e.app AND (f.type IS NULL OR f.type = e.type) ORDER BY f.name LOOP
+    FOR filter IN SELECT * FROM event_filter f WHERE f.app = e.app AND (f.type IS NULL OR f.type = e.type)
+                  ORDER BY f.name LOOP
         reply := ask_function(filter.function, filter.owner, e);
         IF reply.answer IS NOT NULL THEN
             RETURN (e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer), NULL)::decision;
@@ -98,7 +102,8 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT e.id, CASE WHEN reply.is_blocked THEN 'waiting' WHEN reply.error IS NULL THEN 'discarded' ELSE 'failed' END,
-           CASE WHEN reply.is_blocked THEN 'filter_blocked' WHEN reply.error IS NULL THEN 'no_longer_needed' ELSE 'check_error' END,
+           CASE WHEN reply.is_blocked THEN 'filter_blocked'
+                WHEN reply.error IS NULL THEN 'no_longer_needed' ELSE 'check_error' END,
            coalesce(reply.error, reply.answer), CASE WHEN reply.is_blocked THEN at + interval '5 seconds' END
     FROM tidings.event e,
     LATERAL (SELECT l FROM last_check l WHERE l.app = e.app AND l.type = e.type OFFSET 0) c,

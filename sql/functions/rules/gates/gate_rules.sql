@@ -15,7 +15,8 @@ BEGIN
                  ORDER BY l.type, l.app),
            oldest_over_limit(t.app, t.name) IS NOT NULL,
            EXISTS (SELECT FROM event_filter f WHERE is_within(t.app, t.name, f.app, f.type) AND NOT t.is_system)
-    FROM (SELECT e.app, e.type, array_agg(e.id) AS ids FROM tidings.event e WHERE e.id = ANY (event_ids) GROUP BY 1, 2) kind
+    FROM (SELECT e.app, e.type, array_agg(e.id) AS ids FROM tidings.event e WHERE e.id = ANY (event_ids)
+          GROUP BY 1, 2) kind
     JOIN event_type t ON t.app = kind.app AND t.name = kind.type
     JOIN category c ON c.app = t.app AND c.name = t.category
     LEFT JOIN throttle own ON own.app = t.app AND own.category IS NULL AND own.type = t.name
@@ -24,7 +25,8 @@ END
 $$;
 
 -- A wait ends no later than the event's expiry. With no due time, something else must release it.
-CREATE OR REPLACE FUNCTION hold_event(id bigint, reason text, detail text, until timestamptz, expires_at timestamptz, at timestamptz)
+CREATE OR REPLACE FUNCTION hold_event(id bigint, reason text, detail text, until timestamptz, expires_at timestamptz,
+                                      at timestamptz)
 RETURNS decision
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN expires_at <= at

@@ -1,27 +1,31 @@
 -- What is on record about each event's keys. Events with one key share a slot, a small number.
 CREATE OR REPLACE FUNCTION events_in_turn(event_ids bigint[], at timestamptz)
 RETURNS TABLE (id bigint, kind text, class text, state text, reason text, expires_at timestamptz, rank smallint,
-               limits integer[], has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer, known_state text,
-               told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean, muted decision)
+               limits integer[], has_backlog boolean, has_filters boolean, key_slot integer, state_slot integer,
+               known_state text, told_by bigint, told_rank smallint, is_overtaken boolean, follows_held boolean,
+               muted decision)
 LANGUAGE sql STABLE AS $$
-    SELECT e.id, e.app || ' ' || e.type, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog, e.has_filters,
+    SELECT e.id, e.app || ' ' || e.type, e.class, e.state, e.reason, e.expires_at, e.rank, e.limits, e.has_backlog,
+           e.has_filters,
            CASE WHEN e.key IS NOT NULL THEN dense_rank() OVER (ORDER BY e.key)::integer END,
            CASE WHEN e.state IS NOT NULL THEN dense_rank() OVER (ORDER BY e.state_key)::integer END,
            known.state, told.event_id, told.rank,
            -- It was held or set aside, and a later event of its key went ahead.
            e.id < known.latest_event_id AND e.reason IS DISTINCT FROM 'scheduled'
-               AND (e.reason IS NOT NULL OR e.created_at < $2 - interval '1 minute'),
+               AND (e.reason IS NOT NULL OR e.created_at < events_in_turn.at - interval '1 minute'),
            e.state IS NOT NULL AND EXISTS (
                SELECT FROM tidings.event held
                WHERE held.dedup_key = e.dedup_key AND held.app = e.app AND held.id < e.id
                  AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL OFFSET 0),
            CASE WHEN e.state IS NOT NULL
-                THEN (SELECT m FROM tidings_private.mute_decision(e.id, e.app, e.type, e.expires_at, $2) m) END
-    FROM tidings_private.keyed_events($1) e
+                THEN (SELECT m
+                      FROM tidings_private.mute_decision(e.id, e.app, e.type, e.expires_at, events_in_turn.at) m) END
+    FROM tidings_private.keyed_events(events_in_turn.event_ids) e
     LEFT JOIN LATERAL (SELECT * FROM tidings_private.key_state s WHERE s.key = e.state_key OFFSET 0) known ON true
     LEFT JOIN LATERAL (
         SELECT k.event_id, k.rank FROM tidings_private.repeat_key k
-        WHERE k.key = e.key AND (k.until IS NULL OR k.until > $2) AND NOT tidings_private.never_arrived(k.event_id)
+        WHERE k.key = e.key AND (k.until IS NULL OR k.until > events_in_turn.at)
+          AND NOT tidings_private.never_arrived(k.event_id)
         OFFSET 0) told ON true
     ORDER BY e.id
 $$;
@@ -74,10 +78,12 @@ BEGIN
             WHEN e.rank <= coalesce(ranks[e.key_slot], e.told_rank) THEN coalesce(tellers[e.key_slot], e.told_by) END;
         verdict := CASE
             WHEN (e.muted).id IS NOT NULL THEN e.muted
-            WHEN is_change AND e.is_overtaken THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::decision
+            WHEN is_change AND e.is_overtaken
+                THEN (e.id, 'discarded', 'superseded', 'a later state went ahead', NULL)::decision
             WHEN (e.follows_held OR is_held[e.state_slot]) AND e.rank < urgency_rank('critical')
                 THEN hold_event(e.id, 'rate_limited', 'an earlier state of its key is held', NULL, e.expires_at, at)
-            WHEN teller IS NOT NULL AND e.state IS NULL THEN (e.id, 'discarded', 'folded', repeat_of(teller), NULL)::decision
+            WHEN teller IS NOT NULL AND e.state IS NULL
+                THEN (e.id, 'discarded', 'folded', repeat_of(teller), NULL)::decision
             WHEN teller IS NOT NULL THEN (e.id, 'discarded', 'state_unchanged', repeat_of(teller), NULL)::decision
         END;
         IF verdict.id IS NULL AND e.limits <> '{}' THEN
@@ -87,7 +93,8 @@ BEGIN
                     used_up := used_up || limit_id;
                 END IF;
             END LOOP;
-            IF used_up <> '{}' OR (e.has_backlog OR e.kind = ANY (backlogged)) AND e.reason IS DISTINCT FROM 'rate_limited' THEN
+            IF used_up <> '{}' OR (e.has_backlog OR e.kind = ANY (backlogged))
+                AND e.reason IS DISTINCT FROM 'rate_limited' THEN
                 verdict := over_limit(e.id, e.class, e.expires_at, used_up, at);
             END IF;
         END IF;

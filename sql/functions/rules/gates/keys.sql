@@ -16,29 +16,31 @@ AS $$ SELECT array_position('{routine,normal,urgent,critical}'::text[], urgency)
 
 CREATE OR REPLACE FUNCTION may_have_arrived(notification_id bigint, status text) RETURNS boolean
 LANGUAGE sql STABLE AS $$
-    SELECT $2 NOT IN ('failed', 'discarded') AND ($2 <> 'digested' OR NOT tidings_private.is_in_failed_digest($1))
+    SELECT status NOT IN ('failed', 'discarded')
+        AND (status <> 'digested' OR NOT tidings_private.is_in_failed_digest(notification_id))
 $$;
 
 -- Whether an event's send finally failed, for one recipient or for all: something was lost, and
 -- nothing else went out or still can.
 CREATE OR REPLACE FUNCTION never_arrived(event_id bigint, recipient text DEFAULT NULL) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     was_lost boolean;
 BEGIN
     PERFORM FROM notification n
-    WHERE n.event_id = $1 AND n.recipient >= coalesce($2, '')
+    WHERE n.event_id = event_id AND n.recipient >= coalesce(recipient, '')
       AND (n.status = 'failed' OR n.status = 'discarded' AND n.channel IS NOT NULL
                                   AND n.reason IN ('muted', 'cancelled', 'contact_inactive'))
-    HAVING min(n.recipient) = coalesce($2, min(n.recipient));
+    HAVING min(n.recipient) = coalesce(recipient, min(n.recipient));
     was_lost := FOUND;
-    IF NOT was_lost AND NOT has_failed_digest($2) THEN
+    IF NOT was_lost AND NOT has_failed_digest(recipient) THEN
         RETURN false;
-    ELSIF $2 IS NULL THEN
-        RETURN NOT EXISTS (SELECT FROM notification n WHERE n.event_id = $1 AND may_have_arrived(n.id, n.status))
-           AND (was_lost OR EXISTS (SELECT FROM notification n WHERE n.event_id = $1 AND n.status = 'digested'));
+    ELSIF recipient IS NULL THEN
+        RETURN NOT EXISTS (SELECT FROM notification n WHERE n.event_id = event_id AND may_have_arrived(n.id, n.status))
+           AND (was_lost OR EXISTS (SELECT FROM notification n WHERE n.event_id = event_id AND n.status = 'digested'));
     END IF;
     RETURN (SELECT NOT bool_or(may_have_arrived(n.id, n.status)) AND (was_lost OR bool_or(n.status = 'digested'))
-            FROM notification n WHERE n.event_id = $1 AND n.recipient = $2) IS TRUE;
+            FROM notification n WHERE n.event_id = event_id AND n.recipient = recipient) IS TRUE;
 END
 $$;

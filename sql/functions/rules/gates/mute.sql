@@ -4,16 +4,20 @@ RETURNS TABLE (action text, until timestamptz, detail text)
 LANGUAGE sql STABLE AS $$
     SELECT m.action::text, m.until, tidings_private.scope_name(m.app, m.type) || ' is muted'
     FROM tidings_private.mute m
-    WHERE tidings_private.is_within($1, $2, m.app, m.type) AND (m.until IS NULL OR m.until > $3)
+    WHERE tidings_private.is_within(mute_on.app, mute_on.type, m.app, m.type)
+      AND (m.until IS NULL OR m.until > mute_on.at)
     ORDER BY m.type, m.app LIMIT 1
 $$;
 
 CREATE OR REPLACE FUNCTION mute_decision(id bigint, app text, type text, expires_at timestamptz, at timestamptz)
 RETURNS SETOF decision
 LANGUAGE sql STABLE AS $$
-    SELECT r.* FROM tidings_private.mute_on($2, $3, $5) m,
-    unnest(ARRAY[CASE m.action WHEN 'hold' THEN tidings_private.hold_event($1, 'muted', m.detail, m.until, $4, $5)
-                               ELSE ($1, 'discarded', 'muted', m.detail, NULL)::tidings_private.decision END]) r
+    SELECT r.* FROM tidings_private.mute_on(mute_decision.app, mute_decision.type, mute_decision.at) m,
+    unnest(ARRAY[CASE m.action WHEN 'hold'
+                               THEN tidings_private.hold_event(mute_decision.id, 'muted', m.detail, m.until,
+                                                               mute_decision.expires_at, mute_decision.at)
+                               ELSE (mute_decision.id, 'discarded', 'muted', m.detail,
+                                     NULL)::tidings_private.decision END]) r
 $$;
 
 -- States are muted in their turn, since one that is lost changes what follows it.

@@ -20,7 +20,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.mute IS
-    'Stops an event type, an app or, with neither, the whole hub, including what is queued. action: hold until the mute ends, or discard.';
+    'Stops an event type, an app or, with neither, the whole hub, including what is queued. '
+    'action: hold until the mute ends, or discard.';
 
 CREATE OR REPLACE FUNCTION tidings.unmute(app text DEFAULT NULL, type text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
@@ -33,16 +34,18 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION tidings.unmute IS 'Ends the mute on exactly this event type, app or hub, and releases what it held, oldest first.';
+COMMENT ON FUNCTION tidings.unmute IS
+    'Ends the mute on exactly this event type, app or hub, and releases what it held, oldest first.';
 GRANT EXECUTE ON FUNCTION tidings.mute, tidings.unmute TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.mutes(app text DEFAULT NULL)
 RETURNS TABLE (app text, type text, action text, until timestamptz, note text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app_and_type($1, NULL);
+    SELECT require_app_and_type(app, NULL);
     -- The note on the hub's mute is for operators, not for each app.
-    SELECT m.app, m.type, m.action, m.until, CASE WHEN $1 IS NULL OR m.app = $1 THEN m.note END FROM mute m
-    WHERE ($1 IS NULL OR m.app IS NULL OR m.app = $1) AND (m.until IS NULL OR m.until > clock())
+    SELECT m.app, m.type, m.action, m.until, CASE WHEN mutes.app IS NULL OR m.app = mutes.app THEN m.note END
+    FROM mute m
+    WHERE (mutes.app IS NULL OR m.app IS NULL OR m.app = mutes.app) AND (m.until IS NULL OR m.until > clock())
     ORDER BY m.app NULLS FIRST, m.type NULLS FIRST;
 $$;
 COMMENT ON FUNCTION tidings.mutes IS 'The mutes in force: all, or those that touch one app.';

@@ -6,14 +6,16 @@ AS $$ SELECT CASE WHEN starts < ends THEN now >= starts AND now < ends ELSE now 
 CREATE OR REPLACE FUNCTION quiet_until(app text, recipient_id bigint, at timestamptz) RETURNS TABLE (until timestamptz)
 LANGUAGE sql STABLE AS $$
     SELECT (here.now::date + (here.now::time >= hours.ends)::integer + hours.ends) AT TIME ZONE zone.name
-    FROM (SELECT q.starts, q.ends FROM tidings_private.quiet_hours q WHERE q.recipient_id = $2 AND q.app = $1
+    FROM (SELECT q.starts, q.ends FROM tidings_private.quiet_hours q
+          WHERE q.recipient_id = quiet_until.recipient_id AND q.app = quiet_until.app
           UNION ALL
-          SELECT q.starts, q.ends FROM tidings_private.app_quiet_hours q WHERE q.app = $1
+          SELECT q.starts, q.ends FROM tidings_private.app_quiet_hours q WHERE q.app = quiet_until.app
           LIMIT 1) hours,
-    LATERAL (SELECT coalesce((SELECT r.time_zone FROM tidings_private.recipient r WHERE r.id = $2),
-                             (SELECT a.time_zone FROM tidings_private.app a WHERE a.name = $1),
-                             (SELECT h.time_zone FROM tidings_private.hub h)) AS name OFFSET 0) zone,
-    LATERAL (SELECT $3 AT TIME ZONE zone.name AS now OFFSET 0) here
+    LATERAL (
+        SELECT coalesce((SELECT r.time_zone FROM tidings_private.recipient r WHERE r.id = quiet_until.recipient_id),
+                        (SELECT a.time_zone FROM tidings_private.app a WHERE a.name = quiet_until.app),
+                        (SELECT h.time_zone FROM tidings_private.hub h)) AS name OFFSET 0) zone,
+    LATERAL (SELECT quiet_until.at AT TIME ZONE zone.name AS now OFFSET 0) here
     WHERE tidings_private.is_between(here.now::time, hours.starts, hours.ends)
 $$;
 
@@ -37,17 +39,19 @@ BEGIN
         WITH RECURSIVE chosen (zone) AS (
             SELECT min(r.time_zone) FROM recipient r
             UNION ALL
-            SELECT (SELECT min(r.time_zone) FROM recipient r WHERE r.time_zone > c.zone) FROM chosen c WHERE c.zone IS NOT NULL)
+            SELECT (SELECT min(r.time_zone) FROM recipient r WHERE r.time_zone > c.zone)
+            FROM chosen c WHERE c.zone IS NOT NULL)
         -- The last zone is null, which stands for those who chose none.
         SELECT FROM chosen c, app_quiet_hours q JOIN app a ON a.name = q.app
-        WHERE is_between((at AT TIME ZONE coalesce(c.zone, a.time_zone, (SELECT h.time_zone FROM hub h)))::time, q.starts, q.ends));
+        WHERE is_between((at AT TIME ZONE coalesce(c.zone, a.time_zone, (SELECT h.time_zone FROM hub h)))::time,
+                         q.starts, q.ends));
 END
 $$;
 
 CREATE OR REPLACE FUNCTION passing_quiet_hours(event_ids bigint[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE AS $$
     SELECT r.event_id FROM tidings_private.event_rule r
-    WHERE r.event_id = ANY ($1) AND (r.class = 'transactional' OR r.urgency = 'critical')
+    WHERE r.event_id = ANY (passing_quiet_hours.event_ids) AND (r.class = 'transactional' OR r.urgency = 'critical')
 $$;
 
 CREATE OR REPLACE FUNCTION recipient_gate_60_quiet_hours(event_ids bigint[], candidates candidate[], at timestamptz)

@@ -9,7 +9,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION tidings.set_quiet_hours(app text, recipient text, starts time DEFAULT NULL, ends time DEFAULT NULL)
+CREATE OR REPLACE FUNCTION tidings.set_quiet_hours(app text, recipient text, starts time DEFAULT NULL,
+                                                   ends time DEFAULT NULL)
 RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -25,14 +26,17 @@ BEGIN
     END IF;
     UPDATE notification n SET due_at = clock()
     WHERE n.id = ANY (ARRAY(SELECT w.id FROM notification w
-                            WHERE w.recipient = recipient AND w.app = app AND w.status = 'waiting' AND w.reason = 'quiet_hours'
+                            WHERE w.recipient = recipient AND w.app = app AND w.status = 'waiting'
+                              AND w.reason = 'quiet_hours'
                             FOR NO KEY UPDATE SKIP LOCKED));
 END
 $$;
 COMMENT ON FUNCTION tidings.set_quiet_hours IS
-    'Sets a recipient''s quiet hours, in their time zone, in place of the app''s. They may cross midnight. Without times: the app''s again.';
+    'Sets a recipient''s quiet hours, in their time zone, in place of the app''s. They may cross midnight. '
+    'Without times: the app''s again.';
 
-CREATE OR REPLACE FUNCTION tidings.set_app_quiet_hours(app text, starts time DEFAULT NULL, ends time DEFAULT NULL) RETURNS void
+CREATE OR REPLACE FUNCTION tidings.set_app_quiet_hours(app text, starts time DEFAULT NULL, ends time DEFAULT NULL)
+RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
@@ -68,11 +72,12 @@ BEGIN
     ORDER BY 3 DESC LIMIT 1;
 END
 $$;
-COMMENT ON FUNCTION tidings.quiet_hours IS 'The quiet hours that apply to a recipient, or the app''s. No row if there are none.';
+COMMENT ON FUNCTION tidings.quiet_hours IS
+    'The quiet hours that apply to a recipient, or the app''s. No row if there are none.';
 GRANT EXECUTE ON FUNCTION tidings.quiet_hours TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION export_61_quiet_hours(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT jsonb_build_object('quiet_hours', coalesce(jsonb_agg(to_jsonb(q) - 'recipient_id' ORDER BY q.app), '[]'))
-    FROM quiet_hours q WHERE q.recipient_id = $1
+    FROM quiet_hours q WHERE q.recipient_id = export_61_quiet_hours.recipient_id
 $$;

@@ -3,9 +3,11 @@
 
 CREATE OR REPLACE FUNCTION oldest_over_limit(app text, type text) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN (SELECT e.id FROM tidings.event e
-            WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = $1 AND e.type = $2 ORDER BY e.id + 0 LIMIT 1);
+            WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = app AND e.type = type
+            ORDER BY e.id + 0 LIMIT 1);
 END
 $$;
 
@@ -31,14 +33,16 @@ BEGIN
                    WHERE released.reason = 'rate_limited' AND released.status = 'pending'
                      AND is_within(released.app, released.type, l.app, l.type)
                      AND counts_against(released.class, head.class))))
-        INTO remaining FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
+        INTO remaining
+        FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
         CONTINUE WHEN remaining <= 0;
         due := ARRAY(
             SELECT e.id FROM tidings.event e
             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = head.app AND e.type = head.type
               AND (e.state IS NULL OR NOT EXISTS (
                   SELECT FROM tidings.event earlier
-                  WHERE earlier.dedup_key = e.dedup_key AND earlier.app = e.app AND earlier.id < e.id AND earlier.type <> e.type
+                  WHERE earlier.dedup_key = e.dedup_key AND earlier.app = e.app AND earlier.id < e.id
+                    AND earlier.type <> e.type
                     AND earlier.reason = 'rate_limited' AND earlier.status = 'waiting' AND earlier.state IS NOT NULL))
             ORDER BY e.id + 0 LIMIT remaining FOR NO KEY UPDATE SKIP LOCKED);
         has_more := has_more OR cardinality(due) = most;
@@ -70,17 +74,18 @@ $$;
 -- When the limits will let through an event that joins the backlog, if nothing else competes.
 CREATE OR REPLACE FUNCTION capacity_expected_at(app text, type text, class text, at timestamptz) RETURNS timestamptz
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT greatest($4, max(greatest($4, (
+    SELECT greatest(capacity_expected_at.at, max(greatest(capacity_expected_at.at, (
                SELECT min(u.at) + l.per FROM rate_usage u
-               WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional') AND u.at > $4 - l.per
+               WHERE u.limit_id = l.id AND u.is_transactional = (capacity_expected_at.class = 'transactional')
+                 AND u.at > capacity_expected_at.at - l.per
                  AND u.total > latest.total - l.max + backlog.ahead % l.max
-                 AND remaining_under(l, $3, $4) <= backlog.ahead % l.max))
+                 AND remaining_under(l, capacity_expected_at.class, capacity_expected_at.at) <= backlog.ahead % l.max))
            + least(backlog.ahead / l.max, 500) * l.per))
     FROM rate_limit l,
     LATERAL (SELECT max(u.total) AS total FROM rate_usage u
-             WHERE u.limit_id = l.id AND u.is_transactional = ($3 = 'transactional')) latest,
+             WHERE u.limit_id = l.id AND u.is_transactional = (capacity_expected_at.class = 'transactional')) latest,
     LATERAL (SELECT count(*) AS ahead FROM tidings.event e
              WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND is_within(e.app, e.type, l.app, l.type)
-               AND counts_against(e.class, $3)) backlog
-    WHERE is_within($1, $2, l.app, l.type)
+               AND counts_against(e.class, capacity_expected_at.class)) backlog
+    WHERE is_within(capacity_expected_at.app, capacity_expected_at.type, l.app, l.type)
 $$;

@@ -15,39 +15,44 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION tidings.set_hub_rate_limit(max integer DEFAULT NULL, per interval DEFAULT NULL, action text DEFAULT 'hold')
+CREATE OR REPLACE FUNCTION tidings.set_hub_rate_limit(max integer DEFAULT NULL, per interval DEFAULT NULL,
+                                                      action text DEFAULT 'hold')
 RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT save_rate_limit(NULL, NULL, $1, $2, $3) $$;
+AS $$ SELECT save_rate_limit(NULL, NULL, max, per, action) $$;
 COMMENT ON FUNCTION tidings.set_hub_rate_limit IS
-    'Lets at most max events pass in any window of length per. Transactional ones count, but wait only for each other. action: hold the rest, or discard them. Without max and per: no limit.';
+    'Lets at most max events pass in any window of length per. Transactional ones count, but wait only for each '
+    'other. action: hold the rest, or discard them. Without max and per: no limit.';
 
 CREATE OR REPLACE FUNCTION tidings.set_app_rate_limit(
     app text, max integer DEFAULT NULL, per interval DEFAULT NULL, action text DEFAULT 'hold'
 ) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT save_rate_limit((require_app($1)).name, NULL, $2, $3, $4) $$;
+AS $$ SELECT save_rate_limit((require_app(app)).name, NULL, max, per, action) $$;
 COMMENT ON FUNCTION tidings.set_app_rate_limit IS 'As set_hub_rate_limit, for the events of one app.';
 
 CREATE OR REPLACE FUNCTION tidings.set_type_rate_limit(
     app text, type text, max integer DEFAULT NULL, per interval DEFAULT NULL, action text DEFAULT 'hold'
 ) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp
-AS $$ SELECT save_rate_limit($1, (require_event_type($1, $2)).name, $3, $4, $5) $$;
+AS $$ SELECT save_rate_limit(app, (require_event_type(app, type)).name, max, per, action) $$;
 COMMENT ON FUNCTION tidings.set_type_rate_limit IS 'As set_hub_rate_limit, for the events of one type.';
 GRANT EXECUTE ON FUNCTION tidings.set_hub_rate_limit, tidings.set_app_rate_limit, tidings.set_type_rate_limit
     TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.rate_limits(app text DEFAULT NULL)
-RETURNS TABLE (app text, type text, max integer, per interval, action text, room bigint, transactional_room bigint, held bigint)
+RETURNS TABLE (app text, type text, max integer, per interval, action text, room bigint, transactional_room bigint,
+               held bigint)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app_and_type($1, NULL);
+    SELECT require_app_and_type(app, NULL);
     SELECT l.app, l.type, l.max, l.per, l.action,
-           greatest(remaining_under(l, 'operational', clock()), 0), greatest(remaining_under(l, 'transactional', clock()), 0),
+           greatest(remaining_under(l, 'operational', clock()), 0),
+           greatest(remaining_under(l, 'transactional', clock()), 0),
            (SELECT count(*) FROM tidings.event e
             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND is_within(e.app, e.type, l.app, l.type))
-    FROM rate_limit l WHERE $1 IS NULL OR l.app = $1
+    FROM rate_limit l WHERE rate_limits.app IS NULL OR l.app = rate_limits.app
     ORDER BY l.app NULLS FIRST, l.type NULLS FIRST;
 $$;
-COMMENT ON FUNCTION tidings.rate_limits IS 'The rate limits, all or one app''s, with the room that each has now and the events held in its scope.';
+COMMENT ON FUNCTION tidings.rate_limits IS
+    'The rate limits, all or one app''s, with the room that each has now and the events held in its scope.';
 GRANT EXECUTE ON FUNCTION tidings.rate_limits TO tidings_reader, tidings_admin, tidings_api;

@@ -16,12 +16,13 @@ AS $$ SELECT class = 'transactional' OR judged_class <> 'transactional' $$;
 -- How many more events of this class the limit lets pass now.
 CREATE OR REPLACE FUNCTION remaining_under(rule rate_limit, class text, at timestamptz) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
     RETURN rule.max - coalesce(
         (SELECT u.total FROM rate_usage u WHERE u.limit_id = rule.id AND u.is_transactional = (class = 'transactional')
          ORDER BY u.at DESC LIMIT 1)
         - (SELECT u.total_before FROM rate_usage u
-           WHERE u.limit_id = rule.id AND u.is_transactional = (class = 'transactional') AND u.at > $3 - rule.per
+           WHERE u.limit_id = rule.id AND u.is_transactional = (class = 'transactional') AND u.at > at - rule.per
            ORDER BY u.at LIMIT 1), 0);
 END
 $$;
@@ -32,14 +33,16 @@ LANGUAGE sql IMMUTABLE
 AS $$ SELECT rule.action = 'hold' OR class = 'transactional' AND rule.type IS NULL $$;
 
 -- What becomes of an event that found these limits used up or, with none, a backlog to wait behind.
-CREATE OR REPLACE FUNCTION over_limit(event_id bigint, class text, expires_at timestamptz, used_up integer[], at timestamptz)
+CREATE OR REPLACE FUNCTION over_limit(event_id bigint, class text, expires_at timestamptz, used_up integer[],
+                                      at timestamptz)
 RETURNS decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     rule rate_limit;
     detail text := 'earlier events of its type are held';
 BEGIN
-    SELECT * INTO rule FROM rate_limit l WHERE l.id = ANY (used_up) ORDER BY limit_holds(l, class) DESC, l.type, l.app LIMIT 1;
+    SELECT * INTO rule FROM rate_limit l WHERE l.id = ANY (used_up)
+    ORDER BY limit_holds(l, class) DESC, l.type, l.app LIMIT 1;
     IF FOUND THEN
         detail := format('%s allows %s in %s', scope_name(rule.app, rule.type), rule.max, rule.per);
         IF NOT limit_holds(rule, class) THEN
@@ -52,10 +55,11 @@ $$;
 
 CREATE OR REPLACE FUNCTION event_record_60_rate_usage(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+#variable_conflict use_variable
 BEGIN
     IF EXISTS (SELECT FROM rate_limit) THEN
         INSERT INTO rate_usage (limit_id, is_transactional, at, total_before, total)
-        SELECT used.limit_id, used.is_transactional, greatest($3, latest.at),
+        SELECT used.limit_id, used.is_transactional, greatest(at, latest.at),
                coalesce(latest.total, 0), coalesce(latest.total, 0) + used.events
         FROM (SELECT limit_id, judged = 'transactional' AS is_transactional, sum(counted.events) AS events
               FROM gate_rules(passed) kind, unnest(kind.limits) limit_id,

@@ -2,17 +2,19 @@
 -- finds what a planner or a worker was just then holding by the old setting.
 CREATE OR REPLACE FUNCTION look_again(reason text, app text, type text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp
-AS $$ INSERT INTO recheck (reason, app, type, due_at) VALUES ($1, $2, $3, clock()) $$;
+AS $$ INSERT INTO recheck (reason, app, type, due_at) VALUES (reason, app, type, clock()) $$;
 
 -- The backlog that a mute was told to discard goes even if the mute has been lifted since, but not
 -- if that scope, or a narrower one, holds again.
 CREATE OR REPLACE FUNCTION is_to_discard(job recheck, app text, type text, created_at timestamptz, at timestamptz)
 RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT is_within($2, $3, job.app, job.type) AND $4 <= job.due_at
+    SELECT is_within(is_to_discard.app, is_to_discard.type, job.app, job.type)
+        AND is_to_discard.created_at <= job.due_at
        AND NOT EXISTS (SELECT FROM mute m
-                       WHERE m.action = 'hold' AND (m.until IS NULL OR m.until > $5)
-                         AND is_within($2, $3, m.app, m.type) AND is_within(m.app, m.type, job.app, job.type))
+                       WHERE m.action = 'hold' AND (m.until IS NULL OR m.until > is_to_discard.at)
+                         AND is_within(is_to_discard.app, is_to_discard.type, m.app, m.type)
+                         AND is_within(m.app, m.type, job.app, job.type))
 $$;
 
 -- An event with a state is left to the gates, which take states in turn.
@@ -77,7 +79,8 @@ BEGIN
     ELSIF job.is_last_round THEN
         DELETE FROM recheck r WHERE r.id = job.id;
     ELSE
-        UPDATE recheck r SET is_last_round = true, due_at = at + interval '10 seconds', after_event = 0, after_notification = 0
+        UPDATE recheck r
+        SET is_last_round = true, due_at = at + interval '10 seconds', after_event = 0, after_notification = 0
         WHERE r.id = job.id;
     END IF;
     RETURN true;

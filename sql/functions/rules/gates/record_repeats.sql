@@ -9,7 +9,8 @@ BEGIN
     END IF;
     WITH reported AS (
         SELECT e.id, e.state, k.key, known.since_event_id,
-               e.state IS DISTINCT FROM coalesce(lag(e.state) OVER (PARTITION BY k.key ORDER BY e.id), known.state) AS is_change
+               e.state IS DISTINCT FROM coalesce(lag(e.state) OVER (PARTITION BY k.key ORDER BY e.id),
+                                                 known.state) AS is_change
         FROM tidings.event e
         CROSS JOIN LATERAL (SELECT state_key(e.app, e.dedup_key) AS key OFFSET 0) k
         LEFT JOIN LATERAL (SELECT * FROM key_state s WHERE s.key = k.key OFFSET 0) known ON true
@@ -28,7 +29,8 @@ BEGIN
     FROM keyed_events(passed) e
     WHERE e.key IS NOT NULL AND e.state IS NOT NULL
       -- One that this batch has already outdated stands for nothing.
-      AND (SELECT e.id >= s.since_event_id OR s.since_event_id <> ALL (passed) FROM key_state s WHERE s.key = e.state_key)
+      AND (SELECT e.id >= s.since_event_id OR s.since_event_id <> ALL (passed)
+           FROM key_state s WHERE s.key = e.state_key)
     ORDER BY e.key, e.id DESC
     ON CONFLICT (key) DO UPDATE SET event_id = excluded.event_id, rank = excluded.rank;
 END
@@ -37,7 +39,8 @@ $$;
 -- Whether a gate ended an event that was news.
 CREATE OR REPLACE FUNCTION is_lost(verdict decision) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-AS $$ SELECT $1.status <> 'waiting' AND $1.reason IN ('muted', 'rate_limited', 'filtered', 'expired', 'plan_error') $$;
+AS $$ SELECT verdict.status <> 'waiting'
+          AND verdict.reason IN ('muted', 'rate_limited', 'filtered', 'expired', 'plan_error') $$;
 
 -- Nobody hears of a change that was lost, so the return to the old state is no repeat: it is the next outage.
 CREATE OR REPLACE FUNCTION event_record_40_states_lost(passed bigint[], stopped decision[], at timestamptz) RETURNS void
@@ -48,7 +51,8 @@ BEGIN
     IF lost <> '{}' THEN
         DELETE FROM repeat_key k WHERE k.key = ANY (ARRAY(
             SELECT told.key FROM tidings.event e,
-            LATERAL (SELECT s.key FROM key_state s WHERE s.key = state_key(e.app, e.dedup_key) AND s.state <> e.state OFFSET 0) known,
+            LATERAL (SELECT s.key FROM key_state s
+                     WHERE s.key = state_key(e.app, e.dedup_key) AND s.state <> e.state OFFSET 0) known,
             LATERAL (SELECT r.key FROM repeat_key r WHERE r.state_key = known.key AND r.event_id < e.id OFFSET 0) told
             WHERE e.id = ANY (lost) AND e.state IS NOT NULL));
     END IF;
@@ -66,7 +70,8 @@ BEGIN
     repeated := ARRAY(SELECT DISTINCT repeated_event(r.detail) FROM unnest(stopped) r WHERE r.reason = 'folded');
     IF repeated <> '{}' THEN
         INSERT INTO open_fold (event_id, key, closes_at)
-        SELECT e.id, e.key, coalesce((SELECT k.until FROM repeat_key k WHERE k.key = e.key AND k.event_id = e.id), at + e.fold)
+        SELECT e.id, e.key,
+               coalesce((SELECT k.until FROM repeat_key k WHERE k.key = e.key AND k.event_id = e.id), at + e.fold)
         FROM keyed_events(repeated) e WHERE e.key IS NOT NULL
         ON CONFLICT DO NOTHING;
     END IF;

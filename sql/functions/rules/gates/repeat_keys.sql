@@ -21,12 +21,13 @@ $$;
 
 CREATE OR REPLACE FUNCTION sorted_names(names text[]) RETURNS text[]
 LANGUAGE sql IMMUTABLE STRICT
-AS $$ SELECT ARRAY(SELECT DISTINCT tidings_private.without_user_prefix(name) COLLATE "C" FROM unnest(names) name ORDER BY 1) $$;
+AS $$ SELECT ARRAY(SELECT DISTINCT tidings_private.without_user_prefix(name) COLLATE "C"
+                   FROM unnest(names) name ORDER BY 1) $$;
 
 -- Each event with the key that its repeats share: what it says, and to whom. No key if it is never a repeat.
 CREATE OR REPLACE FUNCTION keyed_events(event_ids bigint[])
-RETURNS TABLE (id bigint, app text, type text, class text, dedup_key text, state text, reason text, created_at timestamptz,
-               expires_at timestamptz, rank smallint, state_key bytea, key bytea, fold interval,
+RETURNS TABLE (id bigint, app text, type text, class text, dedup_key text, state text, reason text,
+               created_at timestamptz, expires_at timestamptz, rank smallint, state_key bytea, key bytea, fold interval,
                limits integer[], has_backlog boolean, has_filters boolean)
 LANGUAGE sql STABLE AS $$
     SELECT e.id, e.app, e.type, e.class, e.dedup_key, e.state, e.reason, e.created_at, e.expires_at,
@@ -37,13 +38,17 @@ LANGUAGE sql STABLE AS $$
                tidings_private.hashed(
                    ARRAY[e.app, CASE WHEN e.state IS NULL THEN e.category END, e.scope, e.relation,
                          tidings_private.sorted_names(e.exclude)::text,
-                         CASE WHEN cardinality(e.recipients) = 1 THEN ARRAY[tidings_private.without_user_prefix(e.recipients[1])]
+                         CASE WHEN cardinality(e.recipients) = 1
+                              THEN ARRAY[tidings_private.without_user_prefix(e.recipients[1])]
                               ELSE tidings_private.sorted_names(e.recipients) END::text]
                    || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) END,
-           CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN least(kind.fold / 2, '60 seconds') ELSE kind.fold END,
-           CASE WHEN tidings_private.is_rate_limited(coalesce(e.urgency, kind.urgency), e.campaign_id) THEN kind.limits ELSE '{}' END,
+           CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN least(kind.fold / 2, '60 seconds')
+                ELSE kind.fold END,
+           CASE WHEN tidings_private.is_rate_limited(coalesce(e.urgency, kind.urgency), e.campaign_id) THEN kind.limits
+                ELSE '{}' END,
            kind.has_backlog, kind.has_filters
-    FROM tidings_private.gate_rules($1) kind, LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
+    FROM tidings_private.gate_rules(keyed_events.event_ids) kind,
+         LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
     OFFSET 0
 $$;
 

@@ -23,7 +23,8 @@ BEGIN
 
     PERFORM supersede_states(ARRAY(
         SELECT m.notification_id FROM tidings.event e,
-        LATERAL (SELECT s.key FROM key_state s WHERE s.key = state_key(e.app, e.dedup_key) AND s.since_event_id = e.id OFFSET 0) changed,
+        LATERAL (SELECT s.key FROM key_state s
+                 WHERE s.key = state_key(e.app, e.dedup_key) AND s.since_event_id = e.id OFFSET 0) changed,
         LATERAL (SELECT notification_id FROM state_message WHERE state_key = changed.key OFFSET 0) m
         WHERE e.id = ANY (stateful)));
     RETURN NULL;
@@ -91,7 +92,8 @@ BEGIN
           AND n.status || '' = 'waiting' AND n.reason = 'key_order'
         FOR NO KEY UPDATE SKIP LOCKED);
     IF next_up <> '{}' THEN
-        UPDATE notification n SET status = 'queued', reason = NULL, due_at = least(n.due_at, clock()) WHERE n.id = ANY (next_up);
+        UPDATE notification n SET status = 'queued', reason = NULL, due_at = least(n.due_at, clock())
+        WHERE n.id = ANY (next_up);
     END IF;
     RETURN NULL;
 END
@@ -100,7 +102,8 @@ $$;
 CREATE OR REPLACE FUNCTION leave_state_lines() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    DELETE FROM state_message m WHERE m.notification_id = ANY (ARRAY(SELECT n.id FROM old_rows n WHERE n.settled_at IS NULL));
+    DELETE FROM state_message m
+    WHERE m.notification_id = ANY (ARRAY(SELECT n.id FROM old_rows n WHERE n.settled_at IS NULL));
     RETURN NULL;
 END
 $$;

@@ -22,10 +22,10 @@ $$;
 -- Ends the windows of categories that no longer fold.
 CREATE OR REPLACE FUNCTION end_needless_folds(app text, at timestamptz) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE open_fold o SET closes_at = $2
+    UPDATE open_fold o SET closes_at = end_needless_folds.at
     WHERE o.event_id IN (
         SELECT x.event_id FROM open_fold x JOIN tidings.event e ON e.id = x.event_id
-        WHERE x.closes_at > $2 AND e.app = $1
+        WHERE x.closes_at > end_needless_folds.at AND e.app = end_needless_folds.app
           AND NOT EXISTS (SELECT FROM folding f WHERE f.app = e.app AND f.category = e.category))
 $$;
 
@@ -33,10 +33,10 @@ $$;
 CREATE OR REPLACE FUNCTION send_summary(first_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    INSERT INTO tidings.event (app, type, recipients, data, dedup_key, relation, trace_id, link, exclude, scope, thread_key,
-                               reply_to, expires_at, summary_of, repeats, urgency, mode)
-    SELECT e.app, e.type, e.recipients, e.data, e.dedup_key, e.relation, e.trace_id, e.link, e.exclude, e.scope, e.thread_key,
-           e.reply_to, e.expires_at, first_id, folded.count + 1,
+    INSERT INTO tidings.event (app, type, recipients, data, dedup_key, relation, trace_id, link, exclude,
+                               scope, thread_key, reply_to, expires_at, summary_of, repeats, urgency, mode)
+    SELECT e.app, e.type, e.recipients, e.data, e.dedup_key, e.relation, e.trace_id, e.link, e.exclude, e.scope,
+           e.thread_key, e.reply_to, e.expires_at, first_id, folded.count + 1,
            CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE e.urgency END,
            CASE r.mode WHEN 'escalation' THEN 'fixed' ELSE r.mode END
     FROM (SELECT count(*), max(f.id) AS latest FROM tidings.event f
@@ -56,24 +56,29 @@ $$;
 
 CREATE OR REPLACE FUNCTION tidings.set_folding(app text, category text, fold interval DEFAULT NULL) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_category($1, $2);
-    WITH ended AS (DELETE FROM folding f WHERE $3 IS NULL AND f.app = $1 AND f.category = $2 RETURNING f.app)
+    SELECT require_category(app, category);
+    WITH ended AS (DELETE FROM folding f
+                   WHERE set_folding.fold IS NULL AND f.app = set_folding.app AND f.category = set_folding.category
+                   RETURNING f.app)
     SELECT look_again('folded', ended.app, NULL) FROM ended;
-    INSERT INTO folding (app, category, period) SELECT $1, $2, $3 WHERE $3 IS NOT NULL
+    INSERT INTO folding (app, category, period) SELECT set_folding.app, set_folding.category, set_folding.fold
+                                                WHERE set_folding.fold IS NOT NULL
     ON CONFLICT ON CONSTRAINT folding_pkey DO UPDATE SET period = excluded.period;
 $$;
 COMMENT ON FUNCTION tidings.set_folding IS
-    'Sets the window in which a category sends the same content to the same recipients once, and then a summary with the count. Null: no folding, and open windows end now.';
+    'Sets the window in which a category sends the same content to the same recipients once, and then a summary with '
+    'the count. Null: no folding, and open windows end now.';
 GRANT EXECUTE ON FUNCTION tidings.set_folding TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.foldings(app text) RETURNS TABLE (category text, fold interval)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT f.category, f.period FROM folding f WHERE f.app = $1 ORDER BY f.category;
+    SELECT require_app(app);
+    SELECT f.category, f.period FROM folding f WHERE f.app = foldings.app ORDER BY f.category;
 $$;
 COMMENT ON FUNCTION tidings.foldings IS 'The categories of an app that fold, and their windows.';
 
-CREATE OR REPLACE FUNCTION tidings.folded_events(app text, event bigint, after bigint DEFAULT 0, max integer DEFAULT 100)
+CREATE
+    OR REPLACE FUNCTION tidings.folded_events(app text, event bigint, after bigint DEFAULT 0, max integer DEFAULT 100)
 RETURNS TABLE (id bigint, type text, data jsonb, trace_id text, created_at timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -93,5 +98,6 @@ BEGIN
     ORDER BY 1 LIMIT max;
 END
 $$;
-COMMENT ON FUNCTION tidings.folded_events IS 'The originals of a fold, oldest first. event is the summary or any one of them.';
+COMMENT ON FUNCTION tidings.folded_events IS
+    'The originals of a fold, oldest first. event is the summary or any one of them.';
 GRANT EXECUTE ON FUNCTION tidings.foldings, tidings.folded_events TO tidings_reader, tidings_admin, tidings_api;

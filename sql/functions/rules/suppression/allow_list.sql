@@ -32,20 +32,23 @@ BEGIN
     ELSIF cardinality(allow_list) > 1000 THEN
         PERFORM refuse('too_large', 'the allow-list takes at most 1,000 entries');
     ELSE
-        INSERT INTO allow_list (entries) VALUES (ARRAY(SELECT DISTINCT allow_list_entry(e) FROM unnest(allow_list) e ORDER BY 1))
+        INSERT INTO allow_list (entries)
+        VALUES (ARRAY(SELECT DISTINCT allow_list_entry(e) FROM unnest(allow_list) e ORDER BY 1))
         ON CONFLICT (only_row) DO UPDATE SET entries = excluded.entries;
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.set_allow_list IS
-    'Lets the hub write only to these addresses and domains, test sends included. An empty list allows none; null removes the list.';
+    'Lets the hub write only to these addresses and domains, test sends included. '
+    'An empty list allows none; null removes the list.';
 GRANT EXECUTE ON FUNCTION tidings.set_allow_list TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.allow_list(OUT is_set boolean, OUT entries text[])
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT EXISTS (SELECT FROM allow_list), ARRAY(
         SELECT CASE WHEN is_domain_name(e) THEN e
-                    ELSE tidings.mask_address(CASE WHEN e ~ '^[^:{]*@' THEN 'email' WHEN e LIKE '+%' THEN 'sms' END, e) END
+                    ELSE tidings.mask_address(CASE WHEN e ~ '^[^:{]*@' THEN 'email'
+                                                   WHEN e LIKE '+%' THEN 'sms' END, e) END
         FROM allow_list a, unnest(a.entries) e)
 $$;
 COMMENT ON FUNCTION tidings.allow_list IS 'Whether the hub has an allow-list, and its entries with addresses masked.';

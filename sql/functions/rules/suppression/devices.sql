@@ -12,5 +12,6 @@ CREATE OR REPLACE TRIGGER note_registration BEFORE INSERT OR UPDATE OF platform 
 CREATE OR REPLACE FUNCTION recent_registration(recipient_id bigint, contact_id bigint) RETURNS numeric
 LANGUAGE sql STABLE AS $$
     SELECT extract(epoch FROM c.registered_at) FROM tidings_private.contact c
-    WHERE c.recipient_id = $1 AND c.id = $2 AND c.registered_at > tidings_private.clock() - interval '1 day'
+    WHERE c.recipient_id = recent_registration.recipient_id AND c.id = recent_registration.contact_id
+      AND c.registered_at > tidings_private.clock() - interval '1 day'
 $$;

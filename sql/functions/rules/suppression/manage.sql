@@ -5,10 +5,12 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT suppress(channel, checked_address(channel, address), cause, detail);
 $$;
 COMMENT ON FUNCTION tidings.suppress_address IS
-    'Reports an address, for every app. bounced and stopped end all messages to it and make its contacts invalid; complained ends all but transactional ones.';
+    'Reports an address, for every app. bounced and stopped end all messages to it and make its contacts invalid; '
+    'complained ends all but transactional ones.';
 GRANT EXECUTE ON FUNCTION tidings.suppress_address TO tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION tidings.lift_suppression(id bigint DEFAULT NULL, channel text DEFAULT NULL, address text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION tidings.lift_suppression(id bigint DEFAULT NULL, channel text DEFAULT NULL,
+                                                    address text DEFAULT NULL)
 RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -29,14 +31,16 @@ BEGIN
     PERFORM audit_lifting(lifted);
     UPDATE contact c SET status = 'active'
     FROM contacts_of(lifted) known
-    WHERE (c.recipient_id, c.id) = (known.recipient_id, known.id) AND c.status = 'invalid' AND lifted.cause <> 'complained'
+    WHERE (c.recipient_id, c.id) = (known.recipient_id, known.id) AND c.status = 'invalid'
+      AND lifted.cause <> 'complained'
       AND (c.channel = 'push' OR NOT EXISTS (
               SELECT FROM contact other
               WHERE other.recipient_id = c.recipient_id AND other.channel = c.channel AND other.status = 'active'));
 END
 $$;
 COMMENT ON FUNCTION tidings.lift_suppression IS
-    'Lifts a suppression, named by its id or by channel and address. Its contacts become active again, unless they have been replaced.';
+    'Lifts a suppression, named by its id or by channel and address. '
+    'Its contacts become active again, unless they have been replaced.';
 GRANT EXECUTE ON FUNCTION tidings.lift_suppression TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.suppressions(before bigint DEFAULT NULL, max integer DEFAULT 100)

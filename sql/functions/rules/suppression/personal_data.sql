@@ -1,6 +1,7 @@
 CREATE OR REPLACE FUNCTION digests_of_recipient(recipient_id bigint) RETURNS bytea[]
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT ARRAY(SELECT contact_digest(c.channel, c.address) FROM contact c WHERE c.recipient_id = $1) $$;
+AS $$ SELECT ARRAY(SELECT contact_digest(c.channel, c.address)
+                   FROM contact c WHERE c.recipient_id = digests_of_recipient.recipient_id) $$;
 
 CREATE OR REPLACE FUNCTION export_40_suppressions(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
@@ -13,5 +14,6 @@ $$;
 -- The digest stays, so that someone who said stop is not written to again.
 CREATE OR REPLACE FUNCTION erase_40_suppressions(recipient_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE suppression s SET masked_address = '***', detail = NULL WHERE s.digest = ANY (digests_of_recipient(recipient_id))
+    UPDATE suppression s SET masked_address = '***', detail = NULL
+    WHERE s.digest = ANY (digests_of_recipient(recipient_id))
 $$;

@@ -3,10 +3,11 @@ CREATE OR REPLACE FUNCTION address_bar(channel text, address text, class text, a
 RETURNS TABLE (reason text, detail text)
 LANGUAGE sql STABLE AS $$
     (SELECT 'not_on_allow_list', NULL
-     WHERE CASE WHEN allowed IS NOT NULL THEN NOT tidings_private.is_allowed($1, address, allowed) END)
+     WHERE CASE WHEN allowed IS NOT NULL THEN NOT tidings_private.is_allowed(address_bar.channel, address, allowed) END)
     UNION ALL
     (SELECT 'suppressed', s.cause FROM tidings_private.suppression s
-     WHERE s.digest = tidings_private.contact_digest($1, address) AND (s.cause <> 'complained' OR class <> 'transactional'))
+     WHERE s.digest = tidings_private.contact_digest(address_bar.channel, address)
+       AND (s.cause <> 'complained' OR class <> 'transactional'))
     LIMIT 1
 $$;
 

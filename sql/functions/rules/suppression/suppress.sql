@@ -1,7 +1,8 @@
 -- Stands for an address. Mailboxes are compared without case.
 CREATE OR REPLACE FUNCTION contact_digest(channel text, address text) RETURNS bytea
 LANGUAGE sql STABLE
-AS $$ SELECT sha256(convert_to(channel || ':' || CASE WHEN channel = 'email' THEN lower(address) ELSE address END, 'UTF8')) $$;
+AS $$ SELECT sha256(convert_to(channel || ':' || CASE WHEN channel = 'email' THEN lower(address) ELSE address END,
+                               'UTF8')) $$;
 
 CREATE OR REPLACE FUNCTION contacts_of(s suppression) RETURNS SETOF contact
 LANGUAGE sql STABLE AS $$
@@ -18,14 +19,16 @@ DECLARE
     ranks CONSTANT text[] := '{complained,bounced,stopped}'::text[];
     made suppression;
 BEGIN
-    INSERT INTO suppression AS s (digest, channel, masked_address, address_hash, cause, detail, created_at, has_active_contacts)
+    INSERT INTO suppression AS s (digest, channel, masked_address, address_hash, cause, detail, created_at,
+                                  has_active_contacts)
     VALUES (contact_digest(channel, address), channel, tidings.mask_address(channel, address),
             hashtextextended(lower(address), 0), cause, without_address(detail, channel, address), clock(), false)
     ON CONFLICT ON CONSTRAINT suppression_pkey DO UPDATE SET cause = excluded.cause, detail = excluded.detail
         WHERE array_position(ranks, excluded.cause) > array_position(ranks, s.cause)
     RETURNING * INTO made;
     IF FOUND THEN
-        PERFORM audit('suppression.created', NULL, made.id::text, jsonb_build_object('channel', channel, 'cause', cause));
+        PERFORM audit('suppression.created', NULL, made.id::text,
+                      jsonb_build_object('channel', channel, 'cause', cause));
         PERFORM invalidate_contacts(made) WHERE cause <> 'complained';
     END IF;
 END
@@ -72,7 +75,8 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     cleared suppression;
 BEGIN
-    DELETE FROM suppression s WHERE s.digest = contact_digest(clear_suppression.channel, address) RETURNING * INTO cleared;
+    DELETE FROM suppression s WHERE s.digest = contact_digest(clear_suppression.channel, address) RETURNING *
+    INTO cleared;
     IF FOUND THEN
         PERFORM audit_lifting(cleared);
     END IF;
@@ -81,4 +85,5 @@ $$;
 
 CREATE OR REPLACE FUNCTION audit_lifting(s suppression) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp
-AS $$ SELECT audit('suppression.lifted', NULL, s.id::text, jsonb_build_object('channel', s.channel, 'cause', s.cause)) $$;
+AS $$ SELECT audit('suppression.lifted', NULL, s.id::text,
+                   jsonb_build_object('channel', s.channel, 'cause', s.cause)) $$;

@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION tidings.set_attribute(app text, attribute text, type text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1), require_one_of('attribute type', $3, '{text,number,boolean,time,list}');
-    INSERT INTO attribute (app, name, type) VALUES ($1, $2, $3)
+    SELECT require_app(app), require_one_of('attribute type', type, '{text,number,boolean,time,list}');
+    INSERT INTO attribute (app, name, type) VALUES (set_attribute.app, set_attribute.attribute, set_attribute.type)
     ON CONFLICT ON CONSTRAINT attribute_pkey DO UPDATE SET type = excluded.type;
 $$;
 COMMENT ON FUNCTION tidings.set_attribute IS
@@ -9,20 +9,22 @@ COMMENT ON FUNCTION tidings.set_attribute IS
 
 CREATE OR REPLACE FUNCTION tidings.delete_attribute(app text, attribute text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
-    DELETE FROM attribute a WHERE a.app = $1 AND a.name = $2;
+    DELETE FROM attribute a WHERE a.app = app AND a.name = attribute;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', format('app "%s" has declared no attribute "%s"', app, left(attribute, 100)));
     END IF;
 END
 $$;
-COMMENT ON FUNCTION tidings.delete_attribute IS 'Takes back the declaration of an attribute. Recipients keep their values.';
+COMMENT ON FUNCTION tidings.delete_attribute IS
+    'Takes back the declaration of an attribute. Recipients keep their values.';
 GRANT EXECUTE ON FUNCTION tidings.set_attribute, tidings.delete_attribute TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.attributes(app text) RETURNS TABLE (attribute text, type text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT a.name, a.type FROM attribute a WHERE a.app = $1 ORDER BY a.name;
+    SELECT require_app(app);
+    SELECT a.name, a.type FROM attribute a WHERE a.app = attributes.app ORDER BY a.name;
 $$;
 COMMENT ON FUNCTION tidings.attributes IS 'The attributes that an app''s segments may use, with their types.';
 GRANT EXECUTE ON FUNCTION tidings.attributes TO tidings_reader, tidings_admin, tidings_api;

@@ -5,18 +5,20 @@ BEGIN
     IF NOT EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = view AND a.attname = 'recipient') THEN
         PERFORM refuse('invalid', format('%s needs a column "recipient" with the recipients'' ids', view));
     END IF;
-    INSERT INTO audience_view (app, name, view) VALUES ($1, $2, $3::text)
+    INSERT INTO audience_view (app, name, view) VALUES (app, audience, view::text)
     ON CONFLICT ON CONSTRAINT audience_view_pkey DO UPDATE SET view = excluded.view;
 END
 $$;
 COMMENT ON FUNCTION tidings.set_audience IS
-    'Lets segments select {"audience": name}: those whose ids are in a view''s column "recipient". The view is read as tidings_watcher, and cannot write.';
+    'Lets segments select {"audience": name}: those whose ids are in a view''s column "recipient". '
+    'The view is read as tidings_watcher, and cannot write.';
 GRANT EXECUTE ON FUNCTION tidings.set_audience TO tidings_admin;
 
 CREATE OR REPLACE FUNCTION tidings.delete_audience(app text, audience text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
-    DELETE FROM audience_view v WHERE v.app = $1 AND v.name = $2;
+    DELETE FROM audience_view v WHERE v.app = app AND v.name = audience;
     IF NOT FOUND THEN
         PERFORM refuse_missing(app, 'audience', audience);
     END IF;
@@ -27,8 +29,8 @@ GRANT EXECUTE ON FUNCTION tidings.delete_audience TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.audiences(app text) RETURNS TABLE (audience text, view text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT v.name, v.view FROM audience_view v WHERE v.app = $1 ORDER BY v.name;
+    SELECT require_app(app);
+    SELECT v.name, v.view FROM audience_view v WHERE v.app = audiences.app ORDER BY v.name;
 $$;
 COMMENT ON FUNCTION tidings.audiences IS 'The views that an app''s segments may use.';
 GRANT EXECUTE ON FUNCTION tidings.audiences TO tidings_reader, tidings_admin, tidings_api;
@@ -40,7 +42,8 @@ AS $$ SELECT format('(hashtext(%s COLLATE "C") & 32767)', id_sql) $$;
 
 CREATE OR REPLACE FUNCTION views_of(k campaign) RETURNS SETOF audience_view
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT * FROM audience_view v WHERE v.app = k.app AND jsonb_path_query_array(k.segment, 'lax $.**.audience[*]') ? v.name $$;
+AS $$ SELECT * FROM audience_view v
+      WHERE v.app = k.app AND jsonb_path_query_array(k.segment, 'lax $.**.audience[*]') ? v.name $$;
 
 -- One statement reads a view, so that its rows are those of one moment.
 CREATE OR REPLACE FUNCTION load_audiences(k campaign) RETURNS void
@@ -53,7 +56,8 @@ BEGIN
     FOR v IN SELECT * FROM views_of(k) LOOP
         buckets := read_as_watcher(format(
             '(SELECT %s AS bucket, array_agg(id) AS recipients
-              FROM (SELECT w.recipient::text AS id FROM %s w WHERE w.recipient IS NOT NULL LIMIT %s) listed GROUP BY 1)',
+              FROM (SELECT w.recipient::text AS id FROM %s w WHERE w.recipient IS NOT NULL LIMIT %s) listed
+              GROUP BY 1)',
             bucket_sql('id'), v.view, most + 1), most);
         IF (SELECT sum(jsonb_array_length(b -> 'recipients')) FROM unnest(buckets) b) > most THEN
             RAISE 'it has more than % rows', most;
@@ -79,7 +83,8 @@ BEGIN
         RETURN false;
     END IF;
     SELECT c.* INTO k FROM campaign_run r JOIN campaign c ON c.id = r.campaign_id
-    WHERE r.scan_until IS NULL AND is_being_written_down(c, clock()) AND EXISTS (SELECT FROM views_of(c)) ORDER BY c.id LIMIT 1;
+    WHERE r.scan_until IS NULL AND is_being_written_down(c, clock()) AND EXISTS (SELECT FROM views_of(c))
+    ORDER BY c.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
@@ -87,14 +92,16 @@ BEGIN
         PERFORM load_audiences(k);
         PERFORM FROM campaign c WHERE c.id = k.id FOR NO KEY UPDATE;
         PERFORM begin_campaign_scan(k.id);
-        DELETE FROM audience_bucket b WHERE b.campaign_id = k.id AND NOT EXISTS (SELECT FROM campaign_run r WHERE r.campaign_id = k.id);
+        DELETE FROM audience_bucket b
+        WHERE b.campaign_id = k.id AND NOT EXISTS (SELECT FROM campaign_run r WHERE r.campaign_id = k.id);
     EXCEPTION
         WHEN query_canceled THEN
             -- A worker that stops also cancels its statement, which is no fault of the view.
             IF allowed = '0' OR clock_timestamp() - statement_timestamp() < allowed THEN
                 RAISE;
             END IF;
-            problem := format('its audience views could not be read within %s seconds', extract(epoch FROM allowed)::float8);
+            problem := format('its audience views could not be read within %s seconds',
+                              extract(epoch FROM allowed)::float8);
         WHEN OTHERS THEN
             problem := SQLERRM;
     END;
@@ -103,12 +110,13 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.read_campaign_views IS
-    'Reads the audience views of one campaign that has started; false if none needs that. Set statement_timeout first: a campaign whose views take longer is paused.';
+    'Reads the audience views of one campaign that has started; false if none needs that. '
+    'Set statement_timeout first: a campaign whose views take longer is paused.';
 GRANT EXECUTE ON FUNCTION tidings.read_campaign_views TO tidings_worker, tidings_admin;
 
 CREATE OR REPLACE FUNCTION erase_90_audience_buckets(recipient_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     UPDATE audience_bucket b SET recipients = b.recipients - r.external_id
     FROM recipient r JOIN app a ON a.directory = r.directory JOIN campaign k ON k.app = a.name
-    WHERE r.id = $1 AND b.campaign_id = k.id AND b.recipients ? r.external_id
+    WHERE r.id = erase_90_audience_buckets.recipient_id AND b.campaign_id = k.id AND b.recipients ? r.external_id
 $$;

@@ -12,7 +12,8 @@ BEGIN
         PERFORM refuse('invalid', format('category "%s" is transactional, so a campaign cannot send in it', k.category),
                        'Recipients must be able to say no: use a promotional or operational category.');
     ELSIF k.channels = '{}' OR NOT k.channels <@ offered THEN
-        PERFORM refuse('invalid', format('channels must be some of those that "%s" uses: %s', k.type, array_to_string(offered, ', ')));
+        PERFORM refuse('invalid', format('channels must be some of those that "%s" uses: %s', k.type,
+                                         array_to_string(offered, ', ')));
     END IF;
     PERFORM checked_data_size(k.variables, '{}');
     PERFORM refuse('missing_key', format('variables lacks %s, which the template of "%s" declares',

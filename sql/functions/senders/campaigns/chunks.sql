@@ -1,15 +1,18 @@
 CREATE OR REPLACE FUNCTION is_unplanned(event_id bigint) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT EXISTS (SELECT FROM tidings.event e WHERE e.id = $1 AND e.status IN ('pending', 'waiting', 'planning')) $$;
+AS $$ SELECT EXISTS (SELECT FROM tidings.event e
+                     WHERE e.id = is_unplanned.event_id AND e.status IN ('pending', 'waiting', 'planning')) $$;
 
 -- With the default expiry the event has none of its own, and a mute would hold it for ever.
 CREATE OR REPLACE FUNCTION expire_campaign_event(event_id bigint, expires_at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
-    UPDATE tidings.event e SET expires_at = $2 WHERE e.id = $1 AND e.status = 'waiting';
+    UPDATE tidings.event e SET expires_at = expires_at WHERE e.id = event_id AND e.status = 'waiting';
     IF FOUND THEN
-        PERFORM stop_events(ARRAY[(event_id, 'failed', 'expired', 'the campaign expired while it was held', NULL)::decision],
-                            clock());
+        PERFORM stop_events(
+            ARRAY[(event_id, 'failed', 'expired', 'the campaign expired while it was held', NULL)::decision],
+            clock());
     END IF;
 END
 $$;
@@ -25,7 +28,8 @@ DECLARE
     has_rested boolean := false;
 BEGIN
     FOR chunk.id, chunk.event_id, chunk.size IN
-        SELECT p.id, p.event_id, p.size FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at <= at ORDER BY p.look_at, p.id
+        SELECT p.id, p.event_id, p.size FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at <= at
+        ORDER BY p.look_at, p.id
     LOOP
         IF budget <= 0 THEN
             RETURN has_rested;
@@ -40,13 +44,15 @@ BEGIN
             UPDATE campaign_chunk p SET retry_ids = NULL WHERE p.event_id = chunk.event_id AND p.retry_ids IS NOT NULL;
         END IF;
         -- One statement, since a planner may commit between two.
-        SELECT count(*) FILTER (WHERE n.status = 'queued') + chunk.size * is_unplanned(chunk.event_id)::integer AS backlog,
+        SELECT count(*)
+                   FILTER (WHERE n.status = 'queued') + chunk.size * is_unplanned(chunk.event_id)::integer AS backlog,
                min(n.due_at) AS due_at,
                array_agg(n.id) FILTER (WHERE n.reason = 'campaign_paused' AND k.status = 'running') AS held,
                tallies_of(chunk.event_id, chunk.size) AS tallies
         INTO seen FROM notification n WHERE n.event_id = chunk.event_id AND n.settled_at IS NULL;
         IF seen.held IS NOT NULL THEN
-            UPDATE notification n SET status = 'queued', reason = NULL, due_at = at WHERE n.id = ANY (seen.held) AND n.status = 'waiting';
+            UPDATE notification n SET status = 'queued', reason = NULL, due_at = at
+            WHERE n.id = ANY (seen.held) AND n.status = 'waiting';
             seen.backlog := seen.backlog + cardinality(seen.held);
         END IF;
         UPDATE campaign_chunk p
@@ -70,8 +76,9 @@ $$;
 
 CREATE OR REPLACE FUNCTION tallies_of(event_id bigint, size integer) RETURNS tally[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
-    retry_ids bigint[] := (SELECT p.retry_ids FROM campaign_chunk p WHERE p.event_id = $1);
+    retry_ids bigint[] := (SELECT p.retry_ids FROM campaign_chunk p WHERE p.event_id = event_id);
 BEGIN
     IF is_unplanned(event_id) THEN
         RETURN ARRAY[('pending', NULL, size)::tally];
@@ -81,8 +88,9 @@ BEGIN
             SELECT ('{sent,digested,pending,failed,discarded}'::text[])[best.rank] AS status,
                    CASE WHEN best.rank > 3 THEN best.reason END AS reason, count(*) AS recipients
             FROM (SELECT DISTINCT ON (n.recipient_id, n.recipient) n.reason,
-                         outcome_rank(CASE WHEN n.status = 'failed' AND n.id = ANY (retry_ids) THEN 'waiting' ELSE n.status END) AS rank
-                  FROM notification n WHERE n.event_id = $1 ORDER BY n.recipient_id, n.recipient, rank, n.id) best
+                         outcome_rank(CASE WHEN n.status = 'failed' AND n.id = ANY (retry_ids) THEN 'waiting'
+                                           ELSE n.status END) AS rank
+                  FROM notification n WHERE n.event_id = event_id ORDER BY n.recipient_id, n.recipient, rank, n.id) best
             GROUP BY 1, 2)
         SELECT (c.status, c.reason, c.recipients)::tally FROM counted c
         UNION ALL

@@ -7,10 +7,13 @@ CREATE OR REPLACE FUNCTION require_second_person(k campaign) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF actor() <> session_user
-       AND NOT EXISTS (SELECT FROM operator o WHERE 'operator:' || o.name = actor() AND 'campaigns' = ANY (o.rights)) THEN
-        PERFORM refuse('forbidden', 'only a login role, or an operator with the right "campaigns", can confirm a campaign');
+       AND NOT EXISTS (SELECT FROM operator o
+                       WHERE 'operator:' || o.name = actor() AND 'campaigns' = ANY (o.rights)) THEN
+        PERFORM refuse('forbidden',
+                       'only a login role, or an operator with the right "campaigns", can confirm a campaign');
     ELSIF person_behind(actor()) IN (person_behind(k.created_by), person_behind(k.edited_by)) THEN
-        PERFORM refuse('forbidden', format('%s created or last edited campaign %s, so another person must confirm it', actor(), k.id),
+        PERFORM refuse('forbidden', format('%s created or last edited campaign %s, so another person must confirm it',
+                                           actor(), k.id),
                        'It takes two administrators: another login role, or another operator.');
     END IF;
 END
@@ -42,7 +45,8 @@ BEGIN
                   k.rate_per_minute, k.preview ->> 'matched')
     WHERE starts + campaign_rate_span(k) > ends
     UNION ALL
-    SELECT CASE WHEN campaign_daily_capacity(k.app, m.key) = 0 THEN format('no provider can carry its %s messages', m.key)
+    SELECT CASE WHEN campaign_daily_capacity(k.app, m.key) = 0
+                THEN format('no provider can carry its %s messages', m.key)
                 ELSE format('provider quotas can carry %s of its %s %s messages before it expires at %s',
                             remaining, m.value, m.key, to_jsonb(ends) #>> '{}') END
     FROM jsonb_each_text(k.preview -> 'messages') m, campaign_capacity(k.app, m.key, starts, ends) remaining
@@ -58,11 +62,13 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM require_second_person(k), check_campaign(k), segment_sql(k, clock());
     IF k.template_id <> (SELECT t.id FROM current_template(k.app, k.type) t) THEN
-        PERFORM refuse('conflict', format('the template of campaign %s changed after its preview', k.id), 'Preview it again.');
+        PERFORM refuse('conflict', format('the template of campaign %s changed after its preview', k.id),
+                       'Preview it again.');
     END IF;
     PERFORM refuse('conflict', format('campaign %s cannot be confirmed: %s', k.id, string_agg(obstacle, '; ')))
     FROM campaign_obstacles(k) obstacle HAVING count(*) > 0;
-    k.channels := coalesce(k.channels, (require_event_type(k.app, k.type)).channels, (require_category(k.app, k.category)).channels);
+    k.channels := coalesce(k.channels, (require_event_type(k.app, k.type)).channels,
+                           (require_category(k.app, k.category)).channels);
     k.has_default_expiry := k.expires_at IS NULL;
     k.expires_at := campaign_expiry(k);
     k.confirmed_by := actor();
@@ -73,16 +79,19 @@ $$;
 
 -- A scan would read the other campaigns, and SERIALIZABLE would then abort rival confirmations.
 CREATE OR REPLACE FUNCTION tidings.confirm_campaign(id bigint, revision integer DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET enable_seqscan = off
+SET jit = off AS $$
 DECLARE
     k campaign := lock_campaign(id, '{draft,previewed}', 'confirmed');
 BEGIN
     IF k.revision <> revision THEN
-        PERFORM refuse('conflict', format('campaign %s was edited after revision %s', id, revision), 'Look at it again.');
+        PERFORM refuse('conflict', format('campaign %s was edited after revision %s', id, revision),
+                       'Look at it again.');
     END IF;
     UPDATE campaign c SET status = 'confirmed' WHERE c.id = k.id;
 END
 $$;
 COMMENT ON FUNCTION tidings.confirm_campaign IS
-    'Freezes a previewed campaign and lets it be sent. It takes someone who neither created nor last edited it. Give the revision that you read, to be refused if it has been edited since.';
+    'Freezes a previewed campaign and lets it be sent. It takes someone who neither created nor last edited it. '
+    'Give the revision that you read, to be refused if it has been edited since.';
 GRANT EXECUTE ON FUNCTION tidings.confirm_campaign TO tidings_admin, tidings_api;

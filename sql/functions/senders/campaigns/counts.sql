@@ -44,12 +44,14 @@ BEGIN
            coalesce(sum(t.recipients) FILTER (WHERE t.status = 'failed'), 0)
     INTO pending, sent, digested, discarded, failed FROM unnest(tallies) t;
     SELECT coalesce(jsonb_object_agg(r.reason, r.recipients), '{}') INTO reasons
-    FROM (SELECT t.reason, sum(t.recipients) AS recipients FROM unnest(tallies) t WHERE t.reason IS NOT NULL GROUP BY 1) r;
+    FROM (SELECT t.reason, sum(t.recipients) AS recipients FROM unnest(tallies) t WHERE t.reason IS NOT NULL
+          GROUP BY 1) r;
     IF k.status IN ('finished', 'cancelled') AND k.confirmed_at IS NOT NULL AND pending = 0 THEN
         gap := campaign_gap(k, reasons);
     END IF;
 END
 $$;
 COMMENT ON FUNCTION tidings.campaign_counts IS
-    'A campaign''s recipients by outcome, those not reached by reason and, once it has ended, the gap between its estimate and its real count.';
+    'A campaign''s recipients by outcome, those not reached by reason and, once it has ended, the gap between its '
+    'estimate and its real count.';
 GRANT EXECUTE ON FUNCTION tidings.campaign_counts TO tidings_reader, tidings_admin, tidings_api;

@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION tidings.create_campaign(
-    app text, name text, type text, segment jsonb DEFAULT '{}', variables jsonb DEFAULT '{}', channels text[] DEFAULT NULL,
-    link text DEFAULT NULL, send_at timestamptz DEFAULT NULL, expires_at timestamptz DEFAULT NULL,
-    rate_per_minute integer DEFAULT NULL
+    app text, name text, type text, segment jsonb DEFAULT '{}', variables jsonb DEFAULT '{}',
+    channels text[] DEFAULT NULL, link text DEFAULT NULL, send_at timestamptz DEFAULT NULL,
+    expires_at timestamptz DEFAULT NULL, rate_per_minute integer DEFAULT NULL
 ) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO campaign (app, name, type, segment, variables, channels, link, send_at, expires_at, rate_per_minute)
@@ -9,7 +9,8 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     RETURNING id
 $$;
 COMMENT ON FUNCTION tidings.create_campaign IS
-    'Drafts a campaign of an event type, and returns its id. The segment {} is everyone. channels narrows the event type''s. Without send_at, it starts once it is confirmed.';
+    'Drafts a campaign of an event type, and returns its id. The segment {} is everyone. '
+    'channels narrows the event type''s. Without send_at, it starts once it is confirmed.';
 GRANT EXECUTE ON FUNCTION tidings.create_campaign TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tidings.edit_campaign(
@@ -21,7 +22,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 #variable_conflict use_variable
 BEGIN
     PERFORM lock_campaign(id, '{draft,previewed}', 'edited');
-    PERFORM require_one_of('field to clear', field, '{channels,link,send_at,expires_at,rate_per_minute}') FROM unnest(clear) field;
+    PERFORM require_one_of('field to clear', field, '{channels,link,send_at,expires_at,rate_per_minute}')
+    FROM unnest(clear) field;
     UPDATE campaign k
     SET name = coalesce(name, k.name), type = coalesce(type, k.type), segment = coalesce(segment, k.segment),
         variables = coalesce(variables, k.variables),
@@ -29,10 +31,12 @@ BEGIN
         link = CASE WHEN 'link' = ANY (clear) THEN NULL ELSE coalesce(link, k.link) END,
         send_at = CASE WHEN 'send_at' = ANY (clear) THEN NULL ELSE coalesce(send_at, k.send_at) END,
         expires_at = CASE WHEN 'expires_at' = ANY (clear) THEN NULL ELSE coalesce(expires_at, k.expires_at) END,
-        rate_per_minute = CASE WHEN 'rate_per_minute' = ANY (clear) THEN NULL ELSE coalesce(rate_per_minute, k.rate_per_minute) END
+        rate_per_minute = CASE WHEN 'rate_per_minute' = ANY (clear) THEN NULL
+                               ELSE coalesce(rate_per_minute, k.rate_per_minute) END
     WHERE k.id = id;
 END
 $$;
 COMMENT ON FUNCTION tidings.edit_campaign IS
-    'Changes the fields given, and empties those named in clear, until the campaign is confirmed. A change to who gets what voids the preview.';
+    'Changes the fields given, and empties those named in clear, until the campaign is confirmed. '
+    'A change to who gets what voids the preview.';
 GRANT EXECUTE ON FUNCTION tidings.edit_campaign TO tidings_admin, tidings_api;

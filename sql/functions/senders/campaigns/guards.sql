@@ -5,7 +5,8 @@ CREATE OR REPLACE FUNCTION require_campaign_chunk(e tidings.event) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF e.campaign_id IS NULL THEN
-        PERFORM refuse('invalid', format('category "%s" is promotional, so only a campaign can send "%s"', e.category, e.type));
+        PERFORM refuse('invalid',
+                       format('category "%s" is promotional, so only a campaign can send "%s"', e.category, e.type));
     ELSIF NOT EXISTS (
         SELECT FROM campaign_chunk p JOIN campaign k ON k.id = p.campaign_id
         WHERE p.event_id = e.id AND (k.id, k.app, k.type, k.variables) = (e.campaign_id, e.app, e.type, e.data)
@@ -24,7 +25,8 @@ BEGIN
           FROM new_rows n WHERE n.campaign_id IS NOT NULL GROUP BY 1, 2, 3, 4, 5) kind
     WHERE NOT EXISTS (
         SELECT FROM campaign_chunk p JOIN campaign k ON k.id = p.campaign_id
-        WHERE p.event_id = kind.event_id AND k.confirmed_at IS NOT NULL AND NOT (kind.is_pending AND k.status = 'finished')
+        WHERE p.event_id = kind.event_id AND k.confirmed_at IS NOT NULL
+          AND NOT (kind.is_pending AND k.status = 'finished')
           AND (k.id, k.app, k.type, k.category) = (kind.campaign_id, kind.app, kind.type, kind.category) OFFSET 0);
     RETURN NULL;
 END
@@ -50,7 +52,8 @@ DECLARE
 BEGIN
     IF stopped IS NOT NULL THEN
         RETURN QUERY
-        SELECT n.id, CASE s.reason WHEN 'cancelled' THEN 'discarded' WHEN 'expired' THEN 'failed' ELSE 'waiting' END, s.reason,
+        SELECT n.id, CASE s.reason WHEN 'cancelled' THEN 'discarded' WHEN 'expired' THEN 'failed' ELSE 'waiting' END,
+               s.reason,
                CASE s.reason WHEN 'expired' THEN 'the campaign expired before it could be sent' END,
                (SELECT k.expires_at FROM campaign k WHERE k.id = n.campaign_id)
         FROM notification n, LATERAL (SELECT stopped ->> n.campaign_id::text AS reason) s

@@ -50,7 +50,8 @@ BEGIN
         RETURN NEW;
     END IF;
     IF OLD.status = 'draft' AND NEW.status = 'confirmed' THEN
-        PERFORM refuse('conflict', format('campaign %s cannot be confirmed without an estimate', OLD.id), 'Preview it first.');
+        PERFORM refuse('conflict', format('campaign %s cannot be confirmed without an estimate', OLD.id),
+                       'Preview it first.');
     ELSIF NEW.status <> OLD.status AND NEW.status <> ALL (campaign_may_become(OLD.status)) THEN
         PERFORM refuse('conflict', format('campaign %s is %s, so it cannot become %s', OLD.id, OLD.status, NEW.status));
     END IF;
@@ -111,7 +112,8 @@ CREATE OR REPLACE FUNCTION campaign_has_work(k campaign) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT EXISTS (SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL)
         OR k.status <> 'cancelled' AND k.expires_at > clock()
-           AND (k.audience IS NULL OR EXISTS (SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.event_id IS NULL))
+           AND (k.audience IS NULL
+                OR EXISTS (SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.event_id IS NULL))
 $$;
 
 CREATE OR REPLACE FUNCTION follow_campaign_status() RETURNS trigger
@@ -132,12 +134,14 @@ BEGIN
         WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL AND p.backlog > 0;
         PERFORM give_back_unused_place(NEW.id);
     END IF;
-    PERFORM audit('campaign.' || CASE WHEN OLD.status = 'paused' AND NEW.status IN ('confirmed', 'running') THEN 'resumed'
+    PERFORM audit('campaign.' || CASE WHEN OLD.status = 'paused' AND NEW.status IN ('confirmed', 'running')
+                                      THEN 'resumed'
                                       WHEN OLD.status = 'finished' THEN 'reopened'
                                       WHEN NEW.status = 'running' THEN 'started'
                                       WHEN NEW.status = 'draft' THEN 'preview_voided' ELSE NEW.status END,
                   NEW.app, NEW.id::text,
-                  jsonb_strip_nulls(jsonb_build_object('estimate', NEW.estimate, 'real_count', NEW.real_count, 'detail', NEW.detail)));
+                  jsonb_strip_nulls(jsonb_build_object('estimate', NEW.estimate, 'real_count', NEW.real_count,
+                                                       'detail', NEW.detail)));
     RETURN NULL;
 END
 $$;
@@ -146,7 +150,8 @@ CREATE OR REPLACE FUNCTION audit_campaign_edit() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
 BEGIN
     PERFORM audit(CASE TG_OP WHEN 'INSERT' THEN 'campaign.created' ELSE 'campaign.edited' END, NEW.app, NEW.id::text,
-                  jsonb_build_object('to', changed_columns(to_jsonb(NEW), coalesce(to_jsonb(OLD), '{}'), '{variables}')));
+                  jsonb_build_object(
+                      'to', changed_columns(to_jsonb(NEW), coalesce(to_jsonb(OLD), '{}'), '{variables}')));
     RETURN NULL;
 END
 $$;

@@ -1,9 +1,10 @@
 CREATE OR REPLACE FUNCTION require_campaign(id bigint) RETURNS campaign
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     k campaign;
 BEGIN
-    SELECT * INTO k FROM campaign c WHERE c.id = $1;
+    SELECT * INTO k FROM campaign c WHERE c.id = id;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', format('there is no campaign %s', id));
     END IF;
@@ -14,10 +15,11 @@ $$;
 -- Locks a campaign that is in one of the statuses which allow what is to be done.
 CREATE OR REPLACE FUNCTION lock_campaign(id bigint, allowed text[], done text) RETURNS campaign
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     k campaign;
 BEGIN
-    PERFORM FROM campaign c WHERE c.id = $1 FOR NO KEY UPDATE;
+    PERFORM FROM campaign c WHERE c.id = id FOR NO KEY UPDATE;
     k := require_campaign(id);
     IF k.status <> ALL (allowed) THEN
         PERFORM refuse('conflict', format('campaign %s is %s, so it cannot be %s', id, k.status, done));
@@ -28,7 +30,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION campaign_zone(app text) RETURNS text
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT coalesce(a.time_zone, h.time_zone) FROM app a, hub h WHERE a.name = $1 $$;
+AS $$ SELECT coalesce(a.time_zone, h.time_zone) FROM app a, hub h WHERE a.name = campaign_zone.app $$;
 
 -- The Monday of the ISO week, in the app's time zone.
 CREATE OR REPLACE FUNCTION campaign_week(app text, moment timestamptz) RETURNS date
@@ -46,7 +48,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
         SELECT ch.name FROM channel ch, urgency u
         WHERE u.name = coalesce(t.urgency, c.urgency) AND ch.in_all_channels AND ch.intensity <= u.ceiling ORDER BY 1))
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
-    WHERE t.app = $1 AND t.name = $2
+    WHERE t.app = channels_of_type.app AND t.name = channels_of_type.type
 $$;
 
 CREATE OR REPLACE FUNCTION campaign_channels(k campaign) RETURNS text[]

@@ -5,7 +5,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT c.recipient_id, c.recipient,
            CASE WHEN bool_and(c.status = 'discarded') THEN (array_agg(c.reason ORDER BY c.id))[1] END,
            array_agg(c.channel ORDER BY c.id) FILTER (WHERE c.status <> 'discarded')
-    FROM unnest(decide(ARRAY[($1, $2)::audience], at)) c GROUP BY 1, 2
+    FROM unnest(decide(ARRAY[(decide_for.event_id, decide_for.targets)::audience], at)) c GROUP BY 1, 2
 $$;
 
 -- Puts the segment through the planner's own gates. Of more than 100,000, it takes an even sample.
@@ -33,7 +33,8 @@ BEGIN
                   GROUP BY s.batch) b,
                  decide_for($1, b.targets, $2) d),
         scale AS (SELECT CASE WHEN $3 = 1 THEN 1 ELSE $4::numeric / nullif(count(*), 0) END AS factor FROM decided),
-        lost AS (SELECT d.reason, floor(count(*) * (TABLE scale)) AS recipients, (array_agg(d.recipient ORDER BY d.recipient_id))[:5] AS examples
+        lost AS (SELECT d.reason, floor(count(*) * (TABLE scale)) AS recipients,
+                        (array_agg(d.recipient ORDER BY d.recipient_id))[:5] AS examples
                  FROM decided d WHERE d.reason IS NOT NULL GROUP BY 1)
         SELECT jsonb_build_object(
             'matched', CASE WHEN $3 = 1 THEN (SELECT count(*) FROM decided) ELSE $4 END, 'sampled', $3 > 1,
@@ -42,8 +43,10 @@ BEGIN
             'messages', (SELECT coalesce(jsonb_object_agg(m.channel, m.messages), '{}')
                          FROM (SELECT channel, round(count(*) * (TABLE scale)) AS messages
                                FROM decided d, unnest(d.channels) channel GROUP BY 1) m),
-            'samples', (SELECT coalesce(jsonb_agg(campaign_sample($5, s.recipient_id, s.channels[1 + (s.n - 1) %% cardinality(s.channels)])), '[]')
-                        FROM (SELECT d.*, row_number() OVER () AS n FROM decided d WHERE d.reason IS NULL LIMIT 3) s))
+            'samples', (
+                SELECT coalesce(jsonb_agg(
+                    campaign_sample($5, s.recipient_id, s.channels[1 + (s.n - 1) %% cardinality(s.channels)])), '[]')
+                FROM (SELECT d.*, row_number() OVER () AS n FROM decided d WHERE d.reason IS NULL LIMIT 3) s))
         $query$, chosen)
     INTO result USING rehearsal, campaign_start(k), one_in, matched, k;
     RETURN result;
@@ -52,15 +55,17 @@ $$;
 
 CREATE OR REPLACE FUNCTION campaign_sample(k campaign, recipient_id bigint, channel text) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT jsonb_set(tidings.preview_template(k.app, k.type, channel, r.locale, r.time_zone, k.variables, r.attributes, k.link),
+    SELECT jsonb_set(tidings.preview_template(k.app, k.type, channel, r.locale, r.time_zone, k.variables,
+                                              r.attributes, k.link),
                      '{recipient,id}', to_jsonb(r.external_id))
-    FROM recipient r WHERE r.id = $2
+    FROM recipient r WHERE r.id = campaign_sample.recipient_id
 $$;
 
 -- Null if a channel has no provider.
 CREATE OR REPLACE FUNCTION campaign_days_needed(k campaign) RETURNS integer
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN bool_or(daily = 0) THEN NULL ELSE greatest(1, max(ceil(m.value::numeric / nullif(daily, 0)))) END::integer
+    SELECT CASE WHEN bool_or(daily = 0) THEN NULL
+                ELSE greatest(1, max(ceil(m.value::numeric / nullif(daily, 0)))) END::integer
     FROM jsonb_each_text(k.preview -> 'messages') m, campaign_daily_capacity(k.app, m.key) daily
 $$;
 
@@ -83,10 +88,13 @@ BEGIN
         estimate = (rehearsed ->> 'matched')::integer
                    - (SELECT coalesce(sum(f.value::integer), 0) FROM jsonb_each_text(rehearsed -> 'falls_out') f)
     WHERE c.id = k.id RETURNING c.* INTO k;
-    RETURN rehearsed || jsonb_build_object('estimate', k.estimate, 'revision', k.revision, 'days_needed', campaign_days_needed(k),
+    RETURN rehearsed || jsonb_build_object('estimate', k.estimate, 'revision', k.revision,
+                                           'days_needed', campaign_days_needed(k),
                                            'obstacles', ARRAY(SELECT campaign_obstacles(k)));
 END
 $$;
 COMMENT ON FUNCTION tidings.preview_campaign IS
-    'Estimates whom a campaign would reach: {matched, estimate, falls_out, examples, messages, days_needed, obstacles, samples, sampled, revision}. SQL returns each sample''s source and variables; HTTP and the command line render them.';
+    'Estimates whom a campaign would reach: {matched, estimate, falls_out, examples, messages, days_needed, '
+    'obstacles, samples, sampled, revision}. SQL returns each sample''s source and variables; HTTP and the command '
+    'line render them.';
 GRANT EXECUTE ON FUNCTION tidings.preview_campaign TO tidings_admin, tidings_api;

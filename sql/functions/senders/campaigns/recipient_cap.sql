@@ -3,8 +3,9 @@ CREATE OR REPLACE FUNCTION other_campaigns(app text, recipient text, campaign_id
 RETURNS TABLE (had bigint)
 LANGUAGE sql STABLE AS $$
     SELECT count(DISTINCT n.campaign_id) FROM tidings_private.notification n
-    WHERE n.recipient = $2 AND n.app || '' = $1 AND n.campaign_id <> $3 AND n.status NOT IN ('discarded', 'failed')
-      AND (n.settled_at IS NULL OR coalesce(n.sent_at, n.created_at) >= $4)
+    WHERE n.recipient = other_campaigns.recipient AND n.app || '' = other_campaigns.app
+      AND n.campaign_id <> other_campaigns.campaign_id AND n.status NOT IN ('discarded', 'failed')
+      AND (n.settled_at IS NULL OR coalesce(n.sent_at, n.created_at) >= other_campaigns.since)
 $$;
 
 CREATE OR REPLACE FUNCTION campaign_week_start(app text, at timestamptz) RETURNS timestamptz
@@ -20,7 +21,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM campaign_limit l WHERE l.per_recipient IS NOT NULL) THEN
         RETURN;
     END IF;
-    SELECT jsonb_object_agg(e.id, jsonb_build_array(e.campaign_id, l.per_recipient, campaign_week_start(e.app, at))) INTO capped
+    SELECT jsonb_object_agg(e.id, jsonb_build_array(e.campaign_id, l.per_recipient, campaign_week_start(e.app, at)))
+    INTO capped
     FROM tidings.event e JOIN campaign_limit l ON l.app = e.app
     WHERE e.id = ANY (event_ids) AND e.campaign_id IS NOT NULL AND l.per_recipient IS NOT NULL;
     -- Campaigns in the same batch are not in the table yet, so they take turns.
@@ -28,7 +30,8 @@ BEGIN
     SELECT c.id, 'discarded', 'campaign_cap', NULL, NULL::timestamptz, NULL, NULL
     FROM (SELECT x.id, x.app, x.recipient, capped -> x.event_id::text AS rule,
                  dense_rank() OVER (PARTITION BY x.app, x.recipient_id ORDER BY x.event_id) AS turn
-          FROM unnest(candidates) x WHERE capped IS NOT NULL AND capped ? x.event_id::text AND x.status <> 'discarded') c,
+          FROM unnest(candidates) x
+          WHERE capped IS NOT NULL AND capped ? x.event_id::text AND x.status <> 'discarded') c,
          other_campaigns(c.app, c.recipient, (c.rule ->> 0)::bigint, (c.rule ->> 2)::timestamptz) o
     WHERE o.had + c.turn > (c.rule ->> 1)::integer;
 END
@@ -41,7 +44,8 @@ BEGIN
     IF EXISTS (SELECT FROM campaign_limit l WHERE l.per_recipient IS NOT NULL) THEN
         RETURN QUERY
         SELECT n.id, 'discarded', 'campaign_cap', NULL, NULL::timestamptz
-        FROM (SELECT x.id, x.app, x.recipient, x.campaign_id, campaign_week_start(x.app, at) AS since FROM notification x
+        FROM (SELECT x.id, x.app, x.recipient, x.campaign_id, campaign_week_start(x.app, at) AS since
+              FROM notification x
               WHERE x.id = ANY (ids) AND x.campaign_id IS NOT NULL AND x.replays > 0 OFFSET 0) n,
              other_campaigns(n.app, n.recipient, n.campaign_id, n.since) o
         WHERE o.had >= (SELECT l.per_recipient FROM campaign_limit l WHERE l.app = n.app);

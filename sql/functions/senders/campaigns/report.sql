@@ -11,9 +11,11 @@ DECLARE
 BEGIN
     after := coalesce(after, 0);
     FOR chunk IN SELECT * FROM campaign_chunk p WHERE p.campaign_id = id AND p.id > after ORDER BY p.id LOOP
-        ids := ARRAY(SELECT r.id FROM recipient r WHERE r.id = ANY (chunk.recipient_ids) AND r.id > after ORDER BY r.id LIMIT max);
+        ids := ARRAY(SELECT r.id FROM recipient r WHERE r.id = ANY (chunk.recipient_ids) AND r.id > after
+                     ORDER BY r.id LIMIT max);
         RETURN QUERY
-        SELECT r.id, r.external_id, n.channel, tidings.mask_address(n.channel, n.address), coalesce(n.status, unfed.status),
+        SELECT r.id, r.external_id, n.channel, tidings.mask_address(n.channel, n.address),
+               coalesce(n.status, unfed.status),
                CASE WHEN n.id IS NULL THEN unfed.reason ELSE n.reason END, n.detail, n.subject, n.sent_at, n.id
         FROM (SELECT x.id, x.external_id FROM recipient x WHERE x.id = ANY (ids)) r
         LEFT JOIN LATERAL (SELECT * FROM notification x
@@ -25,5 +27,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.campaign_report IS
-    'Who got what: everyone in the audience as it was written down, with a row for each of their messages. max counts recipients. For the next page, give the last place as after.';
+    'Who got what: everyone in the audience as it was written down, with a row for each of their messages. '
+    'max counts recipients. For the next page, give the last place as after.';
 GRANT EXECUTE ON FUNCTION tidings.campaign_report TO tidings_reader, tidings_admin, tidings_api;

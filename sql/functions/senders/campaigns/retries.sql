@@ -19,7 +19,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.retry_campaign IS
-    'Sends again only what failed, or only one recipient''s, at the campaign''s rate, and returns how many messages that is. A finished campaign runs until they have settled.';
+    'Sends again only what failed, or only one recipient''s, at the campaign''s rate, and returns how many messages '
+    'that is. A finished campaign runs until they have settled.';
 GRANT EXECUTE ON FUNCTION tidings.retry_campaign TO tidings_admin, tidings_api;
 
 -- Replays failures, but leaves those of a live campaign for it to feed. Returns how many there are of both.
@@ -31,7 +32,8 @@ DECLARE
 BEGIN
     FOR failures IN
         SELECT k.id AS campaign_id, CASE WHEN k.id IS NOT NULL THEN n.event_id END AS event_id, array_agg(n.id) AS ids
-        FROM notification n LEFT JOIN campaign k ON k.id = n.campaign_id AND k.status <> 'cancelled' AND k.expires_at > at
+        FROM notification n
+        LEFT JOIN campaign k ON k.id = n.campaign_id AND k.status <> 'cancelled' AND k.expires_at > at
         WHERE n.id = ANY (ids) GROUP BY 1, 2 ORDER BY 1, 2
     LOOP
         replayed := replayed + CASE WHEN failures.campaign_id IS NULL THEN replay_notifications(failures.ids, at)
@@ -44,14 +46,16 @@ $$;
 -- Returns how many were not in line already.
 CREATE OR REPLACE FUNCTION line_up_retries(campaign_id bigint, event_id bigint, ids bigint[]) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     added bigint[];
 BEGIN
-    PERFORM FROM campaign k WHERE k.id = $1 FOR NO KEY UPDATE;
-    added := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(p.retry_ids) FROM campaign_chunk p WHERE p.event_id = $2);
+    PERFORM FROM campaign k WHERE k.id = campaign_id FOR NO KEY UPDATE;
+    added := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(p.retry_ids)
+                                             FROM campaign_chunk p WHERE p.event_id = event_id);
     IF added <> '{}' THEN
-        UPDATE campaign_chunk p SET retry_ids = p.retry_ids || added WHERE p.event_id = $2;
-        PERFORM reopen_campaign_chunk($1, $2);
+        UPDATE campaign_chunk p SET retry_ids = p.retry_ids || added WHERE p.event_id = event_id;
+        PERFORM reopen_campaign_chunk(campaign_id, event_id);
     END IF;
     RETURN cardinality(added);
 END
@@ -64,7 +68,8 @@ DECLARE
     ids bigint[];
     released integer;
 BEGIN
-    SELECT array_agg(n.id), CASE WHEN bool_or(n.reason = 'plan_error') THEN chunk.size ELSE count(DISTINCT n.recipient) END
+    SELECT array_agg(n.id),
+           CASE WHEN bool_or(n.reason = 'plan_error') THEN chunk.size ELSE count(DISTINCT n.recipient) END
     INTO ids, released FROM notification n WHERE n.id = ANY (chunk.retry_ids) AND replay_obstacle(n, at) IS NULL;
     UPDATE campaign_chunk p SET retry_ids = NULL, look_at = at, backlog = greatest(p.backlog + released, 1)
     WHERE p.event_id = chunk.event_id;
@@ -75,12 +80,13 @@ $$;
 
 CREATE OR REPLACE FUNCTION reopen_campaign_chunk(campaign_id bigint, event_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
-    PERFORM FROM campaign k WHERE k.id = $1 FOR NO KEY UPDATE;
-    UPDATE campaign_chunk p SET look_at = clock(), backlog = 1 WHERE p.event_id = $2 AND p.backlog = 0;
+    PERFORM FROM campaign k WHERE k.id = campaign_id FOR NO KEY UPDATE;
+    UPDATE campaign_chunk p SET look_at = clock(), backlog = 1 WHERE p.event_id = event_id AND p.backlog = 0;
     IF FOUND THEN
-        UPDATE campaign k SET status = 'running' WHERE k.id = $1 AND k.status = 'finished';
-        INSERT INTO campaign_run (campaign_id) VALUES ($1) ON CONFLICT DO NOTHING;
+        UPDATE campaign k SET status = 'running' WHERE k.id = campaign_id AND k.status = 'finished';
+        INSERT INTO campaign_run (campaign_id) VALUES (campaign_id) ON CONFLICT DO NOTHING;
     END IF;
 END
 $$;

@@ -9,7 +9,8 @@ BEGIN
         RETURN false;
     END IF;
     FOR k IN SELECT c.* FROM campaign c
-             WHERE c.id = ANY (ARRAY(SELECT r.campaign_id FROM campaign_run r)) AND (c.send_at > at AND c.status <> 'cancelled') IS NOT TRUE
+             WHERE c.id = ANY (ARRAY(SELECT r.campaign_id FROM campaign_run r))
+               AND (c.send_at > at AND c.status <> 'cancelled') IS NOT TRUE
              ORDER BY c.id FOR NO KEY UPDATE SKIP LOCKED
     LOOP
         BEGIN
@@ -27,14 +28,16 @@ $$;
 
 CREATE OR REPLACE FUNCTION pause_for_error(campaign_id bigint, problem text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE campaign c SET status = CASE WHEN c.status IN ('confirmed', 'running') THEN 'paused' ELSE c.status END, detail = $2
-    WHERE c.id = $1
+    UPDATE campaign c SET status = CASE WHEN c.status IN ('confirmed', 'running') THEN 'paused' ELSE c.status END,
+                          detail = pause_for_error.problem
+    WHERE c.id = pause_for_error.campaign_id
 $$;
 
 -- A pause by hand does not stop the writing; a pause for an error does.
 CREATE OR REPLACE FUNCTION is_being_written_down(k campaign, at timestamptz) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT k.started_at IS NOT NULL AND k.audience IS NULL AND k.detail IS NULL AND k.expires_at > at AND k.status <> 'cancelled'
+    SELECT k.started_at IS NOT NULL AND k.audience IS NULL AND k.detail IS NULL AND k.expires_at > at
+        AND k.status <> 'cancelled'
 $$;
 
 -- One bounded step. True if the next is due at once.
@@ -64,7 +67,8 @@ $$;
 -- Whoever joins the directory after this is left out.
 CREATE OR REPLACE FUNCTION begin_campaign_scan(campaign_id bigint) RETURNS bigint
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE campaign_run run SET scan_until = (SELECT coalesce(max(r.id), 0) FROM recipient r) WHERE run.campaign_id = $1
+    UPDATE campaign_run run SET scan_until = (SELECT coalesce(max(r.id), 0) FROM recipient r)
+    WHERE run.campaign_id = begin_campaign_scan.campaign_id
     RETURNING run.scan_until
 $$;
 
@@ -81,7 +85,8 @@ BEGIN
         RETURN false;
     END IF;
     run.scan_until := coalesce(run.scan_until, begin_campaign_scan(k.id));
-    stretch_end := least(run.scan_until, (SELECT r.id FROM recipient r WHERE r.id > run.scanned_to ORDER BY r.id OFFSET 19999 LIMIT 1));
+    stretch_end := least(run.scan_until,
+                         (SELECT r.id FROM recipient r WHERE r.id > run.scanned_to ORDER BY r.id OFFSET 19999 LIMIT 1));
     EXECUTE format('INSERT INTO campaign_chunk (campaign_id, id, recipient_ids, size)
                     SELECT $1, max(id), array_agg(id ORDER BY id), count(*)
                     FROM (SELECT r.id, (row_number() OVER (ORDER BY r.id) - 1) / $2 AS chunk
@@ -91,7 +96,8 @@ BEGIN
     UPDATE campaign_run r SET scanned_to = stretch_end WHERE r.campaign_id = k.id;
     IF stretch_end = run.scan_until THEN
         DELETE FROM audience_bucket b WHERE b.campaign_id = k.id;
-        UPDATE campaign c SET audience = (SELECT coalesce(sum(p.size), 0) FROM campaign_chunk p WHERE p.campaign_id = k.id)
+        UPDATE campaign c
+        SET audience = (SELECT coalesce(sum(p.size), 0) FROM campaign_chunk p WHERE p.campaign_id = k.id)
         WHERE c.id = k.id;
     END IF;
     RETURN true;
@@ -103,7 +109,8 @@ $$;
 CREATE OR REPLACE FUNCTION feed_campaign(k campaign, at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    remaining bigint := 5000 - (SELECT coalesce(sum(p.backlog), 0) FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL);
+    remaining bigint := 5000 - (SELECT coalesce(sum(p.backlog), 0)
+                                FROM campaign_chunk p WHERE p.campaign_id = k.id AND p.look_at IS NOT NULL);
     next_at timestamptz := (SELECT r.feed_at FROM campaign_run r WHERE r.campaign_id = k.id);
     chunk campaign_chunk;
     released integer;
@@ -116,8 +123,9 @@ BEGIN
     ELSIF next_at < at - interval '2 seconds' THEN
         next_at := at;
     END IF;
-    FOR chunk IN SELECT * FROM campaign_chunk p WHERE p.campaign_id = k.id AND (p.event_id IS NULL OR p.retry_ids IS NOT NULL)
-                ORDER BY p.id LIMIT 100
+    FOR chunk IN SELECT * FROM campaign_chunk p
+                 WHERE p.campaign_id = k.id AND (p.event_id IS NULL OR p.retry_ids IS NOT NULL)
+                 ORDER BY p.id LIMIT 100
     LOOP
         EXIT WHEN remaining <= 0 OR next_at > at;
         PERFORM check_campaign(k) WHERE NOT has_fed;
@@ -144,11 +152,13 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     released bigint := nextval(pg_get_serial_sequence('tidings.event', 'id'));
 BEGIN
-    UPDATE campaign_chunk p SET event_id = released, look_at = at, backlog = p.size WHERE p.campaign_id = k.id AND p.id = chunk_id;
-    INSERT INTO tidings.event (id, app, type, recipients, data, link, expires_at, campaign_id, template_id) OVERRIDING SYSTEM VALUE
+    UPDATE campaign_chunk p SET event_id = released, look_at = at, backlog = p.size
+    WHERE p.campaign_id = k.id AND p.id = chunk_id;
+    INSERT INTO tidings.event (id, app, type, recipients, data, link, expires_at, campaign_id, template_id)
+    OVERRIDING SYSTEM VALUE
     -- An event's expiry also ends its digest items, and the default would come before a weekly digest.
-    SELECT released, k.app, k.type, names, k.variables, k.link, CASE WHEN NOT k.has_default_expiry THEN k.expires_at END,
-           k.id, k.template_id
+    SELECT released, k.app, k.type, names, k.variables, k.link,
+           CASE WHEN NOT k.has_default_expiry THEN k.expires_at END, k.id, k.template_id
     WHERE names <> '{}';
     -- A chain would write again to those who do not answer, and to people outside the segment.
     UPDATE tidings.event e SET mode = CASE WHEN r.channels IS NULL THEN 'fixed' ELSE 'parallel' END

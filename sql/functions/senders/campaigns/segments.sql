@@ -11,7 +11,8 @@ DECLARE
                               'type', a.type, 'sql', attribute_sql(a.name, a.type, zone))), '{}')
                    FROM attribute a WHERE a.app = k.app),
         'selectors', jsonb_build_object('group', 'segment_group_sql', 'platform', 'segment_platform_sql',
-                                        'subscription', 'segment_subscription_sql', 'audience', 'segment_audience_sql'));
+                                        'subscription', 'segment_subscription_sql', 'audience',
+                                        'segment_audience_sql'));
     -- Once confirmed it is not held to the limits of size again: an erasure may have lengthened it.
     chosen text := CASE WHEN k.status IN ('draft', 'previewed') THEN condition_sql(k.segment, scope, 'segment')
                         ELSE clause_sql(k.segment, scope, 'segment') END;
@@ -34,7 +35,8 @@ DECLARE
     given record;
 BEGIN
     FOR given IN SELECT i.item, i.item #>> '{}' AS name
-                 FROM listed_items(CASE jsonb_typeof(value) WHEN 'array' THEN value ELSE jsonb_build_array(value) END, path) i
+                 FROM listed_items(CASE jsonb_typeof(value) WHEN 'array' THEN value ELSE jsonb_build_array(value) END,
+                                   path) i
     LOOP
         IF jsonb_typeof(given.item) <> 'string' THEN
             PERFORM refuse('invalid', format('%s must be a name or a list of names', path));
@@ -50,9 +52,10 @@ $$;
 
 CREATE OR REPLACE FUNCTION segment_group_sql(value jsonb, scope jsonb, path text) RETURNS text
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT format('EXISTS (SELECT FROM member m WHERE m.recipient_id = r.id AND m.app = %L AND m.group_name = ANY (%L) OFFSET 0)',
-                  scope ->> 'app',
-                  selected_names(value, path, ARRAY(SELECT g.name::text FROM recipient_group g WHERE g.app = scope ->> 'app')))
+    SELECT format(
+        'EXISTS (SELECT FROM member m WHERE m.recipient_id = r.id AND m.app = %L AND m.group_name = ANY (%L) OFFSET 0)',
+        scope ->> 'app',
+        selected_names(value, path, ARRAY(SELECT g.name::text FROM recipient_group g WHERE g.app = scope ->> 'app')))
 $$;
 
 CREATE OR REPLACE FUNCTION segment_platform_sql(value jsonb, scope jsonb, path text) RETURNS text
@@ -64,15 +67,19 @@ $$;
 
 CREATE OR REPLACE FUNCTION segment_subscription_sql(value jsonb, scope jsonb, path text) RETURNS text
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT format('EXISTS (SELECT FROM subscription s WHERE s.recipient_id = r.id AND s.app = %L AND s.category = ANY (%L) OFFSET 0)',
+    SELECT format('EXISTS (SELECT FROM subscription s WHERE s.recipient_id = r.id AND s.app = %L AND s.category = ANY '
+                  '(%L) OFFSET 0)',
                   scope ->> 'app',
-                  selected_names(value, path, ARRAY(SELECT c.name::text FROM category c WHERE c.app = scope ->> 'app' AND NOT c.is_system)))
+                  selected_names(value, path, ARRAY(SELECT c.name::text
+                                                    FROM category c WHERE c.app = scope ->> 'app' AND NOT c.is_system)))
 $$;
 
 CREATE OR REPLACE FUNCTION segment_audience_sql(value jsonb, scope jsonb, path text) RETURNS text
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT format('EXISTS (SELECT FROM audience_bucket b WHERE b.campaign_id = %L AND b.bucket = %s AND b.audience = ANY (%L)
+    SELECT format('EXISTS (SELECT FROM audience_bucket b
+                           WHERE b.campaign_id = %L AND b.bucket = %s AND b.audience = ANY (%L)
                                                            AND b.recipients ? r.external_id OFFSET 0)',
                   scope ->> 'campaign_id', bucket_sql('r.external_id'),
-                  selected_names(value, path, ARRAY(SELECT v.name::text FROM audience_view v WHERE v.app = scope ->> 'app')))
+                  selected_names(value, path,
+                                 ARRAY(SELECT v.name::text FROM audience_view v WHERE v.app = scope ->> 'app')))
 $$;

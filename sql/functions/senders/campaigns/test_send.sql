@@ -28,7 +28,8 @@ BEGIN
     WHERE ch.name = ANY (campaign_channels(k)) AND (c.id IS NOT NULL OR NOT ch.needs_contact AND ch.in_all_channels)
       AND NOT EXISTS (SELECT FROM refusal(tester, k.app, k.category, ch.name, NULL, NULL));
     IF NOT FOUND THEN
-        PERFORM refuse('conflict', format('"%s" has no contact on which they accept category "%s"', recipient, k.category));
+        PERFORM refuse('conflict',
+                       format('"%s" has no contact on which they accept category "%s"', recipient, k.category));
     END IF;
     UPDATE campaign c SET tests_sent = c.tests_sent + 1 WHERE c.id = id;
     PERFORM audit('campaign.tested', k.app, id::text, '{}', tester);
@@ -36,5 +37,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.test_campaign IS
-    'Sends a campaign''s message to one recipient now, in or out of its segment, and returns the event''s id. At most 20 times a campaign.';
+    'Sends a campaign''s message to one recipient now, in or out of its segment, and returns the event''s id. '
+    'At most 20 times a campaign.';
 GRANT EXECUTE ON FUNCTION tidings.test_campaign TO tidings_admin, tidings_api;

@@ -23,10 +23,12 @@ $$;
 -- The week's last place moves into the gap, so that a limit which is lowered later still holds.
 CREATE OR REPLACE FUNCTION give_back_unused_place(campaign_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
     freed campaign_place;
 BEGIN
-    DELETE FROM campaign_place p WHERE p.campaign_id = $1 AND NOT campaign_has_sent($1) RETURNING p.* INTO freed;
+    DELETE FROM campaign_place p WHERE p.campaign_id = campaign_id AND NOT campaign_has_sent(campaign_id)
+    RETURNING p.* INTO freed;
     UPDATE campaign_place p SET place = freed.place
     WHERE p.app = freed.app AND p.week = freed.week AND p.place > freed.place
       AND p.place = (SELECT max(w.place) FROM campaign_place w WHERE w.app = freed.app AND w.week = freed.week);
@@ -37,7 +39,8 @@ $$;
 CREATE OR REPLACE FUNCTION move_campaign_place(k campaign) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    IF EXISTS (SELECT FROM campaign_place p WHERE p.campaign_id = k.id AND p.week <> campaign_week(k.app, campaign_start(k)))
+    IF EXISTS (SELECT FROM campaign_place p
+               WHERE p.campaign_id = k.id AND p.week <> campaign_week(k.app, campaign_start(k)))
        AND k.expires_at > clock() AND NOT campaign_has_sent(k.id) THEN
         PERFORM give_back_unused_place(k.id);
         PERFORM take_campaign_place(k);
@@ -50,7 +53,9 @@ CREATE OR REPLACE FUNCTION campaign_has_sent(campaign_id bigint) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT EXISTS (
         SELECT FROM campaign_chunk p, LATERAL (SELECT * FROM notification x WHERE x.event_id = p.event_id OFFSET 0) n
-        WHERE p.campaign_id = $1
-          AND (n.sent_at IS NOT NULL OR n.status = 'digested' OR EXISTS (SELECT FROM lease l WHERE l.notification_id = n.id)
-               OR n.attempts > 0 AND EXISTS (SELECT FROM attempt a WHERE a.notification_id = n.id AND a.outcome_unknown OFFSET 0)))
+        WHERE p.campaign_id = campaign_has_sent.campaign_id
+          AND (n.sent_at IS NOT NULL OR n.status = 'digested'
+               OR EXISTS (SELECT FROM lease l WHERE l.notification_id = n.id)
+               OR n.attempts > 0
+               AND EXISTS (SELECT FROM attempt a WHERE a.notification_id = n.id AND a.outcome_unknown OFFSET 0)))
 $$;

@@ -33,7 +33,7 @@ COMMENT ON FUNCTION tidings.declare_hook IS 'The part of attach_hook that runs w
 CREATE OR REPLACE FUNCTION hook_triggers(id integer) RETURNS TABLE (relation regclass, name text)
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT t.tgrelid, t.tgname FROM pg_trigger t
-    WHERE t.tgfoid = 'tidings.run_hook'::regproc AND encode(t.tgargs, 'escape') = $1 || '\000'
+    WHERE t.tgfoid = 'tidings.run_hook'::regproc AND encode(t.tgargs, 'escape') = hook_triggers.id || '\000'
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.forget_hook(app text, hook text) RETURNS TABLE (relation regclass, trigger text)
@@ -49,7 +49,8 @@ BEGIN
     RETURN QUERY SELECT * FROM hook_triggers(forgotten);
 END
 $$;
-COMMENT ON FUNCTION tidings.forget_hook IS 'The part of detach_hook that runs with the hub''s rights. Returns the triggers, which now do nothing.';
+COMMENT ON FUNCTION tidings.forget_hook IS
+    'The part of detach_hook that runs with the hub''s rights. Returns the triggers, which now do nothing.';
 
 CREATE OR REPLACE FUNCTION tidings.detach_hook(app text, hook text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -64,8 +65,9 @@ $$;
 COMMENT ON FUNCTION tidings.detach_hook IS 'Takes a hook off its table. The caller must own the table.';
 
 CREATE OR REPLACE FUNCTION tidings.attach_hook(
-    app text, hook text, relation regclass, type text, recipient_column text DEFAULT NULL, data_columns text[] DEFAULT '{}',
-    operations text[] DEFAULT '{insert}', condition jsonb DEFAULT '{}', recipient_kind text DEFAULT 'user'
+    app text, hook text, relation regclass, type text, recipient_column text DEFAULT NULL,
+    data_columns text[] DEFAULT '{}', operations text[] DEFAULT '{insert}', condition jsonb DEFAULT '{}',
+    recipient_kind text DEFAULT 'user'
 ) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 #variable_conflict use_variable
@@ -74,7 +76,8 @@ DECLARE
     operation text;
 BEGIN
     PERFORM tidings.detach_hook(app, hook) FROM tidings.hooks(app) h WHERE h.hook = hook;
-    id := tidings.declare_hook(app, hook, relation, type, recipient_column, data_columns, operations, condition, recipient_kind);
+    id := tidings.declare_hook(app, hook, relation, type, recipient_column, data_columns, operations, condition,
+                               recipient_kind);
     FOR operation IN SELECT DISTINCT unnest(operations) LOOP
         EXECUTE format('CREATE TRIGGER %I AFTER %s ON %s REFERENCING %s NEW TABLE AS new_rows
                         FOR EACH STATEMENT EXECUTE FUNCTION tidings.run_hook(%L)',
@@ -84,18 +87,20 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.attach_hook IS
-    'Sends an event for each row of your table that an insert or update makes meet the condition, or replaces such a hook. A fault is recorded in hook_faults and never fails the write.';
+    'Sends an event for each row of your table that an insert or update makes meet the condition, or replaces such a '
+    'hook. A fault is recorded in hook_faults and never fails the write.';
 
 CREATE OR REPLACE FUNCTION tidings.hooks(app text)
 RETURNS TABLE (hook text, relation text, type text, recipient_column text, data_columns text[], operations text[],
                condition jsonb, recipient_kind text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
-    SELECT h.name, (SELECT min(t.relation::text) FROM hook_triggers(h.id) t), h.type, h.recipient_column, h.data_columns,
-           h.operations, h.condition, h.recipient_kind
-    FROM hook h WHERE h.app = $1 ORDER BY h.name;
+    SELECT require_app(app);
+    SELECT h.name, (SELECT min(t.relation::text) FROM hook_triggers(h.id) t), h.type, h.recipient_column,
+           h.data_columns, h.operations, h.condition, h.recipient_kind
+    FROM hook h WHERE h.app = hooks.app ORDER BY h.name;
 $$;
 COMMENT ON FUNCTION tidings.hooks IS 'An app''s table hooks. relation is null if the table has been dropped.';
 
-GRANT EXECUTE ON FUNCTION tidings.declare_hook, tidings.forget_hook, tidings.attach_hook, tidings.detach_hook TO tidings_admin;
+GRANT EXECUTE ON FUNCTION tidings.declare_hook, tidings.forget_hook, tidings.attach_hook, tidings.detach_hook
+    TO tidings_admin;
 GRANT EXECUTE ON FUNCTION tidings.hooks TO tidings_reader, tidings_admin, tidings_api;

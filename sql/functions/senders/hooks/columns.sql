@@ -13,7 +13,8 @@ BEGIN
         SELECT r.attname, r.attnum, t.oid, t.typbasetype, t.typname, t.typcategory
         FROM resolved r JOIN pg_type t ON t.oid = r.typbasetype)
     SELECT r.attname::text,
-           r.attnum = ANY (coalesce((SELECT k.conkey FROM pg_constraint k WHERE k.conrelid = relation AND k.contype = 'p'), '{}')),
+           r.attnum = ANY (
+               coalesce((SELECT k.conkey FROM pg_constraint k WHERE k.conrelid = relation AND k.contype = 'p'), '{}')),
            format('to_jsonb(%s)', x.value), kind.type,
            format(CASE WHEN kind.type = 'list' THEN '(%s)::text[]' WHEN kind.type = 'text' THEN '(%s)::text'
                        WHEN r.typname IN ('date', 'timestamp') THEN '(%s)::timestamp AT TIME ZONE %L' ELSE '%s' END,
@@ -22,7 +23,8 @@ BEGIN
     LATERAL (SELECT r.oid < 16384 AS is_built_in) origin,
     LATERAL (SELECT format(CASE WHEN origin.is_built_in THEN 't.%I'
                                 ELSE '(CASE WHEN num_nonnulls(t.%1$I) = 1 THEN concat(t.%1$I) END)'
-                                     || CASE WHEN r.typcategory = 'A' THEN '::text[]' ELSE '' END END, r.attname) AS value) x,
+                                     || CASE WHEN r.typcategory = 'A' THEN '::text[]' ELSE '' END END,
+                           r.attname) AS value) x,
     LATERAL (SELECT CASE WHEN r.typcategory = 'A' THEN 'list'
                          WHEN NOT origin.is_built_in THEN 'text'
                          WHEN r.typname IN ('int2', 'int4', 'int8', 'numeric', 'float4', 'float8') THEN 'number'
@@ -44,8 +46,10 @@ BEGIN
     SELECT coalesce(array_agg(c.name), '{}') AS names,
            jsonb_object_agg(c.name, jsonb_build_object('type', c.field_type, 'sql', c.field_sql)) AS fields,
            string_agg(format('%s AS %I', c.json_sql, c.name), ', ') FILTER (WHERE c.is_key) AS key,
-           string_agg(format('%s AS %I', c.json_sql, c.name), ', ') FILTER (WHERE c.name = ANY (h.data_columns)) AS data,
-           min(format(CASE WHEN c.field_type = 'list' THEN 'coalesce(%s, ''{}'')' ELSE 'ARRAY[(%s)::text]' END, c.field_sql))
+           string_agg(format('%s AS %I', c.json_sql, c.name),
+                      ', ') FILTER (WHERE c.name = ANY (h.data_columns)) AS data,
+           min(format(CASE WHEN c.field_type = 'list' THEN 'coalesce(%s, ''{}'')' ELSE 'ARRAY[(%s)::text]' END,
+                      c.field_sql))
                FILTER (WHERE c.name = h.recipient_column) AS recipients
     INTO found_columns FROM readable_columns(relation, zone) c;
     SELECT wanted INTO missing FROM unnest(h.data_columns || array_remove(ARRAY[h.recipient_column], NULL)) wanted

@@ -18,7 +18,8 @@ BEGIN
         SELECT * INTO query FROM hook_query(h, TG_RELID);
         matching := format('SELECT %s FROM new_rows t WHERE %s', query.selected, query.condition);
         IF TG_OP = 'UPDATE' THEN
-            matching := format('%s EXCEPT ALL SELECT %s FROM old_rows t WHERE %s', matching, query.selected, query.condition);
+            matching := format('%s EXCEPT ALL SELECT %s FROM old_rows t WHERE %s', matching, query.selected,
+                               query.condition);
         END IF;
         FOR batch IN EXECUTE format(
             'SELECT array_agg(r ORDER BY n) FROM (SELECT r, row_number() OVER () AS n FROM (%s) m (r)) numbered
@@ -39,22 +40,26 @@ $$;
 COMMENT ON FUNCTION tidings.run_hook IS 'The trigger function that attach_hook puts on a table.';
 GRANT EXECUTE ON FUNCTION tidings.run_hook TO tidings_admin;
 
-CREATE OR REPLACE FUNCTION tidings.hook_faults(app text, hook text DEFAULT NULL, before bigint DEFAULT NULL, max integer DEFAULT 100)
+CREATE OR REPLACE FUNCTION tidings.hook_faults(app text, hook text DEFAULT NULL, before bigint DEFAULT NULL,
+                                               max integer DEFAULT 100)
 RETURNS TABLE (id bigint, at timestamptz, hook text, key jsonb, error text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1), require_page_size($4);
+    SELECT require_app(app), require_page_size(max);
     SELECT f.id, f.at, f.hook, f.key, f.error FROM hook_fault f
-    WHERE f.app = $1 AND ($2 IS NULL OR f.hook = $2) AND ($3 IS NULL OR f.id < $3) ORDER BY f.id DESC LIMIT $4;
+    WHERE f.app = hook_faults.app AND (hook_faults.hook IS NULL OR f.hook = hook_faults.hook)
+      AND (hook_faults.before IS NULL OR f.id < hook_faults.before) ORDER BY f.id DESC LIMIT hook_faults.max;
 $$;
 COMMENT ON FUNCTION tidings.hook_faults IS
-    'What table hooks could not send in the last 30 days, newest first. key is the row''s primary key, or null if a whole statement was missed.';
+    'What table hooks could not send in the last 30 days, newest first. '
+    'key is the row''s primary key, or null if a whole statement was missed.';
 GRANT EXECUTE ON FUNCTION tidings.hook_faults TO tidings_reader, tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tick_73_expire_hook_faults(at timestamptz) RETURNS boolean
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH deleted AS (
         DELETE FROM hook_fault
-        WHERE id = ANY (ARRAY(SELECT f.id FROM hook_fault f WHERE f.at < $1 - interval '30 days' ORDER BY f.at LIMIT 2000))
+        WHERE id = ANY (ARRAY(SELECT f.id FROM hook_fault f
+                              WHERE f.at < tick_73_expire_hook_faults.at - interval '30 days' ORDER BY f.at LIMIT 2000))
         RETURNING id)
     SELECT count(*) = 2000 FROM deleted
 $$;

@@ -17,21 +17,25 @@ EXCEPTION WHEN OTHERS THEN
     IF half = 0 OR is_passing_error(SQLSTATE) THEN
         RETURN QUERY SELECT r -> 'key', SQLERRM FROM unnest(batch) r;
     ELSE
-        RETURN QUERY SELECT * FROM send_rows(app, type, batch[:half]) UNION ALL SELECT * FROM send_rows(app, type, batch[half + 1:]);
+        RETURN QUERY SELECT * FROM send_rows(app, type, batch[:half]) UNION ALL
+                     SELECT * FROM send_rows(app, type, batch[half + 1:]);
     END IF;
 END
 $$;
 
 -- Refuses an event type that rows with these columns could never send.
-CREATE OR REPLACE FUNCTION require_sendable(app text, type text, data_columns text[], names_recipients boolean) RETURNS void
+CREATE OR REPLACE FUNCTION require_sendable(app text, type text, data_columns text[], names_recipients boolean)
+RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     sent event_type := require_event_type(app, type);
 BEGIN
     IF sent.is_system OR (require_category(app, sent.category)).class = 'promotional' THEN
-        PERFORM refuse('invalid', format('only %s can send "%s"', CASE WHEN sent.is_system THEN 'the hub' ELSE 'a campaign' END, type));
+        PERFORM refuse('invalid', format('only %s can send "%s"',
+                                         CASE WHEN sent.is_system THEN 'the hub' ELSE 'a campaign' END, type));
     ELSIF NOT names_recipients AND sent.recipients = '{}' THEN
-        PERFORM refuse('invalid', format('no column names the recipient, and event type "%s" has no default ones', type));
+        PERFORM refuse('invalid',
+                       format('no column names the recipient, and event type "%s" has no default ones', type));
     END IF;
     PERFORM refuse('invalid', format('event type "%s" requires "%s", which is not among the columns', type, required))
     FROM unnest(sent.requires) required WHERE required <> ALL (data_columns);

@@ -17,7 +17,8 @@ $$;
 CREATE OR REPLACE FUNCTION alert_key(type text, recipients text[], alert jsonb) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT 'alertmanager:'
-           || left(encode(sha256(convert_to(jsonb_build_array(type, recipients, alert -> 'labels')::text, 'UTF8')), 'hex'), 32)
+           || left(encode(sha256(convert_to(jsonb_build_array(type, recipients, alert -> 'labels')::text, 'UTF8')),
+                          'hex'), 32)
 $$;
 
 -- One alert that quotes a whole log must not have its group refused.
@@ -58,5 +59,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.send_alerts IS
-    'Takes the body of Prometheus Alertmanager''s webhook. Each alert becomes an event in the state firing or resolved, so only changes go out. Returns how many there were.';
+    'Takes the body of Prometheus Alertmanager''s webhook. Each alert becomes an event in the state firing or '
+    'resolved, so only changes go out. Returns how many there were.';
 GRANT EXECUTE ON FUNCTION tidings.send_alerts TO tidings_producer, tidings_admin, tidings_api;

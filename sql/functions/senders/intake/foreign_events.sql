@@ -1,6 +1,7 @@
 CREATE OR REPLACE FUNCTION urgency_of(severity text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE lower(severity) WHEN 'critical' THEN 'critical' WHEN 'warning' THEN 'urgent' WHEN 'info' THEN 'normal' END
+    SELECT CASE lower(severity) WHEN 'critical' THEN 'critical'
+                                WHEN 'warning' THEN 'urgent' WHEN 'info' THEN 'normal' END
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.send_foreign(
@@ -15,5 +16,6 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
                         link => link, trace_id => trace_id);
 $$;
 COMMENT ON FUNCTION tidings.send_foreign IS
-    'Sends an event in another system''s words. kind: the event type. severity: critical, warning or info. target: the recipient. id: the sender''s own, unique within its source.';
+    'Sends an event in another system''s words. kind: the event type. severity: critical, warning or info. '
+    'target: the recipient. id: the sender''s own, unique within its source.';
 GRANT EXECUTE ON FUNCTION tidings.send_foreign TO tidings_producer, tidings_admin, tidings_api;

@@ -20,5 +20,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.confirm_posted IS
-    'What to answer for events just posted: the id of the first event with each idempotency key. Those with a trace_id enter the audit trail.';
+    'What to answer for events just posted: the id of the first event with each idempotency key. '
+    'Those with a trace_id enter the audit trail.';
 GRANT EXECUTE ON FUNCTION tidings.confirm_posted TO tidings_api;

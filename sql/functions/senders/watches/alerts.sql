@@ -19,7 +19,8 @@ BEGIN
     WITH alert AS MATERIALIZED (
         SELECT DISTINCT ON (1) cooldown_key(k.key) AS hash,
                jsonb_build_object('key', k.key, 'data', r.value - 'recipient' - 'key',
-                                  'recipients', CASE WHEN r.value -> 'recipient' = 'null' THEN '[]' ELSE r.value -> 'recipient' END) AS event
+                                  'recipients', CASE WHEN r.value -> 'recipient' = 'null' THEN '[]'
+                                                     ELSE r.value -> 'recipient' END) AS event
         FROM unnest(found_rows) WITH ORDINALITY r (value, place),
         LATERAL (SELECT coalesce(nullif(r.value -> 'key', 'null'), r.value -> 'recipient') AS key) k
         ORDER BY 1, r.place),
@@ -31,9 +32,11 @@ BEGIN
         LIMIT most_alerts_a_scan()
         ON CONFLICT (key, app, type) DO UPDATE SET until = excluded.until WHERE c.until <= at
         RETURNING c.key)
-    SELECT array_agg(a.event) FILTER (WHERE s.key IS NOT NULL) INTO fresh FROM alert a FULL JOIN started s ON s.key = a.hash;
+    SELECT array_agg(a.event) FILTER (WHERE s.key IS NOT NULL) INTO fresh
+    FROM alert a FULL JOIN started s ON s.key = a.hash;
 
-    SELECT array_agg(cooldown_key(f.key)), count(*) || ' of the rows could not be sent: ' || min(f.error) INTO refused, error
+    SELECT array_agg(cooldown_key(f.key)), count(*) || ' of the rows could not be sent: ' || min(f.error)
+    INTO refused, error
     FROM send_rows(w.app, w.type, fresh) f;
     DELETE FROM watch_cooldown c WHERE c.key = ANY (refused) AND c.app = w.app AND c.type = w.type;
     sent := coalesce(cardinality(fresh), 0) - coalesce(cardinality(refused), 0);
@@ -45,7 +48,7 @@ CREATE OR REPLACE FUNCTION tick_74_expire_cooldowns(at timestamptz) RETURNS bool
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH deleted AS (
         DELETE FROM watch_cooldown
-        WHERE ctid = ANY (ARRAY(SELECT c.ctid FROM watch_cooldown c WHERE c.until <= $1
+        WHERE ctid = ANY (ARRAY(SELECT c.ctid FROM watch_cooldown c WHERE c.until <= tick_74_expire_cooldowns.at
                                 ORDER BY c.until LIMIT 2000 FOR UPDATE SKIP LOCKED))
         RETURNING key)
     SELECT count(*) = 2000 FROM deleted

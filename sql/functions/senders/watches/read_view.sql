@@ -33,10 +33,13 @@ BEGIN
     ELSIF pg_has_role(to_regrole('tidings_watcher')::oid, 'USAGE') IS NOT TRUE THEN
         PERFORM refuse('forbidden', 'the hub cannot act as tidings_watcher, the role that reads watches',
                        format('As a superuser: %sGRANT tidings_watcher TO %I',
-                              CASE WHEN to_regrole('tidings_watcher') IS NULL THEN 'CREATE ROLE tidings_watcher; ' END, current_user));
-    ELSIF NOT (has_table_privilege('tidings_watcher', view, 'SELECT') AND has_schema_privilege('tidings_watcher', home, 'USAGE')) THEN
+                              CASE WHEN to_regrole('tidings_watcher') IS NULL THEN 'CREATE ROLE tidings_watcher; ' END,
+                              current_user));
+    ELSIF NOT (has_table_privilege('tidings_watcher', view, 'SELECT')
+               AND has_schema_privilege('tidings_watcher', home, 'USAGE')) THEN
         PERFORM refuse('forbidden', format('tidings_watcher may not read %s', view),
-                       format('GRANT USAGE ON SCHEMA %s TO tidings_watcher; GRANT SELECT ON %s TO tidings_watcher', home, view));
+                       format('GRANT USAGE ON SCHEMA %s TO tidings_watcher; GRANT SELECT ON %s TO tidings_watcher',
+                              home, view));
     END IF;
 END
 $$;

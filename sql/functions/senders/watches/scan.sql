@@ -10,7 +10,8 @@ LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET tim
         ORDER BY due.due_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
     RETURNING w.id, extract(epoch FROM w.timeout) * 1000
 $$;
-COMMENT ON FUNCTION tidings.claim_watch IS 'Takes the next watch that is due. Set statement_timeout to timeout_ms, then call scan_watch.';
+COMMENT ON FUNCTION tidings.claim_watch IS
+    'Takes the next watch that is due. Set statement_timeout to timeout_ms, then call scan_watch.';
 
 CREATE OR REPLACE FUNCTION is_being_scanned(watch_id integer) RETURNS boolean
 LANGUAGE sql AS $$ SELECT NOT pg_try_advisory_xact_lock_shared(hashtextextended('tidings.watch.' || watch_id, 0)) $$;
@@ -49,5 +50,6 @@ BEGIN
     WHERE s.watch_id = id;
 END
 $$;
-COMMENT ON FUNCTION tidings.scan_watch IS 'Scans a claimed watch and records how that went. It refuses to run without the watch''s timeout.';
+COMMENT ON FUNCTION tidings.scan_watch IS
+    'Scans a claimed watch and records how that went. It refuses to run without the watch''s timeout.';
 GRANT EXECUTE ON FUNCTION tidings.claim_watch, tidings.scan_watch TO tidings_worker;

@@ -5,12 +5,14 @@ CREATE OR REPLACE FUNCTION tidings.set_watch(
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    names text[] := ARRAY(SELECT a.attname FROM pg_attribute a WHERE a.attrelid = view AND a.attnum > 0 AND NOT a.attisdropped);
+    names text[] := ARRAY(SELECT a.attname
+                          FROM pg_attribute a WHERE a.attrelid = view AND a.attnum > 0 AND NOT a.attisdropped);
     saved integer;
 BEGIN
     PERFORM require_watchable(view), require_sendable(app, type, names, 'recipient' = ANY (names));
     IF NOT names && '{key,recipient}' THEN
-        PERFORM refuse('invalid', format('%s needs a column "key" or "recipient", which tells one alert from another', view));
+        PERFORM refuse('invalid',
+                       format('%s needs a column "key" or "recipient", which tells one alert from another', view));
     END IF;
     INSERT INTO watch AS w (app, name, view, type, every, cooldown, timeout)
     VALUES (app, watch, view::text, type, every, cooldown, timeout)
@@ -23,7 +25,8 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.set_watch IS
-    'Scans a view every so often (null: only on demand) and sends an event for each row, at most once a cooldown for its key. Columns: recipient, key if it is not the recipient, and the data.';
+    'Scans a view every so often (null: only on demand) and sends an event for each row, at most once a cooldown for '
+    'its key. Columns: recipient, key if it is not the recipient, and the data.';
 
 CREATE OR REPLACE FUNCTION tidings.delete_watch(app text, watch text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
@@ -56,9 +59,9 @@ CREATE OR REPLACE FUNCTION tidings.watches(app text)
 RETURNS TABLE (watch text, view text, type text, every interval, cooldown interval, timeout interval,
                next_scan_at timestamptz, scanned_at timestamptz, found integer, sent integer, error text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT require_app($1);
+    SELECT require_app(app);
     SELECT w.name, w.view, w.type, w.every, w.cooldown, w.timeout, s.due_at, s.scanned_at, s.found, s.sent, s.error
-    FROM watch w JOIN watch_state s ON s.watch_id = w.id WHERE w.app = $1 ORDER BY w.name;
+    FROM watch w JOIN watch_state s ON s.watch_id = w.id WHERE w.app = watches.app ORDER BY w.name;
 $$;
 COMMENT ON FUNCTION tidings.watches IS 'An app''s watches, and how the last scan of each went.';
 GRANT EXECUTE ON FUNCTION tidings.watches TO tidings_reader, tidings_admin, tidings_api;
