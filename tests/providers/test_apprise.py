@@ -12,7 +12,7 @@ from tests.support.http_server import Fault, LocalServer, Response
 from tidings.providers.adapters.apprise import DEFAULT_SCHEMES
 from tidings.providers.base import Verdict
 from tidings.providers.guard import Guard
-from tidings.providers.shared.socket_guard import Watch, guarded_sockets
+from tidings.providers.socket_guard import Watch, guarded_sockets
 
 LOOPBACK = {"allow_hosts": ["127.0.0.1"]}
 TOKEN = "AppTokenForTests"

@@ -13,7 +13,7 @@ from tests.support.http_server import LocalServer
 from tidings.providers.adapters.dingtalk import signature as dingtalk_signature
 from tidings.providers.adapters.feishu import signature as feishu_signature
 from tidings.providers.base import Verdict
-from tidings.providers.shared.chat import defuse
+from tidings.providers.payloads.chat import defuse
 
 TEXT_OF = {
     "telegram": lambda body: body["text"],

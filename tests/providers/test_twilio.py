@@ -8,10 +8,9 @@ from twilio.request_validator import RequestValidator
 from tests.providers.cases.twilio import SMS, TOKEN, VOICE
 from tests.support.adapters import make_message, probe, send
 from tests.support.http_server import LocalServer, Response
-from tidings.providers.adapters.twilio import TwilioSms, TwilioVoice
+from tidings.providers.adapters.twilio import TwilioSms, TwilioVoice, signed_fields
 from tidings.providers.base import Verdict
 from tidings.providers.receipts import BadSignatureError, Receipt
-from tidings.providers.shared.twilio_callbacks import signed_fields
 
 URL = "https://hub.example/receipts/sms?a=b%20c"
 CONFIG = {"auth_token": TOKEN}

@@ -7,12 +7,11 @@ from secrets import token_hex
 from time import monotonic
 from typing import Any
 
-from tidings.admin.accounts import make_adapter
 from tidings.admin.addresses import normalised
 from tidings.errors import UserError
+from tidings.providers.accounts import guarded, make_adapter
 from tidings.providers.base import Adapter, Message, Outcome, Verdict
 from tidings.rendering.values import storable
-from tidings.worker.sender import guarded
 
 # Runs a SQL function in a transaction of its own, so that none is open during the call.
 Call = Callable[[str, Mapping[str, Any]], Any]

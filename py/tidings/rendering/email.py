@@ -4,12 +4,8 @@ import re
 from html import escape
 
 from tidings.rendering.locales import subtags
+from tidings.translations import words
 
-_LABELS = {
-    "en": ("Acknowledge", "Unsubscribe"),
-    "es": ("Confirmar recepción", "Cancelar la suscripción"),
-    "zh": ("确认收到", "退订"),
-}
 _BODY_END = re.compile(r"</body\s*>", re.IGNORECASE)
 _BUTTON = (
     '<p style="margin:24px 0"><a href="{}" style="display:inline-block;padding:10px 20px;'
@@ -24,14 +20,15 @@ def footer(
     locale: str | None, acknowledge_url: str | None, unsubscribe_url: str | None
 ) -> tuple[str, str]:
     """As text and as HTML."""
-    labels = _LABELS.get(subtags(locale)[0], _LABELS["en"])
+    labels = words(subtags(locale)[0])["email"]
     text = html = ""
-    for url, label, shape in zip(
-        (acknowledge_url, unsubscribe_url), labels, (_BUTTON, _SMALL_PRINT), strict=True
+    for url, label, shape in (
+        (acknowledge_url, labels["acknowledge"], _BUTTON),
+        (unsubscribe_url, labels["unsubscribe"], _SMALL_PRINT),
     ):
         if url:
             text += f"\n\n{label}: {url}"
-            html += shape.format(escape(url), label)
+            html += shape.format(escape(url), escape(label))
     return text, html
 
 

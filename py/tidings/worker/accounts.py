@@ -2,8 +2,8 @@
 
 import asyncio
 
-from tidings.admin.accounts import make_adapter
 from tidings.errors import UserError
+from tidings.providers.accounts import make_adapter
 from tidings.providers.base import Adapter
 from tidings.worker.database import Database
 

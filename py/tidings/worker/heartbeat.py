@@ -8,7 +8,7 @@ from contextlib import suppress
 import psycopg
 from psycopg.types.json import Jsonb
 
-from tidings.admin.accounts import UnequippedError, open_account
+from tidings.providers.accounts import UnequippedError, open_account
 from tidings.signing import credentials
 from tidings.version import VERSION
 from tidings.worker.database import Database

@@ -2,15 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
 from time import monotonic
-from typing import TypeVar
 
 import psycopg
 
-from tidings.admin.accounts import UnequippedError
 from tidings.errors import UserError
-from tidings.providers.base import Adapter, Outcome, Verdict
+from tidings.providers.accounts import UnequippedError, guarded
+from tidings.providers.base import Verdict
 from tidings.rendering import TemplateError
 from tidings.rendering.values import storable
 from tidings.worker.accounts import Accounts
@@ -20,8 +18,6 @@ from tidings.worker.job import Job, Report
 from tidings.worker.logs import about
 
 log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 class Sender:
@@ -82,13 +78,3 @@ class Sender:
         if problem not in self._warned:
             self._warned.add(problem)
             log.error("this worker cannot use a provider: %s", problem)
-
-
-async def guarded(adapter: Adapter, call: Awaitable[Result]) -> Result | Outcome:
-    try:
-        return await call
-    except Exception as error:
-        # Only the class is recorded: the text of a stray error may hold a credential.
-        problem = f"the {adapter.type} adapter raised {type(error).__name__}"
-        log.error("%s", problem)
-        return Outcome(Verdict.CONFIGURATION, problem, unknown=True)

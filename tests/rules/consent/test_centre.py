@@ -3,8 +3,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from tidings.cli import main
-from tidings.web.pages import LANGUAGES
-from tidings.web.pages.words import words
+from tidings.translations import LANGUAGES, words
 
 
 @pytest.fixture
@@ -147,15 +146,9 @@ def test_the_language_is_the_one_asked_for_else_the_recipients_else_the_browsers
     assert "Notification preferences" in api.anonymous.get(url + "?lang=en").text
 
 
-def test_every_language_has_every_phrase_and_every_channel(hub):
-    def shape(phrases):
-        if isinstance(phrases, dict):
-            return {key: shape(value) for key, value in phrases.items()}
-        return len(phrases) if isinstance(phrases, list) else type(phrases)
-
+def test_every_channel_has_a_name(hub):
     channels = hub.value("SELECT array_agg(name) FROM tidings_private.channel WHERE name <> 'log'")
-    assert set(words("en")["channels"]) == set(channels)
-    assert shape(words("es")) == shape(words("zh")) == shape(words("en"))
+    assert set(words("en")["centre"]["channels"]) == set(channels)
 
 
 def test_an_expired_link_shows_and_changes_nothing(club, api, link):

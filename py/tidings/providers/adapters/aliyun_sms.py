@@ -11,10 +11,10 @@ from yarl import URL
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
 from tidings.providers.http import BASE_URL, HttpAdapter, parse_url
-from tidings.providers.shared.bindings import NAMED_BINDINGS, check_bindings, named_variables
-from tidings.providers.shared.content import as_json
-from tidings.providers.shared.replies import ErrorCodes, accepted
-from tidings.providers.shared.signing import canonical_request, sha256_hex
+from tidings.providers.http.replies import ErrorCodes, accepted
+from tidings.providers.http.signing import canonical_request, sha256_hex
+from tidings.providers.payloads.bindings import NAMED_BINDINGS, check_bindings, named_variables
+from tidings.providers.payloads.content import as_json
 
 _ALGORITHM = "ACS3-HMAC-SHA256"
 _ERRORS = ErrorCodes(

@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
 from tidings.providers.http import BASE_URL, CallFailedError, Reply, parse_url
+from tidings.providers.http.replies import ErrorCodes, accepted
+from tidings.providers.http.signing import load_p256_key, sign_jwt
 from tidings.providers.http.transport import REPLY_LIMIT
-from tidings.providers.shared.content import Content, as_json, fit
-from tidings.providers.shared.push import push_data, require_own_address, seconds_to_live
-from tidings.providers.shared.replies import ErrorCodes, accepted
-from tidings.providers.shared.signing import load_p256_key, sign_jwt
+from tidings.providers.payloads.content import Content, as_json, fit
+from tidings.providers.payloads.push import push_data, require_own_address, seconds_to_live
 from tidings.providers.text import safe_detail
 
 _HOSTS = {

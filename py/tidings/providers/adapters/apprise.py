@@ -12,9 +12,9 @@ from urllib.parse import unquote
 from tidings.providers.base import Adapter, Message, Outcome, Setting, Verdict
 from tidings.providers.guard import ALLOW_HOSTS, BLOCKED, Guard
 from tidings.providers.http import CallFailedError
-from tidings.providers.shared.chat import chat_text, defuse
-from tidings.providers.shared.content import Content, fit
-from tidings.providers.shared.socket_guard import guarded_sockets
+from tidings.providers.payloads.chat import chat_text, defuse
+from tidings.providers.payloads.content import Content, fit
+from tidings.providers.socket_guard import guarded_sockets
 from tidings.providers.text import safe_detail
 
 # Services that only make HTTP requests. Others run commands, write to the desktop or the system

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
 from tidings.providers.http import BASE_URL, JSON_HEADERS, CallFailedError, HttpAdapter, Reply
-from tidings.providers.shared.access_token import AccessToken
-from tidings.providers.shared.content import Content, as_json, as_text, fit
-from tidings.providers.shared.push import push_data, require_own_address, seconds_to_live
-from tidings.providers.shared.replies import ErrorCodes, accepted, dig
-from tidings.providers.shared.signing import load_rsa_key, sign_jwt
+from tidings.providers.http.access_token import AccessToken
+from tidings.providers.http.replies import ErrorCodes, accepted, dig
+from tidings.providers.http.signing import load_rsa_key, sign_jwt
+from tidings.providers.payloads.content import Content, as_json, as_text, fit
+from tidings.providers.payloads.push import push_data, require_own_address, seconds_to_live
 
 _PAYLOAD_BYTES = 3800  # of 4,096: FCM adds keys of its own on the way to an iPhone
 _QUOTA_SECONDS = 60.0

@@ -4,10 +4,10 @@ from html import escape
 
 from tidings.providers.base import Message, Outcome, Verdict
 from tidings.providers.http import JSON_HEADERS
-from tidings.providers.shared.chat import chat_text
-from tidings.providers.shared.content import as_json, fit
-from tidings.providers.shared.own_url import OwnUrlAdapter
-from tidings.providers.shared.replies import ErrorCodes, accepted
+from tidings.providers.http.own_url import OwnUrlAdapter
+from tidings.providers.http.replies import ErrorCodes, accepted
+from tidings.providers.payloads.chat import chat_text
+from tidings.providers.payloads.content import as_json, fit
 
 _CHARACTERS = 40_000
 _ERRORS = ErrorCodes(

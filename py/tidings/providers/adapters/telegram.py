@@ -14,9 +14,9 @@ from tidings.providers.http import (
     Reply,
     parse_retry_after,
 )
-from tidings.providers.shared.chat import chat_text
-from tidings.providers.shared.content import Content, as_json, fit
-from tidings.providers.shared.replies import accepted, dig, outcome_of
+from tidings.providers.http.replies import accepted, dig, outcome_of
+from tidings.providers.payloads.chat import chat_text
+from tidings.providers.payloads.content import Content, as_json, fit
 
 _UTF16_UNITS = 4096
 _CHAT_IS_GONE = re.compile(

@@ -7,14 +7,14 @@ from typing import Any
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
 from tidings.providers.http import BASE_URL, HttpAdapter, Reply, parse_url
-from tidings.providers.shared.bindings import (
+from tidings.providers.http.replies import ErrorCodes, accepted, dig
+from tidings.providers.http.signing import canonical_request
+from tidings.providers.payloads.bindings import (
     POSITIONAL_BINDINGS,
     check_bindings,
     positional_variables,
 )
-from tidings.providers.shared.content import as_json
-from tidings.providers.shared.replies import ErrorCodes, accepted, dig
-from tidings.providers.shared.signing import canonical_request
+from tidings.providers.payloads.content import as_json
 
 _ALGORITHM = "TC3-HMAC-SHA256"
 _MAY_HAVE_BEEN_SENT = ("InternalError.Timeout", "InternalError.SendAndRecvFail")

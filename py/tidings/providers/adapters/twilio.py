@@ -1,18 +1,18 @@
 """Text messages and voice calls through Twilio."""
 
+import hmac
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from html import escape
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
 from tidings.providers.guard import is_public, literal_address
 from tidings.providers.http import BASE_URL, HttpAdapter, Reply
-from tidings.providers.receipts import Receipt, ReceiptSource, Status
-from tidings.providers.shared.twilio_callbacks import signed_fields
+from tidings.providers.receipts import BadSignatureError, Receipt, ReceiptSource, Status, header
 from tidings.providers.text import shorten
 
 SMS_LIMIT = 1600
@@ -36,6 +36,7 @@ _VERDICTS = {
 }
 # Without CANCEL, END and QUIT, which may be an answer; Twilio flags those if they opt out.
 _STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE"}
+_MOST_FIELDS = 500  # in a request that Twilio makes to us
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -167,6 +168,33 @@ class TwilioVoice(_Twilio):
         if status in ("busy", "no-answer", "failed", "canceled"):
             return [_failed(fields["CallSid"], status, fields)]
         return []
+
+
+def signed_fields(
+    config: Mapping[str, Any], url: str, headers: Mapping[str, str], body: bytes
+) -> dict[str, str]:
+    """The form in a request that this account signed. Raises BadSignatureError."""
+    try:
+        pairs = parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=_MOST_FIELDS)
+    except ValueError:
+        raise BadSignatureError("the body is not a form from Twilio") from None
+    fields = "".join(name + value for name, value in sorted(set(pairs)))
+    given = header(headers, "x-twilio-signature").encode()
+    key = (config.get("auth_token") or "").strip().encode()
+    if not key or not any(
+        hmac.compare_digest(b64encode(hmac.digest(key, (signed + fields).encode(), "sha1")), given)
+        for signed in _with_and_without_port(url)
+    ):
+        raise BadSignatureError("the signature does not match")
+    return dict(pairs)
+
+
+def _with_and_without_port(url: str) -> list[str]:
+    """Twilio signs either spelling."""
+    split = urlsplit(url)
+    host = split.netloc.rpartition(":")[0] if split.port else split.netloc
+    port = split.port or (443 if split.scheme == "https" else 80)
+    return [split._replace(netloc=netloc).geturl() for netloc in (host, f"{host}:{port}")]
 
 
 def _text(message: Message) -> str:

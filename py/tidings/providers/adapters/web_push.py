@@ -15,11 +15,11 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
 from tidings.providers.http import parse_url
-from tidings.providers.shared.content import Content, as_json, fit
-from tidings.providers.shared.own_url import OwnUrlAdapter
-from tidings.providers.shared.push import push_data, require_own_address, seconds_to_live
-from tidings.providers.shared.replies import accepted
-from tidings.providers.shared.signing import from_base64url, load_p256_key, sign_jwt, to_base64url
+from tidings.providers.http.own_url import OwnUrlAdapter
+from tidings.providers.http.replies import accepted
+from tidings.providers.http.signing import from_base64url, load_p256_key, sign_jwt, to_base64url
+from tidings.providers.payloads.content import Content, as_json, fit
+from tidings.providers.payloads.push import push_data, require_own_address, seconds_to_live
 from tidings.providers.text import safe_detail, url_secrets
 
 _RECORD_BYTES = 4096

@@ -16,11 +16,11 @@ from tidings.providers.http import (
     HttpAdapter,
     Reply,
 )
-from tidings.providers.shared.access_token import AccessToken
-from tidings.providers.shared.bindings import NAMED_BINDINGS, check_bindings, named_variables
-from tidings.providers.shared.chat import defuse
-from tidings.providers.shared.content import as_json
-from tidings.providers.shared.replies import ErrorCodes, accepted, outcome_of
+from tidings.providers.http.access_token import AccessToken
+from tidings.providers.http.replies import ErrorCodes, accepted, outcome_of
+from tidings.providers.payloads.bindings import NAMED_BINDINGS, check_bindings, named_variables
+from tidings.providers.payloads.chat import defuse
+from tidings.providers.payloads.content import as_json
 from tidings.providers.text import one_line, shorten
 
 _SEND = "message/template/send"

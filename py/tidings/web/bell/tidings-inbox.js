@@ -9,28 +9,8 @@
   const MOST_SHOWN = 500;
   const LONGEST_PAUSE_SECONDS = 30;
 
-  const WORDS = {
-    en: {
-      title: "Notifications", count: "{n} unread", all: "All", unread: "Unread",
-      readAll: "Mark all read", read: "Mark read", markUnread: "Mark unread", archive: "Archive",
-      more: "Show older", empty: "You’re all caught up", loading: "Loading…",
-      offline: "Can’t reach your inbox. Trying again…", failed: "That didn’t work. Please try again.",
-      arrived: "New notification: {n}",
-    },
-    es: {
-      title: "Notificaciones", count: "{n} sin leer", all: "Todas", unread: "Sin leer",
-      readAll: "Marcar todo como leído", read: "Marcar como leída", markUnread: "Marcar como no leída",
-      archive: "Archivar", more: "Ver anteriores", empty: "Estás al día", loading: "Cargando…",
-      offline: "No hay conexión con tu bandeja. Reintentando…", failed: "No funcionó. Inténtalo de nuevo.",
-      arrived: "Nueva notificación: {n}",
-    },
-    zh: {
-      title: "通知", count: "{n} 条未读", all: "全部", unread: "未读",
-      readAll: "全部标为已读", read: "标为已读", markUnread: "标为未读", archive: "归档",
-      more: "查看更早的通知", empty: "没有新通知", loading: "加载中…",
-      offline: "无法连接收件箱，正在重试…", failed: "操作失败，请重试。", arrived: "新通知：{n}",
-    },
-  };
+  // The server puts the `bell` section of each translation here.
+  const WORDS = {};
 
   const ICONS = {
     bell: "M6 9.5a6 6 0 0 1 12 0c0 4.5 1 6 2 7.5H4c1-1.5 2-3 2-7.5ZM10 20.5h4",
@@ -190,8 +170,8 @@
     }
 
     #build() {
-      const asked = (this.closest("[lang]")?.lang || navigator.language).slice(0, 2).toLowerCase();
-      this.#language = asked in WORDS ? asked : "en";
+      const asked = (this.closest("[lang]")?.lang || navigator.language).split(/[-_]/)[0].toLowerCase();
+      this.#language = Object.hasOwn(WORDS, asked) ? asked : "en";
       const words = (this.#words = WORDS[this.#language]);
       const filter = (onlyUnread) => element(
         "button", { "aria-pressed": !onlyUnread, onclick: () => this.#filter(onlyUnread) },

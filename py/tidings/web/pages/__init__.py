@@ -1,13 +1,8 @@
-"""What the pages that recipients see have in common: a frame, a language and strict headers."""
+"""What the pages that recipients see have in common: a frame and strict headers."""
 
-from collections.abc import Collection
 from typing import Any
 
 from flask import Response, make_response, render_template, request
-
-from tidings.rendering.locales import subtags
-
-LANGUAGES = ("en", "es", "zh")
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
@@ -16,12 +11,6 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",  # the address is the credential
     "X-Robots-Tag": "noindex",
 }
-
-
-def language(locale: str | None = None, offered: Collection[str] = LANGUAGES) -> str:
-    """The first on offer of `?lang=`, the recipient's locale and the browser's languages."""
-    wanted = [request.args.get("lang"), locale, *request.accept_languages.values()]
-    return next((subtags(tag)[0] for tag in wanted if subtags(tag)[0] in offered), "en")
 
 
 def page(template: str, lang: str, status: int = 200, **variables: Any) -> Response:

@@ -2,8 +2,9 @@
 
 from flask import Response
 
-from tidings.web.pages import language, notice
-from tidings.web.pages.words import words
+from tidings.translations import words
+from tidings.web.language import language
+from tidings.web.pages import notice
 from tidings.web.problems import Problem
 
 

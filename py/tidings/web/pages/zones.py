@@ -5,13 +5,13 @@ from zoneinfo import available_timezones
 
 from babel.dates import get_timezone_location
 
-from tidings.web.pages.words import words
+from tidings.translations import words
 
 
 @cache
 def zones_by_region(lang: str) -> dict[str, list[tuple[str, str]]]:
     """{region: [(city, zone)]}, in the reader's language."""
-    regions = words(lang)["regions"]
+    regions = words(lang)["centre"]["regions"]
     cities: dict[str, dict[str, str]] = {region: {} for region in regions}
     for zone in sorted(available_timezones(), key=_is_spelled_as_its_city):
         region = zone.partition("/")[0]

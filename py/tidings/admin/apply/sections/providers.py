@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tidings.admin import accounts
+from tidings.admin import provider_settings
 from tidings.admin.apply import Entry, Keys, Section
 
 Arguments = dict[str, Any]
@@ -10,16 +10,18 @@ Arguments = dict[str, Any]
 
 def _with_sealed_settings(entry: Entry, arguments: Arguments) -> Arguments:
     given = arguments["settings"]
-    declared = accounts.declared_settings(entry.conn, arguments.get("type"), given, entry.known)
+    declared = provider_settings.declared_settings(
+        entry.conn, arguments.get("type"), given, entry.known
+    )
     settings = {}
     for name, value in given.items():
         with entry.at(name).blamed():
-            settings[name] = accounts.stored_form(declared[name], value)
+            settings[name] = provider_settings.stored_form(declared[name], value)
     return arguments | {"settings": settings}
 
 
 def _checked_by_adapter(entry: Entry, arguments: Arguments) -> Arguments:
-    accounts.check_account(entry.conn, arguments["provider"])
+    provider_settings.check_account(entry.conn, arguments["provider"])
     return arguments
 
 

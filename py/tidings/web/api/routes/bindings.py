@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from tidings.admin.accounts import make_adapter
+from tidings.providers.accounts import make_adapter
 from tidings.providers.adapters.wechat import WeChat
 from tidings.providers.http import CallFailedError
 from tidings.web import Problem, call

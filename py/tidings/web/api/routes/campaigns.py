@@ -1,26 +1,11 @@
 """Campaigns. Only an operator can write, confirm or steer one, since it takes two people."""
 
-from itertools import chain
-
-from flask import Response, stream_with_context
-
 from tidings.admin import campaigns
-from tidings.web import call
 from tidings.web.api import Endpoint, Page
+from tidings.web.campaign_report import report_csv
 
 _CAMPAIGN = "/campaigns/<id>"
 _ATTRIBUTE = "/apps/<app>/attributes/<attribute>"
-
-
-def report_csv(id: int) -> Response:
-    """The report as CSV, in which no cell can run as a formula."""
-    pieces = campaigns.report_csv(call, id)
-    first = next(pieces)  # a refusal must come before the status line
-    return Response(
-        stream_with_context(chain([first], pieces)),
-        mimetype="text/csv",
-        headers={"Content-Disposition": f'attachment; filename="campaign-{id}.csv"'},
-    )
 
 
 ENDPOINTS = [

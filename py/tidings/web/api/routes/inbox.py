@@ -1,7 +1,6 @@
 """A recipient's inbox: for the app's server with its own token, and for a browser with theirs."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
 import psycopg
@@ -10,14 +9,13 @@ from flask import Blueprint, Response, current_app, g, request
 from tidings.db.catalogue import ArgumentError
 from tidings.web import Guard, bearer_token, call, public
 from tidings.web.api import Endpoint, Page
+from tidings.web.bell import bell_script
 from tidings.web.guards import guard_of
 
 Arguments = dict[str, Any]
 
 # How long a page that could not be kept waiting leaves before it asks again.
 POLL_SECONDS = 3
-
-_SCRIPT = files("tidings.web").joinpath("bell/tidings-inbox.js").read_bytes()
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ BLUEPRINTS = [bell]
 @bell.get("/inbox.js")
 @public("The web component's script, which holds no data.")
 def script() -> Response:
-    response = Response(_SCRIPT, mimetype="text/javascript")
+    response = Response(bell_script(), mimetype="text/javascript")
     response.headers["Cache-Control"] = "public, max-age=300"
     response.access_control_allow_origin = "*"
     response.add_etag()

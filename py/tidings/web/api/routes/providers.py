@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Response, jsonify
 
-from tidings.admin import accounts, provider_tests
+from tidings.admin import provider_settings, provider_tests
 from tidings.db import catalogue
 from tidings.signing.rotation import rotate_key
 from tidings.web import Problem, call, json_body, transaction
@@ -24,8 +24,10 @@ def _sealed(provider_type: object, settings: object) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise Problem(422, "invalid", "settings must be a JSON object", field="settings")
     with transaction() as conn:
-        declared = accounts.declared_settings(conn, provider_type, settings)
-    return {name: accounts.stored_form(declared[name], settings[name]) for name in settings}
+        declared = provider_settings.declared_settings(conn, provider_type, settings)
+    return {
+        name: provider_settings.stored_form(declared[name], settings[name]) for name in settings
+    }
 
 
 def _object_body() -> Arguments:
@@ -38,7 +40,7 @@ def _object_body() -> Arguments:
 def _save(function: str, arguments: Arguments) -> Response:
     with transaction() as conn:
         call(function, arguments)
-        accounts.check_account(conn, arguments["provider"])
+        provider_settings.check_account(conn, arguments["provider"])
     return Response(status=204)
 
 
@@ -52,7 +54,7 @@ def _patch(provider: str) -> Response:
     body = _object_body()
     with transaction() as conn:
         provider_type = call("sealed_account", {"provider": provider})["type"]
-        changes = accounts.plain_changes(conn, body)
+        changes = provider_settings.plain_changes(conn, body)
     if "settings" in body:
         changes["settings"] = _sealed(provider_type, body["settings"])
     return _save("edit_provider", {"provider": provider, "changes": changes})

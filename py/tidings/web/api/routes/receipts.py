@@ -5,7 +5,7 @@ from dataclasses import asdict
 from flask import Blueprint, Response, current_app, g, request
 
 from tidings import settings
-from tidings.admin import accounts
+from tidings.providers import accounts
 from tidings.providers.receipts import BadSignatureError, ReceiptSource
 from tidings.rendering.values import storable
 from tidings.web import Guard, Problem, call, transaction

@@ -8,9 +8,10 @@ from typing import Any
 from flask import Blueprint, Response, g, jsonify, request
 
 from tidings.signing import credentials
-from tidings.web import Guard, Problem, call, pages
+from tidings.translations import words
+from tidings.web import Guard, Problem, call
 from tidings.web.api.sources import telegram, wechat
-from tidings.web.api.sources.telegram_words import WORDS
+from tidings.web.language import language
 
 # Outside safe mode a WeChat signature does not cover the body, so an old URL must stop working.
 _FRESH_SECONDS = 300
@@ -47,7 +48,7 @@ def telegram_update(provider: str) -> Response:
     update = telegram.read_update(body, g.settings.get("bot_username"))
     if update is None:
         return jsonify({})
-    text = WORDS[pages.language(update.locale)].get(_act_on(provider, update))
+    text = words(language(update.locale))["telegram"].get(_act_on(provider, update))
     if update.kind == "acknowledge":
         return jsonify(method="answerCallbackQuery", callback_query_id=update.reply_to, text=text)
     return jsonify(

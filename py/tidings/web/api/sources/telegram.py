@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tidings.providers.shared.replies import dig
+from tidings.providers.http.replies import dig
 
 # In a group, a command may name the bot that it is for.
 _COMMAND = re.compile(r"/(start|stop)(?:@(\w+))?(?:\s+([\w-]{1,64}))?(?:\s|$)", re.ASCII | re.I)

@@ -6,7 +6,7 @@ from flask import request, url_for
 from werkzeug import Response
 
 from tidings.admin.campaigns import with_compiled_segment, with_rendered_samples
-from tidings.web.api.routes.campaigns import report_csv
+from tidings.web.campaign_report import report_csv
 from tidings.web.console import forms
 from tidings.web.console.failures import on_refusal
 from tidings.web.console.filters import counted

@@ -6,7 +6,7 @@ from typing import Any
 from flask import request, url_for
 from werkzeug import Response
 
-from tidings.admin import accounts, provider_tests
+from tidings.admin import provider_settings, provider_tests
 from tidings.web import Problem, call, transaction
 from tidings.web.console import forms
 from tidings.web.console.failures import on_refusal
@@ -55,7 +55,7 @@ def add_provider(type: str) -> Response:
         if sql("providers", provider=name):
             raise Problem(409, "conflict", f"there is a provider called {name} already")
         sql("set_provider", provider=name, type=type, settings=_settings(kind), **_routing())
-        accounts.check_account(conn, name)
+        provider_settings.check_account(conn, name)
     return done(f"Added {name}. Send a test to see that it works.", url_for(".provider", name=name))
 
 
@@ -73,9 +73,9 @@ def edit_provider(name: str) -> Response:
     on_refusal(lambda: provider(name))
     kind = only(_types(_provider(name)["type"]), f"{name} has no settings")
     with transaction() as conn:
-        changes = accounts.plain_changes(conn, _routing()) | {"settings": _settings(kind)}
+        changes = provider_settings.plain_changes(conn, _routing()) | {"settings": _settings(kind)}
         sql("edit_provider", provider=name, changes=changes)
-        accounts.check_account(conn, name)
+        provider_settings.check_account(conn, name)
     return done(f"Saved {name}.", url_for(".provider", name=name))
 
 
@@ -100,7 +100,7 @@ def _settings(kind: Row) -> dict[str, Any]:
         name = setting["name"]
         value = _typed(setting, f"settings.{name}")
         if value is not None or not setting["credential"] or name in request.form.getlist("remove"):
-            settings[name] = accounts.stored_form(setting, value)
+            settings[name] = provider_settings.stored_form(setting, value)
     return settings
 
 

@@ -9,9 +9,11 @@ from flask import Blueprint, Response, g, request
 from tidings import settings
 from tidings.errors import UserError
 from tidings.signing import links
+from tidings.translations import LANGUAGES, words
 from tidings.web import Guard, Problem, call, pages, transaction
+from tidings.web.language import language
 from tidings.web.pages.failures import error_page, failure_page
-from tidings.web.pages.words import in_language, title_of, words
+from tidings.web.pages.titles import in_language, title_of
 from tidings.web.pages.zones import zones_by_region
 
 blueprint = Blueprint("centre", __name__)
@@ -93,7 +95,7 @@ def centre(token: str) -> Response:
     scopes = sorted({*shown["scopes"], g.linked_scope} - {None})
     if scope is not None and scope not in scopes:
         scope, shown = None, call("preference_centre", g.who)
-    lang = pages.language(shown["locale"])
+    lang = language(shown["locale"])
     for row in shown["categories"]:
         row["title"] = title_of(row["name"], row["title"], lang)
         row["description"] = in_language(row["description"], lang)
@@ -101,8 +103,8 @@ def centre(token: str) -> Response:
         "pages/centre.html",
         lang,
         status,
-        t=words(lang),
-        languages={code: words(code)["language"] for code in pages.LANGUAGES},
+        t=words(lang)["centre"],
+        languages={code: words(code)["language"] for code in LANGUAGES},
         zones=zones_by_region(lang),
         app=g.who["app"],
         scope=scope,

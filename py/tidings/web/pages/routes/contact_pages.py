@@ -2,8 +2,9 @@
 
 from flask import Blueprint, Response, g, request
 
+from tidings.translations import words
 from tidings.web import call, pages, public
-from tidings.web.pages.contact_words import WORDS
+from tidings.web.language import language
 
 blueprint = Blueprint("contact_pages", __name__, url_prefix="/contact")
 _by_token = public("The one-time token in the path is the credential.")
@@ -18,9 +19,11 @@ def verify(token: str) -> Response:
     if request.method == "POST":
         g.actor = "recipient"
         return _ended(call("confirm_email", {"token": token}), binding)
-    lang = pages.language(binding["locale"])
-    heading, line, button = (text.format(**binding) for text in WORDS[lang]["verify"])
-    return pages.notice(lang, heading, line, app=binding["app"], button=button)
+    lang = language(binding["locale"])
+    text = _wording(lang, "verify", binding)
+    return pages.notice(
+        lang, text["heading"], text["line"], app=binding["app"], button=text["button"]
+    )
 
 
 @blueprint.route("/change/<token>", methods=["GET", "POST"])
@@ -33,21 +36,30 @@ def change(token: str) -> Response:
         g.actor = "recipient"
         answer = {"token": token, "accept": request.form["answer"] == "confirm"}
         return _ended(call("answer_contact_change", answer), pending)
-    lang = pages.language(pending["locale"])
-    words = [text.format(**pending) for text in WORDS[lang]["change"]]
-    return pages.page("pages/contact_change.html", lang, app=pending["app"], words=words)
+    lang = language(pending["locale"])
+    text = _wording(lang, "change", pending)
+    return pages.page("pages/contact_change.html", lang, app=pending["app"], t=text)
 
 
 def _find(function: str, token: str) -> dict[str, str] | None:
     return next(iter(call(function, {"token": token})), None) if token.isalnum() else None
 
 
+def _wording(lang: str, page: str, about: dict[str, str]) -> dict[str, str]:
+    return {key: text.format(**about) for key, text in words(lang)["contact"][page].items()}
+
+
 def _ended(outcome: str, about: dict[str, str]) -> Response:
-    lang = pages.language(about.get("locale"))
-    heading, line = (text.format(**about) for text in WORDS[lang][outcome])
+    lang = language(about.get("locale"))
+    text = _wording(lang, outcome, about)
     gone = outcome == "expired"
     return pages.notice(
-        lang, heading, line, app=about.get("app"), done=not gone, status=410 if gone else 200
+        lang,
+        text["heading"],
+        text["line"],
+        app=about.get("app"),
+        done=not gone,
+        status=410 if gone else 200,
     )
 
 

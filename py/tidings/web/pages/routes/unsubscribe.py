@@ -3,9 +3,11 @@
 from flask import Blueprint, Response, g, request
 
 from tidings.signing import links
+from tidings.translations import words
 from tidings.web import Guard, call, pages, transaction
+from tidings.web.language import language
 from tidings.web.pages.failures import error_page, failure_page
-from tidings.web.pages.words import title_of, words
+from tidings.web.pages.titles import title_of
 
 blueprint = Blueprint("unsubscribe", __name__)
 blueprint.register_error_handler(Exception, error_page)
@@ -30,7 +32,7 @@ def unsubscribe(token: str) -> Response:
             call("unsubscribe_by_link", g.link | {"event_id": g.event_id})
         shown = call("unsubscribe_link_state", g.link)
 
-    lang, state = pages.language(shown["locale"]), shown["state"]
+    lang, state = language(shown["locale"]), shown["state"]
     text = words(lang)["unsubscribe"]
     title = title_of(g.link["category"], shown["title"], lang)
     wording = text[state]

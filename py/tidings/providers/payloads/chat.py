@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from tidings.providers.base import Message
-from tidings.providers.shared.content import Content, as_text
+from tidings.providers.payloads.content import Content, as_text
 from tidings.providers.text import one_line, shorten
 
 _KEY_LENGTH = 200

@@ -6,7 +6,7 @@ from typing import Any
 
 from tidings.providers.base import Message, Outcome, Verdict
 from tidings.providers.http import CallFailedError
-from tidings.providers.shared.content import Content
+from tidings.providers.payloads.content import Content
 
 _LONGEST_LIFE = 28 * 24 * 3600
 # FCM and APNs keep these names for themselves. An app sees the same names through every service.

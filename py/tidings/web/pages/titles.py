@@ -1,18 +1,8 @@
-"""The wording of the preference centre and the unsubscribe page, one file a language."""
+"""A category's title and description, which its app may have given in several languages."""
 
 from collections.abc import Mapping
-from functools import cache
-from importlib.resources import files
-from typing import Any
-
-import yaml
 
 from tidings.rendering.locales import subtags
-
-
-@cache
-def words(lang: str) -> dict[str, Any]:
-    return dict(yaml.safe_load((files(__package__) / "locales" / f"{lang}.yaml").read_bytes()))
 
 
 def in_language(wording: str | Mapping[str, str] | None, lang: str) -> str | None:

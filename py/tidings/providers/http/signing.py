@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from tidings.providers.shared.content import as_json
+from tidings.providers.payloads.content import as_json
 
 
 def to_base64url(value: bytes) -> str:

@@ -1,4 +1,4 @@
-"""A provider's settings, on their way into the database and out to an adapter."""
+"""Checks a provider's settings on their way into the database, and seals its credentials."""
 
 import asyncio
 from collections.abc import Collection, Mapping
@@ -9,15 +9,10 @@ from typing import Any
 from tidings.db import catalogue, exact_json, sqltypes
 from tidings.db.catalogue import Connection
 from tidings.errors import UserError
-from tidings.providers import adapter_classes
-from tidings.providers.base import Adapter
+from tidings.providers.accounts import UnequippedError, make_adapter
 from tidings.signing import credentials
 
 Settings = Mapping[str, Any]
-
-
-class UnequippedError(UserError):
-    """This process lacks an adapter, a variable or a key. Another may have it."""
 
 
 def declared_settings(
@@ -49,30 +44,6 @@ def plain_changes(conn: Connection, changes: Mapping[str, Any]) -> dict[str, Any
         name: f"{value.total_seconds():f} s" if isinstance(value, timedelta) else value
         for name, value in converted.items()
     }
-
-
-def open_account(provider_type: str, settings: Settings) -> tuple[type[Adapter], dict[str, Any]]:
-    """The adapter's class, and its settings with credentials in the clear."""
-    adapter_class = adapter_classes().get(provider_type)
-    if adapter_class is None:
-        raise UnequippedError(f'no adapter of type "{provider_type}" is installed here')
-    sealed = {setting.name for setting in adapter_class.settings if setting.credential}
-    try:
-        return adapter_class, {
-            name: credentials.reveal(value) if name in sealed else value
-            for name, value in settings.items()
-        }
-    except UserError as error:
-        raise UnequippedError(str(error)) from None
-
-
-def make_adapter(provider_type: str, settings: Settings) -> Adapter:
-    """Raises UserError if this process cannot use the provider."""
-    adapter_class, config = open_account(provider_type, settings)
-    try:
-        return adapter_class(config)
-    except ValueError as error:
-        raise UserError(str(error)) from None
 
 
 def check_account(conn: Connection, provider: str) -> None:

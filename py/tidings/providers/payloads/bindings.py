@@ -5,7 +5,7 @@ from typing import Any
 
 from tidings.providers.base import Message, Outcome, Setting, Verdict
 from tidings.providers.http import CallFailedError
-from tidings.providers.shared.content import as_text
+from tidings.providers.payloads.content import as_text
 
 NAMED_BINDINGS = Setting(
     "bindings",

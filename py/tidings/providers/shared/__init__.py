@@ -1,1 +1,0 @@
-"""Parts that several chat, push and SMS adapters have in common."""

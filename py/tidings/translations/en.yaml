@@ -1,0 +1,218 @@
+<<<<<<< Updated upstream
+language: English
+title: Notification preferences
+lead: Choose what reaches you, where and how often.
+lead_at_once: Changes are saved as you make them.
+languages: Language
+save: Save
+outcomes:
+  saved: Saved
+  must_stay_on: Not saved. One channel must stay on for these messages.
+  bad_hours: Not saved. Quiet hours need a start and a different end.
+  refused: That change could not be saved.
+  offline: Not saved. Check your connection and try again.
+grid:
+  heading: What you get
+  topic: Topic
+  empty: There is nothing to choose yet, because we have no way to reach you.
+  unused: Not sent here
+  always: Always on
+  transactional: Needed for your account, so it cannot be turned off.
+  floor_badge: Important
+  floor: You can narrow or delay these, but one channel stays on.
+  one_channel: Sent on one channel. The others stand in for it.
+  opt_in_badge: Optional
+  general: General
+  scopes: Applies to
+  scoped: These choices apply only to messages about {scope}.
+  reset: Use my general choices
+frequencies: {realtime: Right away, daily: Daily, weekly: Weekly, "off": "Off"}
+digests: Daily and weekly messages arrive together in one summary.
+channels:
+  {email: Email, inbox: Inbox, webhook: Webhook, push: Push, telegram: Telegram, slack: Slack,
+   dingtalk: DingTalk, feishu: Feishu, wecom: WeCom, wechat: WeChat, apprise: Apprise, sms: SMS,
+   voice: Phone call, rss: RSS}
+platforms: {ios: iOS, android: Android, web: Browser}
+contacts:
+  heading: Where we reach you
+  lead: Addresses are partly hidden for your privacy.
+  empty: We have no address for you.
+  active: Active
+  pending: Not confirmed
+  invalid: Not working
+feed: {heading: Your private RSS feed, show: Show its address, reset: Replace the address with a new one}
+time:
+  heading: Your time
+  zone: Time zone
+  zone_help: Summaries and quiet hours follow it.
+  device_zone: Use this device's time zone ({zone})
+  quiet: Quiet hours
+  quiet_help: Messages wait until they end. Account messages and critical alerts still arrive.
+  quiet_by_app: These are the usual hours. You can move them.
+  starts: From
+  ends: Until
+critical:
+  heading: Critical alerts
+  text: In an emergency we contact you once by {channel}, whatever you choose below, and even in quiet hours.
+  button: I understand
+  voice: You may also call me about critical alerts
+regions:
+  {Africa: Africa, America: Americas, Antarctica: Antarctica, Asia: Asia, Atlantic: Atlantic,
+   Australia: Australia, Europe: Europe, Indian: Indian Ocean, Pacific: Pacific}
+=======
+# The model for every other language, which has the same keys and the same {placeholders}.
+language: English
+
+# The preference centre.
+centre:
+  title: Notification preferences
+  lead: Choose what reaches you, where and how often.
+  lead_at_once: Changes are saved as you make them.
+  languages: Language
+  save: Save
+  outcomes:
+    saved: Saved
+    must_stay_on: Not saved. One channel must stay on for these messages.
+    bad_hours: Not saved. Quiet hours need a start and a different end.
+    refused: That change could not be saved.
+    offline: Not saved. Check your connection and try again.
+  grid:
+    heading: What you get
+    topic: Topic
+    empty: There is nothing to choose yet, because we have no way to reach you.
+    unused: Not sent here
+    always: Always on
+    transactional: Needed for your account, so it cannot be turned off.
+    floor_badge: Important
+    floor: You can narrow or delay these, but one channel stays on.
+    one_channel: Sent on one channel. The others stand in for it.
+    opt_in_badge: Optional
+    general: General
+    scopes: Applies to
+    scoped: These choices apply only to messages about {scope}.
+    reset: Use my general choices
+  frequencies: {realtime: Right away, daily: Daily, weekly: Weekly, "off": "Off"}
+  digests: Daily and weekly messages arrive together in one summary.
+  channels:
+    {email: Email, inbox: Inbox, webhook: Webhook, push: Push, telegram: Telegram, slack: Slack,
+     dingtalk: DingTalk, feishu: Feishu, wecom: WeCom, wechat: WeChat, apprise: Apprise, sms: SMS,
+     voice: Phone call, rss: RSS}
+  platforms: {ios: iOS, android: Android, web: Browser}
+  contacts:
+    heading: Where we reach you
+    lead: Addresses are partly hidden for your privacy.
+    empty: We have no address for you.
+    active: Active
+    pending: Not confirmed
+    invalid: Not working
+  feed: {heading: Your private RSS feed, show: Show its address, reset: Replace the address with a new one}
+  time:
+    heading: Your time
+    zone: Time zone
+    zone_help: Summaries and quiet hours follow it.
+    device_zone: Use this device's time zone ({zone})
+    quiet: Quiet hours
+    quiet_help: Messages wait until they end. Account messages and critical alerts still arrive.
+    quiet_by_app: These are the usual hours. You can move them.
+    starts: From
+    ends: Until
+  critical:
+    heading: Critical alerts
+    text: In an emergency we contact you once by {channel}, whatever you choose below, and even in quiet hours.
+    button: I understand
+    voice: You may also call me about critical alerts
+  regions:
+    {Africa: Africa, America: Americas, Antarctica: Antarctica, Asia: Asia, Atlantic: Atlantic,
+     Australia: Australia, Europe: Europe, Indian: Indian Ocean, Pacific: Pacific}
+
+>>>>>>> Stashed changes
+unsubscribe:
+  button: Unsubscribe
+  open:
+    heading: Unsubscribe from “{title}”?
+    email: We will stop sending you these messages by email.
+    everywhere: We will stop sending you these messages, by email and in every other way.
+  left:
+    heading: You are unsubscribed from “{title}”
+    email: You will no longer get these messages by email.
+    everywhere: You will no longer get these messages, by email or in any other way.
+  floor:
+    heading: “{title}” cannot be turned off
+    email: These messages are too important to miss, and email is the only way left to send them to you.
+  transactional:
+    heading: “{title}” cannot be turned off
+    email: These messages are needed for your account.
+<<<<<<< Updated upstream
+=======
+
+>>>>>>> Stashed changes
+failures:
+  unknown_link: [This link does not work, It may have been cut short. Try copying the whole link.]
+  expired_link: [This link has expired, Go back to where you found it and ask for a new one.]
+  error: [Something went wrong, Please try again in a moment.]
+<<<<<<< Updated upstream
+=======
+
+# The pages behind the links that a binding sends.
+contact:
+  verify:
+    heading: Confirm your address
+    line: Get messages from {app} at {address}?
+    button: Confirm
+  change:
+    heading: Did you ask for this?
+    line: Someone asked to send your messages to {address} instead. Unless you object, that will happen.
+    confirm: Yes, use the new address
+    object: No, keep this one
+  active:
+    heading: Confirmed
+    line: Messages will now go to {address}.
+  pending:
+    heading: One more step
+    line: We have written to your present address. {address} takes its place once you confirm there, or after a wait if nobody objects.
+  objected:
+    heading: Nothing has changed
+    line: Messages will not go to {address}.
+  expired:
+    heading: This link no longer works
+    line: It has been used or has expired.
+
+# The page behind an escalating message's link.
+acknowledge:
+  button: Acknowledge
+  ask: Acknowledging says that you are on it, and stops the escalation.
+  done: Acknowledged
+  by: Acknowledged by {who}.
+  over: This escalation has ended. You can still acknowledge it.
+  unknown: This link is not valid
+
+# The links in an email's footer.
+email:
+  acknowledge: Acknowledge
+  unsubscribe: Unsubscribe
+
+# The bot's answers.
+telegram:
+  expired: To connect this chat, open a new link from the app. Each works once, for 15 minutes.
+  pending: Another chat is connected. This one takes its place once you confirm there, or after a wait if nobody objects.
+  stopped: You will get no more messages here.
+  acknowledged: Acknowledged.
+  unknown: This alert is no longer known.
+
+# The <tidings-inbox> component.
+bell:
+  title: Notifications
+  count: '{n} unread'
+  all: All
+  unread: Unread
+  readAll: Mark all read
+  read: Mark read
+  markUnread: Mark unread
+  archive: Archive
+  more: Show older
+  empty: You’re all caught up
+  loading: Loading…
+  offline: Can’t reach your inbox. Trying again…
+  failed: That didn’t work. Please try again.
+  arrived: 'New notification: {n}'
+>>>>>>> Stashed changes
