@@ -22,6 +22,7 @@ lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.with-bench postgres
 	$(BIN)/python -m tests.bench $(ARGS)
