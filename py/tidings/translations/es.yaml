@@ -1,65 +1,4 @@
 language: Español
-<<<<<<< Updated upstream
-title: Preferencias de notificación
-lead: Elige qué recibes, por dónde y con qué frecuencia.
-lead_at_once: Los cambios se guardan al momento.
-languages: Idioma
-save: Guardar
-outcomes:
-  saved: Guardado
-  must_stay_on: No se guardó. Estos mensajes necesitan al menos un canal activo.
-  bad_hours: No se guardó. Las horas de silencio necesitan un inicio y un fin distintos.
-  refused: No se pudo guardar el cambio.
-  offline: No se guardó. Revisa tu conexión e inténtalo de nuevo.
-grid:
-  heading: Qué recibes
-  topic: Tema
-  empty: Aún no hay nada que elegir, porque no tenemos cómo contactarte.
-  unused: No se envía por aquí
-  always: Siempre
-  transactional: Es necesario para tu cuenta y no se puede desactivar.
-  floor_badge: Importante
-  floor: Puedes limitarlos o aplazarlos, pero un canal seguirá activo.
-  one_channel: Se envía por un solo canal. Los demás son de reserva.
-  opt_in_badge: Opcional
-  general: General
-  scopes: Se aplica a
-  scoped: Estas opciones solo se aplican a los mensajes sobre {scope}.
-  reset: Usar mis opciones generales
-frequencies: {realtime: Al instante, daily: A diario, weekly: Semanal, "off": Nunca}
-digests: Los mensajes diarios y semanales llegan juntos en un resumen.
-channels:
-  {email: Correo, inbox: Bandeja, webhook: Webhook, push: Push, telegram: Telegram, slack: Slack,
-   dingtalk: DingTalk, feishu: Feishu, wecom: WeCom, wechat: WeChat, apprise: Apprise, sms: SMS,
-   voice: Llamada, rss: RSS}
-platforms: {ios: iOS, android: Android, web: Navegador}
-contacts:
-  heading: Dónde te contactamos
-  lead: Por privacidad, ocultamos parte de cada dirección.
-  empty: No tenemos ninguna dirección tuya.
-  active: Activo
-  pending: Sin confirmar
-  invalid: No funciona
-feed: {heading: Tu canal RSS privado, show: Mostrar su dirección, reset: Cambiar la dirección por una nueva}
-time:
-  heading: Tu horario
-  zone: Zona horaria
-  zone_help: Se usa para los resúmenes y las horas de silencio.
-  device_zone: Usar la zona de este dispositivo ({zone})
-  quiet: Horas de silencio
-  quiet_help: Los mensajes esperan a que terminen, salvo los de tu cuenta y las alertas críticas.
-  quiet_by_app: Este es el horario habitual. Puedes cambiarlo.
-  starts: Desde
-  ends: Hasta
-critical:
-  heading: Alertas críticas
-  text: En una emergencia te contactaremos una vez por {channel}, elijas lo que elijas, incluso en las horas de silencio.
-  button: Entendido
-  voice: Acepto recibir llamadas por alertas críticas
-regions:
-  {Africa: África, America: América, Antarctica: Antártida, Asia: Asia, Atlantic: Atlántico,
-   Australia: Australia, Europe: Europa, Indian: Índico, Pacific: Pacífico}
-=======
 
 centre:
   title: Preferencias de notificación
@@ -122,7 +61,6 @@ centre:
     {Africa: África, America: América, Antarctica: Antártida, Asia: Asia, Atlantic: Atlántico,
      Australia: Australia, Europe: Europa, Indian: Índico, Pacific: Pacífico}
 
->>>>>>> Stashed changes
 unsubscribe:
   button: Cancelar la suscripción
   open:
@@ -139,16 +77,11 @@ unsubscribe:
   transactional:
     heading: «{title}» no se puede desactivar
     email: Estos mensajes son necesarios para tu cuenta.
-<<<<<<< Updated upstream
-=======
 
->>>>>>> Stashed changes
 failures:
   unknown_link: [Este enlace no funciona, Puede que esté incompleto. Prueba a copiarlo entero.]
   expired_link: [Este enlace ha caducado, Vuelve a donde lo encontraste y pide uno nuevo.]
   error: [Algo salió mal, Inténtalo de nuevo en un momento.]
-<<<<<<< Updated upstream
-=======
 
 contact:
   verify:
@@ -207,4 +140,3 @@ bell:
   offline: No hay conexión con tu bandeja. Reintentando…
   failed: No funcionó. Inténtalo de nuevo.
   arrived: 'Nueva notificación: {n}'
->>>>>>> Stashed changes

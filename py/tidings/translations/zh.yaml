@@ -1,65 +1,4 @@
 language: 中文
-<<<<<<< Updated upstream
-title: 通知偏好
-lead: 选择接收哪些通知，以及接收的方式和频率。
-lead_at_once: 更改会立即保存。
-languages: 语言
-save: 保存
-outcomes:
-  saved: 已保存
-  must_stay_on: 未保存。此类通知须至少保留一个渠道。
-  bad_hours: 未保存。请为免打扰时段设置不同的开始和结束时间。
-  refused: 无法保存此更改。
-  offline: 未保存。请检查网络后重试。
-grid:
-  heading: 通知内容
-  topic: 类别
-  empty: 我们还没有您的联系方式，暂无可设置的项目。
-  unused: 不通过此渠道发送
-  always: 始终开启
-  transactional: 账户必需的通知，无法关闭。
-  floor_badge: 重要
-  floor: 可以减少渠道或改为汇总，但须保留一个渠道。
-  one_channel: 只通过一个渠道发送，其余渠道作为备用。
-  opt_in_badge: 可选
-  general: 通用
-  scopes: 适用范围
-  scoped: 这些设置仅适用于与 {scope} 有关的通知。
-  reset: 恢复为通用设置
-frequencies: {realtime: 即时, daily: 每日, weekly: 每周, "off": 关闭}
-digests: 每日和每周的通知会合并为一条汇总发送。
-channels:
-  {email: 邮件, inbox: 站内信, webhook: Webhook, push: 推送, telegram: Telegram, slack: Slack,
-   dingtalk: 钉钉, feishu: 飞书, wecom: 企业微信, wechat: 微信, apprise: Apprise, sms: 短信,
-   voice: 电话, rss: RSS}
-platforms: {ios: iOS, android: Android, web: 浏览器}
-contacts:
-  heading: 联系方式
-  lead: 为保护您的隐私，地址已部分隐藏。
-  empty: 我们没有您的联系方式。
-  active: 正常
-  pending: 待确认
-  invalid: 已失效
-feed: {heading: 您的专属 RSS 订阅源, show: 显示地址, reset: 更换为新地址}
-time:
-  heading: 时间
-  zone: 时区
-  zone_help: 汇总和免打扰时段均以此为准。
-  device_zone: 使用本设备的时区（{zone}）
-  quiet: 免打扰时段
-  quiet_help: 通知将在时段结束后送达，账户通知和紧急警报除外。
-  quiet_by_app: 这是默认时段，您可以调整。
-  starts: 开始
-  ends: 结束
-critical:
-  heading: 紧急警报
-  text: 遇到紧急情况时，无论下方如何设置，即使在免打扰时段，我们也会通过{channel}联系您一次。
-  button: 我知道了
-  voice: 同意接听紧急警报电话
-regions:
-  {Africa: 非洲, America: 美洲, Antarctica: 南极洲, Asia: 亚洲, Atlantic: 大西洋,
-   Australia: 澳大利亚, Europe: 欧洲, Indian: 印度洋, Pacific: 太平洋}
-=======
 
 centre:
   title: 通知偏好
@@ -122,7 +61,6 @@ centre:
     {Africa: 非洲, America: 美洲, Antarctica: 南极洲, Asia: 亚洲, Atlantic: 大西洋,
      Australia: 澳大利亚, Europe: 欧洲, Indian: 印度洋, Pacific: 太平洋}
 
->>>>>>> Stashed changes
 unsubscribe:
   button: 退订
   open:
@@ -139,16 +77,11 @@ unsubscribe:
   transactional:
     heading: “{title}”无法关闭
     email: 此类通知为账户所必需。
-<<<<<<< Updated upstream
-=======
 
->>>>>>> Stashed changes
 failures:
   unknown_link: [链接无效, 链接可能不完整，请复制完整链接后重试。]
   expired_link: [链接已过期, 请返回原页面重新获取链接。]
   error: [出错了, 请稍后重试。]
-<<<<<<< Updated upstream
-=======
 
 contact:
   verify:
@@ -207,4 +140,3 @@ bell:
   offline: 无法连接收件箱，正在重试…
   failed: 操作失败，请重试。
   arrived: 新通知：{n}
->>>>>>> Stashed changes
