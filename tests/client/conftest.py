@@ -2,13 +2,13 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from tests.support.http_server import LocalServer, Response
-from tidings.client import Client, Reporter, http, outbox
+from tidings.client import Client, Reporter, backoff, http
 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(http, "FIRST_PAUSE", 0)
-    monkeypatch.setattr(outbox, "FIRST_PAUSE", 0.01)
+    monkeypatch.setattr(backoff, "FIRST_PAUSE", 0.01)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.http_server import Fault, LocalServer, Response
 from tests.support.hub import eventually
-from tidings.client import Client, Counts, Reporter, backlog, outbox
+from tidings.client import Client, Counts, Reporter, backlog, backoff
 from tidings.client.spool import Spool
 
 
@@ -100,7 +100,7 @@ def stall(door, answer):
 def test_an_event_that_never_gets_through_is_passed_but_kept(
     door, answer, spools, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(outbox, "FIRST_PAUSE", 600)  # nothing here waits out a pause
+    monkeypatch.setattr(backoff, "FIRST_PAUSE", 600)  # nothing here waits out a pause
     cure = stall(door, answer)
     with Reporter(door.client, spool=tmp_path if spools else None, exit_timeout=30) as reporter:
         reporter.send("update", data={"n": "poison"})
@@ -119,7 +119,7 @@ def test_an_event_that_never_gets_through_is_passed_but_kept(
 
 @pytest.mark.parametrize("spools", [False, True])
 def test_events_that_were_passed_are_tried_again_in_turn(door, spools, tmp_path, monkeypatch):
-    monkeypatch.setattr(outbox, "LONGEST_PAUSE", 0.02)
+    monkeypatch.setattr(backoff, "LONGEST_PAUSE", 0.02)
     usual, stuck = door.handler, [b"first", b"second"]
     door.handler = lambda r: Response(504) if any(s in r.body for s in stuck) else usual(r)
     with Reporter(door.client, spool=tmp_path if spools else None, exit_timeout=0) as reporter:
@@ -130,6 +130,17 @@ def test_events_that_were_passed_are_tried_again_in_turn(door, spools, tmp_path,
         stuck.pop()
         eventually(lambda: reporter.counts.sent == 2)
     assert numbers(door) == [0, "second"]
+
+
+def test_two_equal_events_that_were_passed_are_both_tried_again(door, reporter):
+    cure = stall(door, Response(504))
+    for n in ("poison", "poison", 0):
+        reporter.send("update", data={"n": n}, idempotency_key=str(n))
+    eventually(lambda: reporter.counts.sent == 1)
+    assert not reporter.flush(30)
+    cure()
+    assert reporter.flush(30)
+    assert reporter.counts == Counts(sent=3)
 
 
 def test_a_stuck_event_in_the_spool_holds_up_no_later_process(door, tmp_path):

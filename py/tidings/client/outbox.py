@@ -1,29 +1,19 @@
 """One process's waiting events, and the thread that takes them to the hub."""
 
-import itertools
-import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
-from tidings.client.backlog import BATCH_EVENTS, Backlog, Entry, batches
+from tidings.client.backlog import Backlog, Entry, batches
+from tidings.client.backoff import AT_ONCE, Backoff
 from tidings.client.complaints import Complaints
-from tidings.client.errors import Failed, Refused, Unavailable
+from tidings.client.poster import Inconclusive, Post, Poster, Results
 from tidings.client.spool import Spool
 
 THREAD_NAME = "tidings-reporter"
-FIRST_PAUSE = 0.5
-LONGEST_PAUSE = 30.0
-# These say nothing against the event, so it waits until the token or the URL is put right.
-_NOT_THE_EVENTS_FAULT = ("unauthenticated", "forbidden", "redirected")
-# For an event that fails while others pass.
-LAST_TRIES = 3
-# With more failing events than this, the hub is the likelier cause, and a new event waits too.
-FEW_SUSPECTS = 3
-
-Answered = Callable[[Entry], object]
 
 
 @dataclass(frozen=True)
@@ -40,31 +30,25 @@ class Counts:
 class Outbox:
     """Nothing slow happens under the lock, and nothing is logged: a caller may be in a handler."""
 
-    def __init__(
-        self, post: Callable[[Sequence[bytes]], object], max_events: int, spool: Spool | None
-    ) -> None:
-        self._post, self._spool = post, spool
+    def __init__(self, post: Post, max_events: int, spool: Spool | None) -> None:
         self._changed = threading.Condition()  # reentrant, since a signal handler may log
         self._backlog = Backlog(max_events)
-        self._in_hand: list[Entry] = []
-        # Events that get no answer while others pass, next to be tried first. Each is in the
-        # spool, or else in `_aside`.
-        self._stuck: list[bytes] = []
-        self._aside = Backlog(max_events)
-        self._has_few_suspects = self._has_news = False
-        self._serials = itertools.count()
+        self._spool = spool
+        # Events that get no answer while others pass, in the order in which to try them again.
+        self._stuck_in_memory = Backlog(max_events)
+        self._stuck_in_spool: list[bytes] = []
         self._tally = Counter[str]()
         self._complaints = Complaints()
-        self._started = self._working = self._away = self._closed = False
-        self._spool_works = spool is not None
-        self._next_try = self._next_retry = 0.0
-        self._pause = FIRST_PAUSE
-        self._drops_told = 0
+        self._poster = Poster(post, self._complaints)
+        self._backoff = Backoff()
+        self._thread: Literal["unstarted", "waiting", "working"] = "unstarted"
+        self._closed = False
 
     def counts(self) -> Counts:
         with self._changed:
-            dropped = self._tally["dropped"] + self._backlog.dropped + self._aside.dropped
-            waiting = len(self._backlog) + len(self._in_hand) + len(self._aside)
+            queues = (self._backlog, self._stuck_in_memory)
+            dropped = self._tally["dropped"] + sum(queue.dropped for queue in queues)
+            waiting = sum(queue.unconfirmed for queue in queues)
             return Counts(**{**self._tally, "waiting": waiting, "dropped": dropped})
 
     def count(self, outcome: str, events: int = 1) -> None:
@@ -73,30 +57,30 @@ class Outbox:
 
     def put(self, rank: int, event: bytes) -> None:
         with self._changed:
-            self._backlog.add(Entry(next(self._serials), rank, event))
-            self._has_news = True
+            self._backlog.add(rank, event)
+            self._backoff.note_new_event()
             self._changed.notify_all()
         self.start()
 
     def start(self) -> None:
         with self._changed:
-            if self._started:
+            if self._thread != "unstarted":
                 return
-            self._started = True
+            self._thread = "waiting"
         try:
             threading.Thread(target=self._run, name=THREAD_NAME, daemon=True).start()
         except RuntimeError as error:
-            self._started = False
+            self._thread = "unstarted"
             self._complaints.log("Events wait, because no thread could start", error)
 
     def flush(self, timeout: float) -> bool:
         with self._changed:
-            if not self._started:
+            if self._thread == "unstarted":
                 return not self._backlog
-            if self._away and self._backlog:
-                self._next_try, self._pause = 0, FIRST_PAUSE
-            if self._aside:
-                self._next_retry = 0
+            if self._backoff.hub_is_away and self._backlog:
+                self._backoff.try_at_once()
+            if self._stuck_in_memory:
+                self._backoff.retry_stuck_at_once()
             self._changed.notify_all()
             self._changed.wait_for(self._is_idle, timeout)
             return not self.counts().waiting
@@ -104,8 +88,7 @@ class Outbox:
     def abandon(self) -> None:
         """Puts what still waits in the spool, or else counts it as dropped."""
         with self._changed:
-            left = self._aside.take_all() + self._in_hand + self._backlog.take_all()
-            self._in_hand = []
+            left = self._stuck_in_memory.clear() + self._backlog.clear()
         if left and not self._write_to_spool(left):
             self.count("dropped", len(left))
             self._complaints.log("Events that the hub had not confirmed were given up", len(left))
@@ -116,200 +99,127 @@ class Outbox:
             self._changed.notify_all()
 
     def _is_idle(self) -> bool:
-        return not (self._backlog or self._working or self._due_at() == 0)
+        return not (self._backlog or self._thread == "working" or self._due_at() == AT_ONCE)
+
+    def _has_stuck_events(self) -> bool:
+        return bool(self._stuck_in_memory or self._stuck_in_spool)
 
     def _due_at(self) -> float:
-        if self._has_few_suspects and self._has_news:
-            return 0  # a new event can tell whose fault it is
-        return min(self._next_try, self._next_retry) if self._stuck else self._next_try
+        return self._backoff.due_at(self._has_stuck_events())
 
     def _run(self) -> None:
-        while self._await_work():
-            if not self._away or time.monotonic() >= self._due_at():
+        has_outlet, drops_told = True, 0
+        while self._await_work(has_outlet):
+            if not self._backoff.hub_is_away or time.monotonic() >= self._due_at():
                 self._try_hub()
-            if self._away and self._spool_works:
-                self._spill()
-            if (dropped := self.counts().dropped) > self._drops_told:
-                self._drops_told = dropped
+            has_outlet = not self._backoff.hub_is_away or self._spill()
+            if (dropped := self.counts().dropped) > drops_told:
+                drops_told = dropped
                 self._complaints.log("Events dropped so far", dropped)
 
-    def _await_work(self) -> bool:
+    def _await_work(self, has_outlet: bool) -> bool:
+        """While neither the hub nor a spool takes events, a new one waits for the next try."""
         with self._changed:
-            self._working = False
+            self._thread = "waiting"
             self._changed.notify_all()
             while not self._closed:
                 pause = self._due_at() - time.monotonic()
-                if pause <= 0 or (self._backlog and (self._spool_works or not self._away)):
-                    self._working = True
+                if pause <= 0 or (self._backlog and has_outlet):
+                    self._thread = "working"
                     return True
                 self._changed.wait(pause)
             return False
 
     def _try_hub(self) -> None:
-        self._has_few_suspects = self._has_news = False
-        if retries := time.monotonic() >= self._next_retry:
-            self._next_retry = time.monotonic() + LONGEST_PAUSE
-            retries = bool(self._stuck)
+        retries = self._backoff.begin_try() and self._has_stuck_events()
         try:
-            self._replay(self._deliver_spooled)
-            self._drain()
+            self._replay(self._send_spooled)
+            new = iter(lambda: self._take(self._backlog.take_batch), [])
+            self._record(self._backlog, self._poster.send(new))
             if retries:
-                self._retry_stuck()
+                stuck = self._take(self._stuck_in_memory.take_all)
+                self._record(self._stuck_in_memory, self._poster.retry(stuck))
+                self._replay(self._retry_spooled)
         except Exception as error:
             self._complaints.log("Events wait for the hub", error)
-            self._away, pause = True, self._pause * random.uniform(0.5, 1)
-            self._pause = min(self._pause * 2, LONGEST_PAUSE)
-            self._spool_works = self._spool is not None
+            self._backoff.failed(isinstance(error, Inconclusive))
         else:
-            # The next look is for what another process may leave in the spool.
-            self._away, pause, self._pause = False, LONGEST_PAUSE, FIRST_PAUSE
-        self._next_try = time.monotonic() + pause
+            self._backoff.succeeded()
 
-    def _replay(self, deliver: Callable[[list[Entry], Answered], object]) -> None:
+    def _take(self, take: Callable[[], list[Entry]]) -> list[Entry]:
+        with self._changed:
+            return take()
+
+    def _record(self, queue: Backlog, results: Results) -> None:
+        """For events in flight from this queue. Those that get no outcome go back into it."""
+        try:
+            for entry, outcome in results:
+                if outcome == "stuck":
+                    self._set_aside(queue, entry)
+                    continue
+                with self._changed:
+                    self._tally[outcome] += 1
+                    queue.release(entry)
+        finally:
+            with self._changed:
+                queue.put_back()
+
+    def _set_aside(self, queue: Backlog, entry: Entry) -> None:
+        is_spooled = self._write_to_spool([entry])
+        with self._changed:
+            was_in_flight = queue.release(entry)
+            if is_spooled:
+                self._stuck_in_spool.append(entry.event)
+            elif was_in_flight:
+                self._stuck_in_memory.add(entry.rank, entry.event)
+
+    def _replay(self, send: Callable[[list[Entry]], Results]) -> None:
         if not (self._spool and self._spool.holds_events()):
+            self._stuck_in_spool = []
             return
         answered: set[bytes] = set()
         try:
             with self._spool.replaying() as (entries, torn):
                 self.count("dropped", torn)
                 try:
-                    deliver(entries, lambda entry: answered.add(entry.event))
+                    for entry, outcome in send(entries):
+                        if outcome == "stuck":
+                            self._stuck_in_spool.append(entry.event)
+                        else:
+                            self.count(outcome)
+                            answered.add(entry.event)
                 finally:
                     if answered:
                         self._spool.remove(answered)
         except OSError as error:
             self._complaints.log("The spool cannot be replayed", error)
 
-    def _deliver_spooled(self, entries: list[Entry], answered: Answered) -> None:
-        stuck = set(self._stuck)
-        free = (entry for entry in entries if entry.event not in stuck)
-        self._deliver(batches(free), answered, keep=lambda _: None)
+    def _send_spooled(self, entries: list[Entry]) -> Results:
+        stuck = set(self._stuck_in_spool)
+        return self._poster.send(batches(entry for entry in entries if entry.event not in stuck))
 
-    def _drain(self) -> None:
-        try:
-            waiting = iter(lambda: self._take(self._backlog.take_batch), [])
-            self._deliver(waiting, self._let_go, self._set_aside)
-        finally:
-            self._put_back(self._backlog)
-
-    def _set_aside(self, entry: Entry) -> None:
-        is_spooled = self._write_to_spool([entry])
-        with self._changed:
-            if not is_spooled and entry in self._in_hand:
-                self._aside.add(entry)
-            self._let_go(entry)
-
-    def _retry_stuck(self) -> None:
-        held: set[bytes] = set()
-
-        def retry(entries: list[Entry], answered: Answered) -> None:
-            """Stops at the first that fails, since each failure may take a whole timeout."""
-            by_event = {entry.event: entry for entry in entries}
-            held.update(by_event)
-            for event in [event for event in self._stuck if event in by_event]:
-                error = self._attempt([by_event[event]])
-                self._stuck.remove(event)
-                if isinstance(error, Unavailable):
-                    self._stuck.append(event)
-                    return
-                self._record([by_event[event]], error, answered)
-
-        try:
-            retry(list(self._take(self._aside.take_all)), self._let_go)
-        finally:
-            self._put_back(self._aside)
-        self._replay(retry)
+    def _retry_spooled(self, entries: list[Entry]) -> Results:
+        held = {entry.event: entry for entry in entries}
         # The rest were dropped, or sent by another process.
-        self._stuck = [event for event in self._stuck if event in held]
+        self._stuck_in_spool = [event for event in self._stuck_in_spool if event in held]
+        for entry, outcome in self._poster.retry([held[event] for event in self._stuck_in_spool]):
+            self._stuck_in_spool.remove(entry.event)
+            yield entry, outcome
 
-    def _spill(self) -> None:
-        if entries := self._take(self._backlog.take_all):
-            self._spool_works = self._write_to_spool(entries)
-            if self._spool_works:
-                self._in_hand, self._has_news = [], True
-            self._put_back(self._backlog)
-
-    def _take(self, take: Callable[[], list[Entry]]) -> list[Entry]:
+    def _spill(self) -> bool:
+        """Moves the backlog to the spool. Returns false if there is no spool that works."""
+        if self._spool is None:
+            return False
+        if not (entries := self._take(self._backlog.take_all)):
+            return True
+        is_spooled = self._write_to_spool(entries)
         with self._changed:
-            taken = take()
-            self._in_hand += taken
-            return taken
-
-    def _let_go(self, entry: Entry) -> None:
-        with self._changed:
-            if entry in self._in_hand:
-                self._in_hand.remove(entry)
-
-    def _put_back(self, home: Backlog) -> None:
-        with self._changed:
-            home.put_back(self._in_hand)
-            self._in_hand = []
-
-    def _deliver(self, waiting: Iterable[list[Entry]], answered: Answered, keep: Answered) -> None:
-        """A failure may be the hub's or the event's. Only a later event that passes tells which."""
-        suspects: list[Entry] = []
-        for batch in waiting:
-            parts = [batch]
-            while parts:
-                part = parts.pop(0)
-                error = self._attempt(part)
-                if error and len(part) > 1:  # a batch is all or none
-                    parts = [[entry] for entry in part]
-                elif isinstance(error, Unavailable):
-                    suspects, failure = suspects + part, error
-                    if len(suspects) > BATCH_EVENTS:
-                        raise failure
-                else:
-                    self._record(part, error, answered)
-                    while suspects and not error:
-                        self._try_last_times(suspects.pop(0), answered, keep)
-        if suspects:
-            self._has_few_suspects = len(suspects) <= FEW_SUSPECTS
-            raise failure
-
-    def _try_last_times(self, entry: Entry, answered: Answered, keep: Answered) -> None:
-        """Gives up an event that the hub itself fails at, and keeps one that got no answer."""
-        for _ in range(LAST_TRIES):
-            if not isinstance(error := self._attempt([entry]), Failed):
-                break
-        if isinstance(error, Unavailable) and not isinstance(error, Failed):
-            self._complaints.log("An event that gets no answer was set aside", error)
-            self._stuck.append(entry.event)
-            keep(entry)
-        else:
-            self._record([entry], error, answered)
-
-    def _attempt(self, batch: list[Entry]) -> Refused | Unavailable | None:
-        """Returns an error that these events may have caused, and raises any other."""
-        error = self._exchange(batch)
-        if error is None or isinstance(error, Refused | Failed):
-            return error
-        # An empty batch tells an outage from a stuck event, and overtakes nothing.
-        if isinstance(self._exchange([]), Unavailable):
-            raise error
-        return self._exchange(batch)  # the outage may just have ended
-
-    def _exchange(self, batch: list[Entry]) -> Refused | Unavailable | None:
-        try:
-            self._post([entry.event for entry in batch])
-        except Unavailable as failure:
-            return failure
-        except Refused as refusal:
-            if refusal.code in _NOT_THE_EVENTS_FAULT:
-                raise Unavailable(str(refusal)) from None
-            # A wrong URL gives this, and so does a firewall that dislikes a traceback.
-            return Failed(str(refusal)) if refusal.code == "unexpected_reply" else refusal
-        return None
-
-    def _record(self, batch: list[Entry], error: Exception | None, answered: Answered) -> None:
-        if isinstance(error, Refused):
-            self._complaints.log(f"The hub refused an event as {error.code}", error)
-        elif error:
-            self._complaints.log("An event that fails while others pass was given up", error)
-        with self._changed:
-            self._tally["refused" if error else "sent"] += len(batch)
-            for entry in batch:
-                answered(entry)
+            if is_spooled:
+                self._backoff.note_new_event()  # the last try may not have reached these
+                for entry in entries:
+                    self._backlog.release(entry)
+            self._backlog.put_back()
+        return is_spooled
 
     def _write_to_spool(self, entries: list[Entry]) -> bool:
         if self._spool is None:
