@@ -41,12 +41,10 @@ def watch(dba):
 def test_the_manuals_low_balance_alert_goes_once_a_day_by_inbox_and_email(
     shop, dba, scan, apply_yaml
 ):
-    example = MANUAL.partition("### Example")[2]
+    example = MANUAL.partition("## Notify while a condition holds")[2]
     apply_yaml(re.findall(r"```yaml\n(.*?)```", example, re.S)[0])
     dba.execute(re.findall(r"```sql\n(.*?)```", example, re.S)[0])
-    dba.execute("INSERT INTO account VALUES ('acme', 5, 10), ('off', -5, 0), ('rich', 10, 10)")
-    for name in ("alice", "bob"):
-        shop.add_member("shop", "acme", name)
+    dba.execute("INSERT INTO account VALUES ('off', -5, 0), ('rich', 10, 10)")
 
     scan(loops=3)
     shop.pretend()

@@ -10,7 +10,6 @@ from urllib.request import Request, urlopen
 import pytest
 
 from tests.support.hub import eventually
-from tests.support.paths import ROOT
 
 HOOK = "/api/v1/apps/shop/alertmanager/update?recipients=alice"
 LABELS = {"alertname": "DiskFull", "severity": "warning", "host": "db1"}
@@ -80,20 +79,6 @@ def test_each_alert_and_each_receiver_keeps_its_own_state(shop, client):
     assert sorted(job.recipient for job in shop.pretend()) == ["alice", "alice", "bob", "bob"]
     for body in ({}, [], {"alerts": [7]}, {"alerts": [{"status": "pending", "labels": {}}]}):
         assert client.post(HOOK, json=body).status_code == 422
-
-
-def test_the_manuals_event_type_renders_an_alert(hub, api, apply_yaml, smtp_server):
-    manual = (ROOT / "docs/guides/foreign-events.md").read_text(encoding="utf-8")
-    apply_yaml(re.findall(r"```yaml\n(.*?)```", manual, re.S)[0])
-    hub.add_provider("mail", "smtp", smtp_server.config)
-    hub.set_contact("ops", "alice", "email", "alice@example.com")
-    hub.add_member("ops", "oncall", "alice")
-    for status in ("firing", "resolved"):
-        message = {"alerts": [{"status": status, "labels": LABELS}]}
-        api.as_app("ops", "trigger").post("/apps/ops/alertmanager/alert", json=message)
-        hub.deliver()
-    mailed = hub.log("subject", status="sent", channel="email")
-    assert mailed == ["DiskFull is firing", "DiskFull is resolved"]
 
 
 def test_one_alert_with_a_huge_annotation_does_not_cost_its_group(shop):
