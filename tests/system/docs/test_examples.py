@@ -5,10 +5,8 @@ import os
 import pytest
 
 from tests.support.examples import blocks, pages
-from tests.system.docs import test_guides_a
 
 NOT_YET = {
-    *test_guides_a.NOT_YET,
     "docs/start/install.md",
     "docs/operate/console.md",
     "docs/operate/explain.md",
