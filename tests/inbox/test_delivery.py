@@ -77,7 +77,7 @@ def test_an_escalating_event_shares_its_text_too(inboxes):
 
 
 def test_a_personal_text_is_rendered_for_each_recipient(inboxes, monkeypatch):
-    monkeypatch.setattr("tidings.worker.inbox_writer.MOST_UNFILED_CHARACTERS", 1)
+    monkeypatch.setattr("tidings.worker.inbox_writer.MOST_HELD_CHARACTERS", 1)
     template = {"subject": "{{ recipient.id }} {{ recipient.plan }}", "body": "{{ title }}"}
     inboxes.set_template("shop", "note", template)
     inboxes.set_recipient("shop", "bob", attributes={"plan": "gold"})

@@ -262,12 +262,12 @@ KEPT = """
     callback campaign campaign_limit campaign_chunk campaign_place category category_choices channel
     contact contact_setting critical_channel critical_consent default_subscription deleted_type
     digest_setting directory email_setting enrollment error_code escalation_policy event_filter
-    event_type folding group_enrollment hook hub inbox_app inbox_origin inbox_retention inbox_rule
-    inbox_server installed_step intensity_limit lane_queue last_check louder_rule member mute operator
-    preference private_feed producer provider provider_type public_feed public_url quiet_hours
-    rate_limit reason recipient recipient_group recipient_throttle replay_schedule resend_interval
-    retention sample subscription suppression template throttle token urgency verdict voice_consent
-    voice_switch watch operator_password closed_feed
+    event_option event_type folding group_enrollment hook hub inbox_app inbox_origin inbox_retention
+    inbox_rule inbox_server installed_step intensity_limit lane_queue last_check louder_rule member
+    mute operator preference private_feed producer provider provider_type public_feed public_url
+    quiet_hours rate_limit reason recipient recipient_group recipient_throttle replay_schedule
+    resend_interval retention sample subscription suppression template throttle token urgency
+    verdict voice_consent voice_switch watch operator_password closed_feed
 """
 # At most a few rows for each of those, however much is sent.
 BOUNDED = """

@@ -1,4 +1,4 @@
-"""Renders inbox and RSS texts, each once for all who share it, and hands them back to be filed."""
+"""Renders inbox and RSS texts, each once for all who share it, and hands them back to be stored."""
 
 import asyncio
 import logging
@@ -17,8 +17,8 @@ from tidings.worker.job import Job
 
 log = logging.getLogger(__name__)
 
-# Personal texts are filed in several calls once they pass this, which bounds memory.
-MOST_UNFILED_CHARACTERS = 2_000_000
+# Personal texts are stored in several calls once they pass this, which bounds memory.
+MOST_HELD_CHARACTERS = 2_000_000
 
 
 class InboxWriter:
@@ -34,15 +34,15 @@ class InboxWriter:
         texts: list[bytes] = []
         characters = 0
         for _, _, ids, fields in rows:
-            if characters > MOST_UNFILED_CHARACTERS:
-                await self._file(texts, None, None)
+            if characters > MOST_HELD_CHARACTERS:
+                await self._store(texts, None, None)
                 texts, characters = [], 0
             job = _job(fields)
             text = {"ids": ids, "template_id": job.template_id} | await self._render(job)
             texts.append(orjson.dumps(text))
             characters += len(texts[-1])
             await asyncio.sleep(0)  # calls to providers go on meanwhile
-        await self._file(texts, *rows[0][:2])
+        await self._store(texts, *rows[0][:2])
         return True
 
     async def _render(self, job: Job) -> dict[str, str]:
@@ -58,7 +58,7 @@ class InboxWriter:
             return {"error": detail}
         return {"subject": kept.subject, "body": kept.body}
 
-    async def _file(self, texts: list[bytes], lane: str | None, batch: int | None) -> None:
+    async def _store(self, texts: list[bytes], lane: str | None, batch: int | None) -> None:
         await call_with_filters(
             self._database,
             "SELECT tidings.file_texts(%s, %s, %s)",
@@ -69,6 +69,5 @@ class InboxWriter:
 
 
 def _job(fields: dict[str, Any]) -> Job:
-    """The fields that only a provider would need are None."""
-    fields["created_at"] = datetime.fromisoformat(fields["created_at"])
-    return Job._make(map(fields.get, Job._fields))
+    times = {name: datetime.fromisoformat(fields[name]) for name in ("created_at", "expires_at")}
+    return Job._make(map((fields | times).get, Job._fields))

@@ -45,14 +45,15 @@ BEGIN
             'needs', rule.requires || rule.secrets,
             'recipient', coalesce(attributes, '{}') || jsonb_build_object(
                 'id', 'sample', 'locale', replace(locale, '_', '-'),
-                'time_zone', coalesce(checked_time_zone(time_zone), (require_app(app)).time_zone, h.time_zone)),
+                'time_zone', zone.name),
             'event', jsonb_build_object(
                 'id', 0, 'app', app, 'type', type, 'category', rule.category, 'link', link,
-                'urgency', coalesce(rule.urgency, its_category.urgency),
+                'urgency', effective_urgency(NULL, rule, its_category),
                 'created_at', to_char(clock() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"+00:00"')),
             'unsubscribe_url', CASE WHEN has_unsubscribe_link(its_category.class, channel)
                                     THEN tidings.public_url() || '/unsubscribe/sample' END)
-        FROM hub h, variant_of(chosen.document, channel, locale) variant, tidings.template_keys(app, type) keys
+        FROM effective_time_zone(app, checked_time_zone(time_zone)) zone,
+             variant_of(chosen.document, channel, locale) variant, tidings.template_keys(app, type) keys
         LEFT JOIN tidings.email_settings(app) email ON channel = 'email');
 END
 $$;

@@ -17,7 +17,7 @@ BEGIN
     END IF;
 
     SELECT t.category, t.requires, t.secrets, t.recipients, t.expires_after, t.is_system, c.class,
-           coalesce(t.urgency, c.urgency) AS urgency
+           effective_urgency(NEW.urgency, t, c) AS urgency
     INTO rule
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
     -- Only the hub can set template_id, so only it can send its own types.
@@ -37,8 +37,7 @@ BEGIN
     NEW.has_secrets := rule.secrets <> '{}';
     NEW.priority := CASE
         WHEN rule.class = 'promotional' THEN 'bulk'
-        WHEN rule.class = 'transactional' OR coalesce(NEW.urgency, rule.urgency) IN ('urgent', 'critical')
-            THEN 'express'
+        WHEN rule.class = 'transactional' OR rule.urgency IN ('urgent', 'critical') THEN 'express'
         ELSE 'standard' END::lane;
     IF rule.class = 'promotional' OR NEW.campaign_id IS NOT NULL THEN
         PERFORM require_campaign_chunk(NEW);
@@ -50,9 +49,7 @@ BEGIN
         NEW.recipients := CASE WHEN rule.is_system THEN checked_names(NEW.recipients)
                                ELSE checked_recipients(NEW, rule.recipients) END;
     END IF;
-    IF num_nonnulls(NEW.idempotency_key, NEW.dedup_key, NEW.state, NEW.urgency, NEW.mode, NEW.relation, NEW.send_at,
-                    NEW.expires_at, NEW.trace_id, NEW.link, NEW.exclude, NEW.scope, NEW.thread_key,
-                    NEW.reply_to) > 0 THEN
+    IF has_options(NEW) THEN
         PERFORM check_options(NEW);
     END IF;
     IF NEW.expires_at IS NULL AND (NEW.has_secrets OR rule.expires_after IS NOT NULL) THEN

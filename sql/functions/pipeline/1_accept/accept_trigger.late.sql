@@ -3,6 +3,8 @@ CREATE OR REPLACE TRIGGER accept BEFORE INSERT ON tidings.event FOR EACH ROW EXE
 
 COMMENT ON TABLE tidings.event IS
     'Insert a row to notify someone. It commits or rolls back with your transaction. Read it back through event_log.';
+
+-- The options are described by their rows in event_option.
 DO $$
 DECLARE
     entry record;
@@ -16,21 +18,6 @@ BEGIN
          'sms:NUMBER or voice:NUMBER. Left out or null: the event type''s. '
          'If it has none, only an event that leaves them out goes to a public feed.'),
         ('data', 'A JSON object of at most 256 KB and 32 levels: the template''s variables.'),
-        ('idempotency_key', 'A later event of the app with the same key sends nothing and is recorded as duplicate.'),
-        ('dedup_key', 'Names the thing that the event is about. Events that share it are planned in order.'),
-        ('state', 'The state of the thing that dedup_key names.'),
-        ('urgency', 'routine, normal, urgent or critical. Caps how intrusive a channel may be.'),
-        ('mode', 'fixed, parallel or escalation.'),
-        ('relation', 'subscription or enrollment: reach only those with this relation.'),
-        ('send_at', 'Not before this time.'),
-        ('expires_at', 'Not after this time. Left out: 72 hours after it is due, or 15 minutes with secrets.'),
-        ('trace_id', 'Your own id for following the event.'),
-        ('link', 'The deep link, at most 2,000 bytes.'),
-        ('exclude', 'Up to 1,000 recipient ids to leave out.'),
-        ('scope', 'The group whose scoped preferences apply.'),
-        ('thread_key', 'Groups related messages.'),
-        ('attachments', 'Up to 10 of {filename, content_type, content}, content in base64, 10 MB in all. Email only.'),
-        ('reply_to', 'The Reply-To of an email.'),
         ('category', 'Set by the hub, from the event type.'),
         ('class', 'Set by the hub, from the category.'),
         ('priority', 'Set by the hub: the express, standard or bulk lane.'),

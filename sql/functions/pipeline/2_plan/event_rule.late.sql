@@ -15,7 +15,7 @@ SELECT e.id AS event_id, e.app, e.type, e.category, e.class, e.exclude, e.has_se
             THEN coalesce((SELECT s.channel FROM critical_channel s WHERE s.app = e.app), 'sms') END AS strong_channel
 FROM tidings.event e
 CROSS JOIN LATERAL (
-    SELECT coalesce(e.urgency, t.urgency, c.urgency) AS urgency,
+    SELECT effective_urgency(e.urgency, t, c) AS urgency,
            coalesce(CASE WHEN e.campaign_id IS NOT NULL
                          THEN (SELECT k.channels FROM campaign k WHERE k.id = e.campaign_id) END,
                     CASE WHEN t.category = e.category THEN t.channels END, c.channels) AS channels,

@@ -26,7 +26,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     locked bigint[];
     checked gate_result;
-    token bigint;
+    lease_token bigint;
 BEGIN
     -- Two statements: only a snapshot taken after the locks shows a lease that their holder made.
     locked := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'
@@ -39,8 +39,10 @@ BEGIN
 
     checked := run_send_check_steps(ids, at);
     PERFORM apply_decisions(checked.stopped);
-    token := route_notifications(checked.passed, at);
-    RETURN QUERY SELECT * FROM jobs_for(checked.passed, token);
+    lease_token := route_notifications(checked.passed, at);
+    RETURN QUERY SELECT * FROM jobs_for((
+        SELECT array_agg((l.notification_id, l.template_id, l.snapshot, l.token, l.provider_id, l.provider)::job_source)
+        FROM lease l WHERE l.notification_id = ANY (checked.passed) AND l.token = lease_token));
 END
 $$;
 

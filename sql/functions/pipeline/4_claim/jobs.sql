@@ -6,54 +6,57 @@ COMMENT ON FUNCTION tidings.message_id IS
     'The id that a notification travels under on every try: in Message-ID, webhook-id or an idempotency key.';
 GRANT EXECUTE ON FUNCTION tidings.message_id TO tidings_reader, tidings_admin, tidings_api;
 
-CREATE OR REPLACE FUNCTION jobs_for(ids bigint[], token bigint) RETURNS SETOF tidings.job
+-- The one builder of jobs, for providers and for the texts of inboxes and feeds.
+CREATE OR REPLACE FUNCTION jobs_for(sources job_source[]) RETURNS SETOF tidings.job
 LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     public_url text := (SELECT p.url FROM public_url p);
 BEGIN
     RETURN QUERY
-    WITH leased AS (
-        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.lane, n.app,
-               n.type, n.category, n.class, n.recipient, n.channel, n.address, n.tried, n.variables, l.provider_id,
-               l.provider, l.template_id, l.snapshot
-        FROM lease l, LATERAL (SELECT * FROM notification WHERE id = l.notification_id OFFSET 0) n
-        WHERE l.notification_id = ANY (ids) AND l.token = token),
+    WITH message AS (
+        SELECT n.id, n.event_id, n.recipient_id, n.contact_id, n.created_at, n.expires_at, n.lane, n.app, n.type,
+               n.category, n.class, n.recipient, n.channel, n.address, n.tried,
+               CASE WHEN is_pull_channel(n.channel) THEN text_variables(n.variables) ELSE n.variables END AS variables,
+               s.token, s.provider_id, s.provider, s.template_id, s.snapshot
+        FROM unnest(sources) s, LATERAL (SELECT * FROM notification WHERE id = s.notification_id OFFSET 0) n),
     -- Looked up once for each kind of message, not for each message.
     kind AS MATERIALIZED (
         SELECT k.*, p.*, rule.*
-        FROM (SELECT DISTINCT x.provider_id, x.app, x.type, x.category FROM leased x) k
-        CROSS JOIN LATERAL (SELECT x.revision, extract(epoch FROM coalesce(x.timeout, t.timeout))::float8 AS timeout
-                            FROM provider x JOIN provider_type t ON t.name = x.type
-                            WHERE x.id = k.provider_id OFFSET 0) p
-        LEFT JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency, t.requires FROM event_type t, category c
-                           WHERE t.app = k.app AND t.name = k.type AND c.app = k.app
-                             AND c.name = k.category OFFSET 0) rule ON true)
-    SELECT n.id, token, tidings.message_id(n.id, n.created_at), n.provider_id, kind.revision,
+        FROM (SELECT DISTINCT x.provider_id, x.app, x.type, x.category FROM message x) k
+        LEFT JOIN LATERAL (SELECT x.revision, extract(epoch FROM coalesce(x.timeout, t.timeout))::float8 AS timeout
+                           FROM provider x JOIN provider_type t ON t.name = x.type
+                           WHERE x.id = k.provider_id OFFSET 0) p ON true
+        LEFT JOIN LATERAL (SELECT t AS its_type, c AS its_category, t.requires FROM event_type t, category c
+                           WHERE t.app = k.app AND t.name = k.type AND c.app = k.app AND c.name = k.category
+                           OFFSET 0) rule ON true
+        WHERE k.provider_id IS NULL OR p.revision IS NOT NULL)  -- it may have been deleted a moment ago
+    SELECT n.id, n.token, tidings.message_id(n.id, n.created_at), n.provider_id, kind.revision,
            coalesce(kind.timeout, ('{5,3}'::float8[])[coalesce(cardinality(n.tried), 0) + 1], 2),
            n.template_id, n.channel, n.lane::text, n.address,
            CASE WHEN n.type = 'tidings.callback' THEN callback_secret(n.app)
                 ELSE (SELECT c.secret FROM contact c WHERE c.recipient_id = n.recipient_id AND c.id = n.contact_id) END,
-           n.recipient, nullif(n.snapshot, '{}')::text, n.variables::text,
-           e.id, n.app, n.type, n.category, coalesce(e.urgency, kind.urgency), kind.requires,
+           n.recipient, nullif(n.snapshot, '{}')::text, n.variables::text, e.id, n.app, n.type, n.category,
+           effective_urgency(e.urgency, kind.its_type, kind.its_category), kind.requires,
            CASE WHEN e.payload_bytes <= 8192 AND (e.attachments IS NULL OR n.channel <> 'email') THEN e.data::text END,
            -- A channel without contacts keeps its text where others can read it, so it gets the masks.
            CASE WHEN e.has_secrets AND n.address IS NOT NULL
                 THEN (SELECT s.secrets::text FROM event_secret s WHERE s.event_id = e.id) END,
            e.payload_bytes, e.created_at, n.expires_at,
-           CASE WHEN num_nonnulls(e.link, e.trace_id, e.thread_key, e.reply_to, e.state, e.repeats, n.variables) > 0
-                  OR n.channel IN ('sms', 'voice', 'push') OR has_unsubscribe_link(n.class, n.channel) THEN
-               json_strip_nulls(json_build_object(
-                   'link', e.link, 'trace_id', e.trace_id, 'thread_key', e.thread_key, 'reply_to', e.reply_to,
-                   'state', e.state, 'repeats', e.repeats, 'public_url', public_url,
+           CASE WHEN e.options IS NOT NULL OR n.variables IS NOT NULL OR n.channel IN ('sms', 'voice', 'push')
+                     OR has_unsubscribe_link(n.class, n.channel) THEN
+               jsonb_strip_nulls(coalesce(e.options, '{}') || jsonb_build_object(
+                   'public_url', public_url,
                    'receipts_for', CASE WHEN n.channel IN ('sms', 'voice') THEN n.provider END,
                    'registered_at', CASE WHEN n.channel = 'push'
                                          THEN recent_registration(n.recipient_id, n.contact_id) END,
                    'unsubscribes', CASE WHEN has_unsubscribe_link(n.class, n.channel)
                                         THEN coalesce(n.recipient_id::text, address_digest(n.address)) END))::text END
-    FROM leased n
-    JOIN kind ON (kind.provider_id, kind.type, kind.app, kind.category) = (n.provider_id, n.type, n.app, n.category)
-    CROSS JOIN LATERAL (SELECT * FROM tidings.event WHERE id = n.event_id OFFSET 0) e
+    FROM message n
+    JOIN kind ON (kind.type, kind.app, kind.category) = (n.type, n.app, n.category)
+             AND kind.provider_id IS NOT DISTINCT FROM n.provider_id
+    CROSS JOIN LATERAL (
+        SELECT x.*, job_options(x) AS options FROM tidings.event x WHERE x.id = n.event_id OFFSET 0) e
     ORDER BY n.id;
 END
 $$;

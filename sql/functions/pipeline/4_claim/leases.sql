@@ -10,29 +10,9 @@ CREATE OR REPLACE FUNCTION lease_notifications(
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    WITH n AS (SELECT x.id, x.app, x.type, x.recipient_id, x.snapshot, x.template_id
-               FROM notification x WHERE x.id = ANY (ids)),
-    -- Looked up once for each kind of message, not for each message.
-    kind AS MATERIALIZED (
-        SELECT k.*, t.id AS pinned_id, t.is_personal,
-               coalesce((SELECT a.time_zone FROM app a WHERE a.name = k.app),
-                        (SELECT h.time_zone FROM hub h)) AS time_zone
-        FROM (SELECT DISTINCT n.app, n.type, n.template_id FROM n) k
-        LEFT JOIN LATERAL (SELECT x.id, x.is_personal FROM template x
-                           WHERE x.id = coalesce(
-                               k.template_id, (SELECT c.id FROM current_template(k.app, k.type) c)) OFFSET 0) t ON true)
     INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, replaces, host, template_id, snapshot)
-    SELECT n.id, token, at + lease_length(), chosen.id, chosen.name, replaces, host,
-           coalesce(n.template_id, kind.pinned_id),
-           coalesce(n.snapshot, CASE WHEN kind.is_personal AND who.attributes <> '{}'
-                                     THEN reader.snapshot || jsonb_build_object('attributes', who.attributes)
-                                     ELSE reader.snapshot END)
-    FROM n
-    JOIN kind ON kind.type = n.type AND kind.app = n.app AND kind.template_id IS NOT DISTINCT FROM n.template_id
-    LEFT JOIN LATERAL (SELECT r.locale, r.time_zone, r.attributes
-                       FROM recipient r WHERE r.id = n.recipient_id OFFSET 0) who ON true
-    CROSS JOIN LATERAL (SELECT jsonb_strip_nulls(jsonb_build_object(
-        'locale', who.locale, 'time_zone', nullif(coalesce(who.time_zone, kind.time_zone), 'UTC'))) AS snapshot) reader;
+    SELECT unnest(s.ids), token, at + lease_length(), chosen.id, chosen.name, replaces, host, s.template_id, s.snapshot
+    FROM snapshots_of(ids) s;
 END
 $$;
 

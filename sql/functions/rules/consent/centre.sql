@@ -73,8 +73,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
           AND c.app = preference_centre.app AND NOT c.is_system)
     SELECT jsonb_build_object(
         'locale', r.locale,
-        'time_zone', coalesce(r.time_zone, (require_app(preference_centre.app)).time_zone,
-                              (SELECT h.time_zone FROM hub h)),
+        'time_zone', (SELECT z.name FROM effective_time_zone(preference_centre.app, r.time_zone) z),
         'channels', ARRAY(SELECT ch.name FROM channel ch WHERE EXISTS (SELECT FROM grid g WHERE g.cells ? ch.name)
                           ORDER BY ch.intensity = 0, ch.intensity, ch.name),
         'categories', ARRAY(SELECT to_jsonb(g) FROM grid g WHERE g.cells <> '{}'

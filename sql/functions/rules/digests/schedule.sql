@@ -45,8 +45,8 @@ BEGIN
         SELECT jsonb_object_agg(e.id, jsonb_build_object(
                    'scope', e.scope, 'has_attachments', jsonb_array_length(e.attachments) > 0,
                    'time_of_day', rule.time_of_day,
-                   'period', rule.period, 'zone', coalesce(a.time_zone, (SELECT h.time_zone FROM hub h))))
-        FROM tidings.event e JOIN app a ON a.name = e.app, digest_rule(e.app, e.category) rule
+                   'period', rule.period))
+        FROM tidings.event e, digest_rule(e.app, e.category) rule
         WHERE e.id = ANY (event_ids) AND e.class <> 'transactional'
           AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id) <> 'critical');
 END
@@ -72,13 +72,13 @@ BEGIN
                     due.moment), NULL, NULL
     FROM (SELECT x.*, rule.*, rule.has_attachments AND x.channel = 'email' AS goes_alone
           FROM unnest(candidates) x, jsonb_to_record(digestible -> x.event_id::text)
-               rule (scope text, has_attachments boolean, time_of_day time, period interval, zone text)
-          WHERE x.status = 'queued' AND x.contact_id IS NOT NULL AND rule.zone IS NOT NULL OFFSET 0) c
+               rule (scope text, has_attachments boolean, time_of_day time, period interval)
+          WHERE x.status = 'queued' AND x.contact_id IS NOT NULL AND rule.time_of_day IS NOT NULL OFFSET 0) c
     CROSS JOIN LATERAL effective_frequency(c.recipient_id, c.app, c.category, c.channel, c.scope) f
     CROSS JOIN LATERAL (SELECT CASE
         WHEN f.frequency IN ('daily', 'weekly') THEN next_digest_time(
             f.frequency, c.time_of_day,
-            coalesce((SELECT r.time_zone FROM recipient r WHERE r.id = c.recipient_id), c.zone), at)
+            (SELECT z.name FROM recipient_time_zone(c.app, c.recipient_id) z), at)
         WHEN c.period IS NOT NULL THEN least(at + c.period, (
             SELECT min(i.due_at) FROM digest_item i
             WHERE (i.recipient_id, i.app, i.category, i.channel) = (c.recipient_id, c.app, c.category, c.channel)

@@ -7,7 +7,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
                 WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
                 ELSE coalesce(ways.obstacle, 'no_contact') END
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
-    CROSS JOIN LATERAL (SELECT coalesce(t.urgency, c.urgency) AS urgency,
+    CROSS JOIN LATERAL (SELECT effective_urgency(NULL, t, c) AS urgency,
                                coalesce(t.channels, c.channels) AS channels) own
     CROSS JOIN LATERAL chain_rule(t.app, c.name, t.name, own.channels) rule
     CROSS JOIN LATERAL audience_of_many(

@@ -1,11 +1,11 @@
--- A batch by event type, with what the gates need to know of each.
+-- A batch by event type and urgency, with what the gates need to know of each.
 CREATE OR REPLACE FUNCTION gate_rules(event_ids bigint[])
 RETURNS TABLE (ids bigint[], urgency text, fold interval, own_type text, throttle interval, is_lengthened boolean,
                limits integer[], has_backlog boolean, has_filters boolean)
 LANGUAGE plpgsql STABLE ROWS 1 SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT kind.ids, coalesce(t.urgency, c.urgency),
+    SELECT kind.ids, effective_urgency(kind.urgency, t, c),
            (SELECT f.period::interval FROM folding f WHERE f.app = t.app AND f.category = t.category),
            own.type,  -- set if the type has a throttle, and so keys, of its own
            coalesce(own.period, shared.period),
@@ -15,8 +15,8 @@ BEGIN
                  ORDER BY l.type, l.app),
            oldest_over_limit(t.app, t.name) IS NOT NULL,
            EXISTS (SELECT FROM event_filter f WHERE is_within(t.app, t.name, f.app, f.type) AND NOT t.is_system)
-    FROM (SELECT e.app, e.type, array_agg(e.id) AS ids FROM tidings.event e WHERE e.id = ANY (event_ids)
-          GROUP BY 1, 2) kind
+    FROM (SELECT e.app, e.type, e.urgency, array_agg(e.id) AS ids FROM tidings.event e WHERE e.id = ANY (event_ids)
+          GROUP BY 1, 2, 3) kind
     JOIN event_type t ON t.app = kind.app AND t.name = kind.type
     JOIN category c ON c.app = t.app AND c.name = t.category
     LEFT JOIN throttle own ON own.app = t.app AND own.category IS NULL AND own.type = t.name

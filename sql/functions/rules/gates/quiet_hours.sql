@@ -11,10 +11,7 @@ LANGUAGE sql STABLE AS $$
           UNION ALL
           SELECT q.starts, q.ends FROM tidings_private.app_quiet_hours q WHERE q.app = quiet_until.app
           LIMIT 1) hours,
-    LATERAL (
-        SELECT coalesce((SELECT r.time_zone FROM tidings_private.recipient r WHERE r.id = quiet_until.recipient_id),
-                        (SELECT a.time_zone FROM tidings_private.app a WHERE a.name = quiet_until.app),
-                        (SELECT h.time_zone FROM tidings_private.hub h)) AS name OFFSET 0) zone,
+    tidings_private.recipient_time_zone(quiet_until.app, quiet_until.recipient_id) zone,
     LATERAL (SELECT quiet_until.at AT TIME ZONE zone.name AS now OFFSET 0) here
     WHERE tidings_private.is_between(here.now::time, hours.starts, hours.ends)
 $$;
@@ -42,9 +39,8 @@ BEGIN
             SELECT (SELECT min(r.time_zone) FROM recipient r WHERE r.time_zone > c.zone)
             FROM chosen c WHERE c.zone IS NOT NULL)
         -- The last zone is null, which stands for those who chose none.
-        SELECT FROM chosen c, app_quiet_hours q JOIN app a ON a.name = q.app
-        WHERE is_between((at AT TIME ZONE coalesce(c.zone, a.time_zone, (SELECT h.time_zone FROM hub h)))::time,
-                         q.starts, q.ends));
+        SELECT FROM chosen c, app_quiet_hours q, effective_time_zone(q.app, c.zone) zone
+        WHERE is_between((at AT TIME ZONE zone.name)::time, q.starts, q.ends));
 END
 $$;
 

@@ -31,7 +31,7 @@ RETURNS TABLE (id bigint, app text, type text, class text, dedup_key text, state
                limits integer[], has_backlog boolean, has_filters boolean)
 LANGUAGE sql STABLE AS $$
     SELECT e.id, e.app, e.type, e.class, e.dedup_key, e.state, e.reason, e.created_at, e.expires_at,
-           tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)),
+           tidings_private.urgency_rank(kind.urgency),
            CASE WHEN e.state IS NOT NULL THEN tidings_private.state_key(e.app, e.dedup_key) END,
            CASE WHEN (e.state IS NOT NULL OR kind.fold IS NOT NULL AND e.campaign_id IS NULL)
                      AND e.repeats IS NULL AND NOT e.has_secrets THEN
@@ -42,9 +42,9 @@ LANGUAGE sql STABLE AS $$
                               THEN ARRAY[tidings_private.without_user_prefix(e.recipients[1])]
                               ELSE tidings_private.sorted_names(e.recipients) END::text]
                    || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) END,
-           CASE WHEN coalesce(e.urgency, kind.urgency) = 'critical' THEN least(kind.fold / 2, '60 seconds')
+           CASE WHEN kind.urgency = 'critical' THEN least(kind.fold / 2, '60 seconds')
                 ELSE kind.fold END,
-           CASE WHEN tidings_private.is_rate_limited(coalesce(e.urgency, kind.urgency), e.campaign_id) THEN kind.limits
+           CASE WHEN tidings_private.is_rate_limited(kind.urgency, e.campaign_id) THEN kind.limits
                 ELSE '{}' END,
            kind.has_backlog, kind.has_filters
     FROM tidings_private.gate_rules(keyed_events.event_ids) kind,

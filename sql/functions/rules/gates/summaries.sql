@@ -32,18 +32,24 @@ $$;
 -- The latest repeat again, with the count. It is news of an alarm, so it raises no second one.
 CREATE OR REPLACE FUNCTION send_summary(first_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    copied event_option[] := ARRAY(SELECT o FROM event_option o WHERE o.in_summary);
+    folded record;
+    summary tidings.event;
 BEGIN
-    INSERT INTO tidings.event (app, type, recipients, data, dedup_key, relation, trace_id, link, exclude,
-                               scope, thread_key, reply_to, expires_at, summary_of, repeats, urgency, mode)
-    SELECT e.app, e.type, e.recipients, e.data, e.dedup_key, e.relation, e.trace_id, e.link, e.exclude, e.scope,
-           e.thread_key, e.reply_to, e.expires_at, first_id, folded.count + 1,
-           CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE e.urgency END,
-           CASE r.mode WHEN 'escalation' THEN 'fixed' ELSE r.mode END
-    FROM (SELECT count(*), max(f.id) AS latest FROM tidings.event f
-          WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id) AND f.cancelled_at IS NULL) folded
-    JOIN tidings.event e ON e.id = folded.latest
-    JOIN event_rule r ON r.event_id = e.id
-    WHERE (e.expires_at IS NULL OR e.expires_at > clock()) AND e.recipients <> '{}';  -- a public feed needs no count
+    SELECT count(*), max(f.id) AS latest INTO folded FROM tidings.event f
+    WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id) AND f.cancelled_at IS NULL;
+    SELECT * INTO summary FROM tidings.event e WHERE e.id = folded.latest;
+    SELECT CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE summary.urgency END,
+           CASE r.mode WHEN 'escalation' THEN 'fixed' ELSE r.mode END, first_id, folded.count + 1
+    INTO summary.urgency, summary.mode, summary.summary_of, summary.repeats
+    FROM event_rule r WHERE r.event_id = summary.id;
+    -- A public feed needs no count.
+    IF FOUND AND summary.recipients <> '{}' AND (summary.expires_at <= clock()) IS NOT TRUE THEN
+        EXECUTE format('INSERT INTO tidings.event (%1$s) SELECT %1$s FROM (SELECT ($1).*) summary',
+                       'app, type, recipients, data, summary_of, repeats, ' || option_list('{name}', copied))
+        USING summary;
+    END IF;
 EXCEPTION WHEN OTHERS THEN
     IF is_passing_error(SQLSTATE) THEN
         RAISE;

@@ -12,9 +12,9 @@ LANGUAGE sql STABLE AS $$
         SELECT c.id, c.event_id, c.app, c.category, c.recipient, c.recipient_id, c.status,
                rule.key, rule.rank, rule.period, rule.can_lengthen
         FROM unnest(under_throttle.candidates) c FULL JOIN (
-            SELECT e.id, tidings_private.urgency_rank(coalesce(e.urgency, kind.urgency)) AS rank,
+            SELECT e.id, tidings_private.urgency_rank(kind.urgency) AS rank,
                    kind.throttle AS period,
-                   kind.is_lengthened AND coalesce(e.urgency, kind.urgency) <> 'critical' AS can_lengthen,
+                   kind.is_lengthened AND kind.urgency <> 'critical' AS can_lengthen,
                    -- Summaries are throttled apart from what they sum up.
                    tidings_private.hashed(ARRAY[e.app, e.category, kind.own_type, sign(e.repeats)::text]
                        || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) AS key

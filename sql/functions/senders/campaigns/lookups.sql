@@ -28,14 +28,10 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION campaign_zone(app text) RETURNS text
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT coalesce(a.time_zone, h.time_zone) FROM app a, hub h WHERE a.name = campaign_zone.app $$;
-
 -- The Monday of the ISO week, in the app's time zone.
 CREATE OR REPLACE FUNCTION campaign_week(app text, moment timestamptz) RETURNS date
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT date_trunc('week', moment AT TIME ZONE campaign_zone(app))::date $$;
+AS $$ SELECT date_trunc('week', moment AT TIME ZONE zone.name)::date FROM effective_time_zone(app) zone $$;
 
 CREATE OR REPLACE FUNCTION campaign_start(k campaign) RETURNS timestamptz
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
@@ -46,7 +42,7 @@ CREATE OR REPLACE FUNCTION channels_of_type(app text, type text) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT coalesce(t.channels, c.channels, ARRAY(
         SELECT ch.name FROM channel ch, urgency u
-        WHERE u.name = coalesce(t.urgency, c.urgency) AND ch.in_all_channels AND ch.intensity <= u.ceiling ORDER BY 1))
+        WHERE u.name = effective_urgency(NULL, t, c) AND ch.in_all_channels AND ch.intensity <= u.ceiling ORDER BY 1))
     FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
     WHERE t.app = channels_of_type.app AND t.name = channels_of_type.type
 $$;

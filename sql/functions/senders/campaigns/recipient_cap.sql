@@ -10,7 +10,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION campaign_week_start(app text, at timestamptz) RETURNS timestamptz
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT campaign_week(app, at)::timestamp AT TIME ZONE campaign_zone(app) $$;
+AS $$ SELECT campaign_week(app, at)::timestamp AT TIME ZONE zone.name FROM effective_time_zone(app) zone $$;
 
 CREATE OR REPLACE FUNCTION recipient_gate_47_campaign_cap(event_ids bigint[], candidates candidate[], at timestamptz)
 RETURNS SETOF candidate_decision

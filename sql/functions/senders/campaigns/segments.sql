@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION segment_sql(k campaign, at timestamptz) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    zone text := campaign_zone(k.app);
+    zone text := (SELECT z.name FROM effective_time_zone(k.app) z);
     its_directory text := (require_app(k.app)).directory;
     scope jsonb := jsonb_build_object(
         'app', k.app, 'campaign_id', k.id, 'zone', zone, 'now', format('%L::timestamptz', to_jsonb(at) #>> '{}'),

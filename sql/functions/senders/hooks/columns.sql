@@ -39,7 +39,7 @@ $$;
 CREATE OR REPLACE FUNCTION hook_query(h hook, relation regclass, OUT selected text, OUT condition text)
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    zone text := (SELECT coalesce(a.time_zone, hub.time_zone) FROM app a, hub WHERE a.name = h.app);
+    zone text := (SELECT z.name FROM effective_time_zone(h.app) z);
     found_columns record;
     missing text;
 BEGIN

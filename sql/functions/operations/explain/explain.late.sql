@@ -1,12 +1,9 @@
 -- Plans an event without its records: it is accepted in a subtransaction that is rolled back, and
 -- the gates only read. So it takes no lock that live traffic needs.
+DO $do$ BEGIN EXECUTE format($explain$
+
 CREATE OR REPLACE FUNCTION tidings.explain(
-    app text, type text, recipients text[] DEFAULT '{default:}', data jsonb DEFAULT '{}',
-    idempotency_key text DEFAULT NULL, dedup_key text DEFAULT NULL, state text DEFAULT NULL, urgency text DEFAULT NULL,
-    mode text DEFAULT NULL, relation text DEFAULT NULL, send_at timestamptz DEFAULT NULL,
-    expires_at timestamptz DEFAULT NULL, trace_id text DEFAULT NULL, link text DEFAULT NULL,
-    exclude text[] DEFAULT NULL, scope text DEFAULT NULL, thread_key text DEFAULT NULL, attachments jsonb DEFAULT NULL,
-    reply_to text DEFAULT NULL, at timestamptz DEFAULT NULL, after bigint DEFAULT 0, max integer DEFAULT NULL
+    app text, type text, recipients text[] DEFAULT '{default:}', data jsonb DEFAULT '{}', %s
 ) RETURNS SETOF tidings.outcome
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
 #variable_conflict use_variable
@@ -19,9 +16,7 @@ BEGIN
         PERFORM refuse('invalid', 'at must be between the years 1970 and 3000');
     END IF;
     BEGIN
-        event_id := tidings.send(app, type, recipients, data, idempotency_key, dedup_key, state, urgency,
-                                 mode, relation, send_at, expires_at, trace_id, link, exclude, scope, thread_key,
-                                 attachments, reply_to);
+        event_id := tidings.send(app, type, recipients, data, %s);
         -- The notice that accepting sent is rolled back, so the next real caller must send one.
         PERFORM setval('planner_asleep', 1) WHERE planner_was_asleep;
         UPDATE tidings.event e
@@ -37,6 +32,13 @@ BEGIN
     END;
 END
 $$;
+
+$explain$,
+-- Callers may go by position, so the options after the first 15 follow explain's own parameters.
+concat_ws(', ', option_list('{name} {type} DEFAULT NULL', ARRAY(SELECT o FROM event_option o WHERE o.place <= 15)),
+          'at timestamptz DEFAULT NULL, after bigint DEFAULT 0, max integer DEFAULT NULL',
+          option_list('{name} {type} DEFAULT NULL', ARRAY(SELECT o FROM event_option o WHERE o.place > 15))),
+option_list('{name}')); END $do$;
 COMMENT ON FUNCTION tidings.explain IS
     'Who would get an event, on which channel and when, and why not the rest, if it were sent now or at the time '
     'given. Takes the arguments of send. Changes nothing.';
