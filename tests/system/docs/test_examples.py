@@ -7,16 +7,6 @@ import pytest
 from tests.support.examples import blocks, pages
 
 NOT_YET = {
-    "docs/start/install.md",
-    "docs/operate/console.md",
-    "docs/operate/explain.md",
-    "docs/operate/monitoring.md",
-    "docs/operate/operations.md",
-    "docs/operate/retention.md",
-    "docs/operate/scaling.md",
-    "docs/reference/apply.md",
-    "docs/reference/conditions.md",
-    "docs/reference/http.md",
 }
 SIGNATURES_ONLY = "docs/reference/sql.md"
 RUN_BELOW = {"README.md", "docs/start/integration.md"}

@@ -133,7 +133,7 @@ def test_a_restored_dump_carries_on_with_all_that_was_pending(trial, own_server,
 
 def new_home(server):
     """An empty database, with the roles that the manual says to make."""
-    manual = (ROOT / "docs/operate/operations.md").read_text()
+    manual = (ROOT / "docs/operate/backup.md").read_text()
     roles = manual.partition("A dump holds no roles")[2].split("```")[1].removeprefix("sql")
     with server.connect() as connection:
         connection.execute("CREATE ROLE hub_owner LOGIN CREATEROLE PASSWORD 'restored'")
