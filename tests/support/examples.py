@@ -33,9 +33,10 @@ Other comments, each a paragraph of its own, which the reader does not see:
   `reader.after_block = reader.hub.pretend` makes every later call succeed without being made,
   and `reader.after_block = reader.hub.plan_all` leaves messages queued.
 
-Nothing leaves the machine. The ports of `tidings dev`, 8080 and https://hub.example.com stand for
-the test's own servers, and a call to any other host or port fails as a network error. The shell
-finds only the programs in `_TOOLS`, and curl reaches the hub whatever host it is given.
+Nothing leaves the machine. The ports of `tidings dev`, 8080, 5432, 6432 and
+https://hub.example.com stand for the test's own servers. A call from Python or a provider to any
+other host or port fails as a network error. The shell finds only the programs in `_TOOLS`, and
+curl and libpq take any host name for the test's own.
 
 To run another commit's page, use `reader.follow(blocks(page, root))`. To run it on another
 database, override the fixture `database_url`.
@@ -125,7 +126,8 @@ class Reader:
         self._apply, self._hub_url, self._folder = apply_yaml, hub_url, folder
         api_port = hub_url.rpartition(":")[2]
         self.ports = {"8470": api_port, "8080": api_port, "2525": smtp_server.port}
-        self.ports |= {"8471": webhook_receiver.port, "5470": hub.connection.info.port}
+        self.ports["8471"] = webhook_receiver.port
+        self.ports |= dict.fromkeys(("5470", "5432", "6432"), hub.connection.info.port)
 
     def follow(self, blocks):
         for block in blocks:

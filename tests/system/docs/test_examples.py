@@ -6,11 +6,9 @@ import pytest
 
 from tests.support.examples import blocks, pages
 
-NOT_YET = {
-}
 SIGNATURES_ONLY = "docs/reference/sql.md"
 RUN_BELOW = {"README.md", "docs/start/integration.md"}
-PAGES = [page for page in pages() if page not in {SIGNATURES_ONLY, *RUN_BELOW, *NOT_YET}]
+PAGES = [page for page in pages() if page not in {SIGNATURES_ONLY, *RUN_BELOW}]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])

@@ -1,22 +1,26 @@
-"""The README and the manual link only to what exists, and the README lists every page."""
+"""The README and the manual link only to what exists, and the manual's index lists every page."""
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
 
+from tests.support.examples import pages
 from tests.support.paths import ROOT
 
 README = ROOT / "README.md"
-PAGES = sorted((ROOT / "docs").rglob("*.md"))
+INDEX = ROOT / "docs/README.md"
+PAGES = [ROOT / page for page in pages()]
 
 
 def parse(page):
     return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
 
 
+@cache
 def anchors(page):
     """As GitHub makes them: a repeated heading gets -1, -2 and so on."""
     slugs = Counter(
@@ -50,12 +54,13 @@ def broken_links(page):
 
 
 def test_every_relative_link_and_anchor_resolves():
-    broken = [f"{page.name}: {link}" for page in [README, *PAGES] for link in broken_links(page)]
+    broken = [f"{page.name}: {link}" for page in PAGES for link in broken_links(page)]
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    listed = {target for _, target, _ in relative_links(README)}
+def test_the_readme_leads_to_an_index_of_every_page():
+    assert INDEX in {target for _, target, _ in relative_links(README)}
+    listed = {README, INDEX, *(target for _, target, _ in relative_links(INDEX))}
     assert [page.name for page in PAGES if page not in listed] == []
 
 
