@@ -1,8 +1,8 @@
 """Turns a job into the message to send, and into the text to keep."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import orjson
@@ -10,7 +10,7 @@ import orjson
 from tidings import rendering, settings
 from tidings.db import exact_json
 from tidings.providers.base import Attachment, Message
-from tidings.rendering import Rendered, TemplateError
+from tidings.rendering import Rendered, Template, TemplateError
 from tidings.rendering.repeats import counted
 from tidings.rendering.values import MASK
 from tidings.signing import credentials, links
@@ -22,6 +22,17 @@ from tidings.worker.templates import Templates
 _NOTHING: Mapping[str, Any] = {}
 _WITHHELD = Rendered("******", "******", None)
 
+_Render = Callable[[dict[str, Any]], Rendered]
+
+
+class _Links(NamedTuple):
+    unsubscribe: str | None = None
+    acknowledge: str | None = None
+    receipt: str | None = None
+
+
+_NO_LINKS = _Links()
+
 
 class Composer:
     def __init__(self, database: Database) -> None:
@@ -32,106 +43,46 @@ class Composer:
     async def compose(self, job: Job) -> tuple[Message, Rendered]:
         """Raises TemplateError. The second result has the event's secrets masked."""
         options = orjson.loads(job.options) if job.options else _NOTHING
-        snapshot = exact_json.loads(job.snapshot) if job.snapshot else _NOTHING
         extras = exact_json.loads(job.variables) if job.variables else _NOTHING
+        recipient = _recipient(job)
         data_text, attachments = (job.data, []) if job.data else await self._payload(job)
         data = exact_json.loads(data_text)
         if repeats := options.get("repeats"):
             data["repeat_count"] = repeats
-        locale, time_zone = snapshot.get("locale"), snapshot.get("time_zone", "UTC")
+        locale = recipient["locale"]
         template, sender = await self._templates.variant(job.template_id, job.channel, locale)
-
-        recipient = {
-            **snapshot.get("attributes", _NOTHING),
-            "id": job.recipient,
-            "locale": locale,
-            "time_zone": time_zone,
-        }
-        event = {
-            "id": job.event_id,
-            "app": job.app,
-            "type": job.type,
-            "category": job.category,
-            "urgency": job.urgency,
-            "state": options.get("state"),
-            "link": options.get("link"),
-            "trace_id": options.get("trace_id"),
-            "created_at": job.created_at,
-        }
-
         if job.type == DIGEST_TYPE:
             data = await digest_data(self._database, self._templates, job, recipient, extras)
 
-        acknowledge_token = extras.get("acknowledge_token")
-        unsubscribe_url = acknowledge_url = receipt_url = None
-        if job.options and (base := self._public_url or options.get("public_url")):
-            if holder := options.get("unsubscribes"):
-                unsubscribe_url = links.unsubscribe_url(
-                    base, job.app, job.category, holder, job.event_id
-                )
-            if acknowledge_token:
-                acknowledge_url = f"{base}/ack/{acknowledge_token}"
-            if provider := options.get("receipts_for"):
-                receipt_url = f"{base}/receipts/{quote(provider)}"
-
-        def render(values: dict[str, Any]) -> Rendered:
-            variables = rendering.variables(values, recipient, event)
-            return template.render(
-                job.channel,
-                {**variables, **extras} if extras else variables,
-                locale=locale,
-                time_zone=time_zone,
-                unsubscribe_url=unsubscribe_url,
-                acknowledge_url=acknowledge_url,
-            )
-
+        token = extras.get("acknowledge_token")
+        urls = self._links(job, options, token) if job.options else _NO_LINKS
+        render = _renderer(template, job, options, recipient, extras, urls)
         if job.secrets:
-            try:
-                kept = render(data)
-            except TemplateError as error:
-                kept, masked_error = _WITHHELD, str(error)
-            else:
-                masked_error = "the template failed on the value of a secret"
-            data = data | exact_json.loads(job.secrets)
-            try:
-                sent = render(data)
-            except TemplateError:
-                raise TemplateError(masked_error) from None  # the real one may quote a secret
+            masked_data, data = data, data | exact_json.loads(job.secrets)
+            sent, kept = _render_with_secrets(render, data, masked_data)
         else:
             sent = kept = counted(render(data), repeats) if repeats else render(data)
-        if acknowledge_token:  # or whoever may read the log could answer for the recipient
-            kept = _masked(kept, acknowledge_token)
-        if unsubscribe_url:
-            kept = _masked(kept, unsubscribe_url.rpartition("/")[2])
 
-        message = Message(
-            job.message_id,
-            job.address or "",
-            sent.subject,
-            sent.body,
-            job.app,
-            job.type,
-            job.recipient,
-            job.created_at,
-            job.expires_at,
-            job.timeout,
-            html=sent.html,
-            data=data,
-            required_keys=job.required_keys or (),
-            urgency=job.urgency,
-            locale=locale,
-            sender=sender,
-            attachments=attachments,
-            contact_secret=credentials.reveal(job.contact_secret) if job.contact_secret else None,
-            acknowledge_token=acknowledge_token,
-        )
+        message = _message(job, sent, data, locale, sender, attachments, token)
         if job.options:
-            for name in ("link", "trace_id", "thread_key", "reply_to", "registered_at"):
-                setattr(message, name, options.get(name))
-            message.unsubscribe_url = unsubscribe_url
-            message.acknowledge_url = acknowledge_url
-            message.receipt_url = receipt_url
+            _add_options(message, options, urls)
+        if token or urls.unsubscribe:
+            kept = _without_tokens(kept, token, urls)
         return message, kept
+
+    def _links(self, job: Job, options: Mapping[str, Any], token: str | None) -> _Links:
+        if not (base := self._public_url or options.get("public_url")):
+            return _NO_LINKS
+        holder, provider = options.get("unsubscribes"), options.get("receipts_for")
+        if not (holder or token or provider):
+            return _NO_LINKS
+        return _Links(
+            links.unsubscribe_url(base, job.app, job.category, holder, job.event_id)
+            if holder
+            else None,
+            f"{base}/ack/{token}" if token else None,
+            f"{base}/receipts/{quote(provider)}" if provider else None,
+        )
 
     async def _payload(self, job: Job) -> tuple[str, list[Attachment]]:
         (*_, data), *pieces = await self._database.read_binary(
@@ -141,6 +92,120 @@ class Composer:
             Attachment(filename, content_type, b"".join(row[3] for row in rows))
             for (_, filename, content_type), rows in groupby(pieces, lambda row: row[:3])
         ]
+
+
+def _recipient(job: Job) -> dict[str, Any]:
+    snapshot = exact_json.loads(job.snapshot) if job.snapshot else _NOTHING
+    return {
+        **snapshot.get("attributes", _NOTHING),
+        "id": job.recipient,
+        "locale": snapshot.get("locale"),
+        "time_zone": snapshot.get("time_zone", "UTC"),
+    }
+
+
+def _event(job: Job, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "id": job.event_id,
+        "app": job.app,
+        "type": job.type,
+        "category": job.category,
+        "urgency": job.urgency,
+        "state": options.get("state"),
+        "link": options.get("link"),
+        "trace_id": options.get("trace_id"),
+        "created_at": job.created_at,
+    }
+
+
+def _renderer(
+    template: Template,
+    job: Job,
+    options: Mapping[str, Any],
+    recipient: Mapping[str, Any],
+    extras: Mapping[str, Any],
+    urls: _Links,
+) -> _Render:
+    event = _event(job, options)
+
+    def render(data: dict[str, Any]) -> Rendered:
+        variables = rendering.variables(data, recipient, event)
+        return template.render(
+            job.channel,
+            {**variables, **extras} if extras else variables,
+            locale=recipient["locale"],
+            time_zone=recipient["time_zone"],
+            unsubscribe_url=urls.unsubscribe,
+            acknowledge_url=urls.acknowledge,
+        )
+
+    return render
+
+
+def _render_with_secrets(
+    render: _Render, data: dict[str, Any], masked_data: dict[str, Any]
+) -> tuple[Rendered, Rendered]:
+    """The text to send, and the text to keep."""
+    try:
+        kept = render(masked_data)
+    except TemplateError as error:
+        kept, masked_error = _WITHHELD, str(error)
+    else:
+        masked_error = "the template failed on the value of a secret"
+    try:
+        return render(data), kept
+    except TemplateError:
+        raise TemplateError(masked_error) from None  # the real one may quote a secret
+
+
+def _message(
+    job: Job,
+    text: Rendered,
+    data: Mapping[str, Any],
+    locale: str | None,
+    sender: str | None,
+    attachments: list[Attachment],
+    acknowledge_token: str | None,
+) -> Message:
+    return Message(  # by position where it can, since each keyword has a cost
+        job.message_id,
+        job.address or "",
+        text.subject,
+        text.body,
+        job.app,
+        job.type,
+        job.recipient,
+        job.created_at,
+        job.expires_at,
+        job.timeout,
+        text.html,
+        data,
+        job.required_keys or (),
+        job.urgency,
+        locale,
+        sender=sender,
+        attachments=attachments,
+        contact_secret=credentials.reveal(job.contact_secret) if job.contact_secret else None,
+        acknowledge_token=acknowledge_token,
+    )
+
+
+def _add_options(message: Message, options: Mapping[str, Any], urls: _Links) -> None:
+    message.link = options.get("link")
+    message.trace_id = options.get("trace_id")
+    message.thread_key = options.get("thread_key")
+    message.reply_to = options.get("reply_to")
+    message.registered_at = options.get("registered_at")
+    message.unsubscribe_url, message.acknowledge_url, message.receipt_url = urls
+
+
+def _without_tokens(text: Rendered, acknowledge_token: str | None, urls: _Links) -> Rendered:
+    """Or whoever may read the log could answer for the recipient."""
+    if acknowledge_token:
+        text = _masked(text, acknowledge_token)
+    if urls.unsubscribe:
+        text = _masked(text, urls.unsubscribe.rpartition("/")[2])
+    return text
 
 
 def _masked(text: Rendered, token: str) -> Rendered:
