@@ -50,9 +50,9 @@ class Rig:
             version = connection.execute("SHOW server_version").fetchone()[0]
         self.server_version = f"PostgreSQL {version.split()[0]}"
 
-    def medians(self, *trials):
-        """Runs the trials in turn, so that drift in the machine's speed touches all alike."""
-        rounds = [[trial() for trial in trials] for _ in range(self.runs)]
+    def medians(self, *measurements):
+        """Runs the measurements in turn, so that drift in the machine's speed touches all alike."""
+        rounds = [[measurement() for measurement in measurements] for _ in range(self.runs)]
         return [statistics.median(results) for results in zip(*rounds, strict=True)]
 
     @contextmanager

@@ -26,8 +26,8 @@ ORDER = "INSERT INTO public.orders VALUES (7)"
 def engine_url(url, driver="psycopg"):
     given = conninfo_to_dict(url)
     names = {"username": "user", "password": "password", "host": "host", "database": "dbname"}
-    parts = {ours: given[theirs] for ours, theirs in names.items()}
-    return sqlalchemy.URL.create(f"postgresql+{driver}", port=int(given["port"]), **parts)
+    fields = {ours: given[theirs] for ours, theirs in names.items()}
+    return sqlalchemy.URL.create(f"postgresql+{driver}", port=int(given["port"]), **fields)
 
 
 def engine(url, **options):

@@ -16,7 +16,7 @@ expect.set_options(timeout=20_000)
 @pytest.fixture
 def site(inboxes, api, live_server, monkeypatch):
     """The address of the shop's own site, where alice is signed in."""
-    monkeypatch.setattr(inbox_poller, "LOOK_EVERY_SECONDS", 0.05)
+    monkeypatch.setattr(inbox_poller, "POLL_EVERY_SECONDS", 0.05)
     is_over = threading.Event()
     inbox_poller.InboxPoller(api.app, 8, lambda: not is_over.is_set())
     app = Flask("shop")

@@ -139,7 +139,7 @@ def test_a_batch_that_two_workers_file_makes_one_entry(inboxes):
     assert inboxes.rows("TABLE pgmq.q_tidings_file_standard") == []
 
 
-def test_what_waits_to_be_filed_is_on_a_queue(inboxes):
+def test_what_waits_to_be_stored_is_on_a_queue(inboxes):
     inboxes.send("shop", "note", ["group:staff"], {"title": "x"})
     inboxes.plan_all()
     assert inboxes.check_books() == []
@@ -147,14 +147,14 @@ def test_what_waits_to_be_filed_is_on_a_queue(inboxes):
     assert sorted(fault.notification_id for fault in inboxes.check_books()) == inboxes.log("id")
 
 
-def test_an_express_message_is_filed_before_a_backlog(inboxes):
+def test_an_express_message_is_stored_before_a_backlog(inboxes):
     inboxes.send("shop", "note", ["alice"], {"title": "first"})
     inboxes.plan_all()
     post(inboxes, "urgent", urgency="urgent", mode="parallel")
     assert [entry.subject for entry in inboxes.inbox("shop", "alice")] == ["urgent", "first"]
 
 
-def test_filing_does_not_wait_for_a_reader_who_has_not_committed(inboxes):
+def test_inbox_delivery_does_not_wait_for_a_reader_who_has_not_committed(inboxes):
     post(inboxes, "one")
     with inboxes.connect() as reader:
         reader.execute("SELECT tidings.mark_read('shop', 'alice', 1)")

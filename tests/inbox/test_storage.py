@@ -103,7 +103,7 @@ def test_export_holds_the_inbox_and_erasure_takes_it_with_the_texts_that_were_on
     assert inboxes.value("SELECT count(*) FROM tidings_private.inbox_entry") == 1
 
 
-def test_erasure_takes_an_entry_that_is_being_filed(inboxes):
+def test_erasure_takes_an_entry_that_is_being_stored(inboxes):
     inboxes.send("shop", "note", ["alice"], {"title": "x"})
     inboxes.plan_all()
     [claimed] = inboxes.claim_texts()

@@ -96,7 +96,7 @@ def test_a_segment_at_the_limit_of_its_parts_still_runs(shop, login):
 
 def test_a_segment_at_the_limit_of_its_size_still_runs(shop, login):
     customers(shop, "text", {"a": "a", "b": "b"})
-    room = 256 * 1024 - len(json.dumps({"attribute": "customer", "in": ["a", "b", ""]}))
-    confirmed(shop, login, {"attribute": "customer", "in": ["a", "b", "x" * room]})
+    bytes_left = 256 * 1024 - len(json.dumps({"attribute": "customer", "in": ["a", "b", ""]}))
+    confirmed(shop, login, {"attribute": "customer", "in": ["a", "b", "x" * bytes_left]})
     shop.erase_recipient("shop", "a")
     assert [job.recipient for job in shop.pretend()] == ["b"]

@@ -28,8 +28,8 @@ def says(text, chat=42):
 def signed(*covered, token="wx-token", age=0):
     stamp = str(int(time.time()) - age)
 
-    def sign(*parts):
-        return sha1("".join(sorted([token, stamp, "7", *parts])).encode()).hexdigest()
+    def sign(*covered):
+        return sha1("".join(sorted([token, stamp, "7", *covered])).encode()).hexdigest()
 
     return {"timestamp": stamp, "nonce": "7", "signature": sign(), "msg_signature": sign(*covered)}
 

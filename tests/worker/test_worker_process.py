@@ -151,7 +151,7 @@ def test_a_message_that_fails_over_goes_before_the_backlog(shop, smtp_server):
         eventually(lambda: shop.log("provider", status="sent") == ["mail"], seconds=12)
 
 
-def test_large_mails_take_turns_but_leave_room_for_express(shop, smtp_server):
+def test_large_mails_take_turns_but_leave_capacity_for_express(shop, smtp_server):
     shop.add_provider("mail", "smtp", smtp_server.config)
     files = Jsonb([{"filename": "a.pdf", "content": "AAAA"}])
     shop.send("shop", "update", ["alice"], attachments=files)

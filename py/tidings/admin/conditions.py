@@ -112,7 +112,7 @@ class _Compiler:
         negated ^= bool(node.args.get("negate")) ^ isinstance(node, exp.NEQ)
         if isinstance(node, exp.And | exp.Or):
             key = "and" if isinstance(node, exp.And) != negated else "or"
-            return {key: [self.condition(part, negated) for part in node.flatten(unnest=False)]}
+            return {key: [self.condition(term, negated) for term in node.flatten(unnest=False)]}
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
             return {"attribute": self.name(node.this), "is_set": negated}
         test = self.test(node)
@@ -195,7 +195,7 @@ class _Compiler:
         return exact_json.number(f"{Decimal(digits):f}")
 
     def typed_time(self, node: Any) -> str:
-        """PostgreSQL would drop the part that the type has no room for."""
+        """PostgreSQL would drop what the type cannot hold."""
         written: str = node.this.this
         extra = {"date": r".", "timestamp": r"[Zz+-]"}
         if any(node.to.is_type(name) and re.search(extra[name], written[10:]) for name in extra):

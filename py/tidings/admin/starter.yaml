@@ -23,7 +23,7 @@ categories:
       es: Cambios que afectan a tu cuenta.
       zh: 与您的账户有关的变更。
 
-  # Every channel, one after another until someone acknowledges. It can be narrowed, not silenced.
+  # Every channel, one after another until someone acknowledges. One channel must stay on.
   alerts:
     urgency: urgent
     floor: true

@@ -122,9 +122,9 @@ def preview(id: int, as_json: bool) -> None:
     _say(f"Messages: {_counts(result['messages'])}")
     _say(f"Days that today's quotas need: {result['days_needed'] or 'unknown'}")
     for sample in result["samples"]:
-        parts = [sample.get(part) for part in ("error", "subject", "body")]
+        texts = [sample.get(name) for name in ("error", "subject", "body")]
         _say(f"\n--- To {sample['recipient']} by {sample['channel']}")
-        _say("\n".join(filter(None, parts)).strip())
+        _say("\n".join(filter(None, texts)).strip())
     if result["obstacles"]:
         _say(f"\nIt cannot be confirmed yet: {'; '.join(result['obstacles'])}.")
     else:

@@ -74,6 +74,6 @@ def probe(provider: str) -> None:
 
 def _report(outcome: Mapping[str, Any]) -> None:
     if outcome["result"] != "ok":
-        parts = (outcome.get(name) for name in ("result", "reason", "error_class", "detail"))
-        raise UserError(": ".join(filter(None, parts)))
+        details = (outcome.get(name) for name in ("result", "reason", "error_class", "detail"))
+        raise UserError(": ".join(filter(None, details)))
     click.echo(f"ok, in {outcome['duration_ms']} ms")

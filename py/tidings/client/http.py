@@ -33,18 +33,18 @@ class Http:
     def __init__(
         self, url: str, token: str, timeout: float, retries: int, tls: ssl.SSLContext | None
     ) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+        split = urlsplit(url)
+        if split.scheme not in ("http", "https") or not split.hostname or "@" in split.netloc:
             raise ValueError("url must look like https://tidings.example.com, with no password")
         token = token.strip()
         # Checked here, because http.client would quote a bad one in its error.
         if not (token and token.isascii() and token.isprintable()):
             raise ValueError("token must be one line of ASCII, as `tidings token create` prints it")
-        self._prefix = parts.path.rstrip("/").removesuffix("/api/v1")
-        self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
-        self._host = parts.hostname
-        self._port = parts.port or (443 if parts.scheme == "https" else 80)
-        self._tls = (tls or ssl.create_default_context()) if parts.scheme == "https" else None
+        self._prefix = split.path.rstrip("/").removesuffix("/api/v1")
+        self.url = f"{split.scheme}://{split.netloc}{self._prefix}"
+        self._host = split.hostname
+        self._port = split.port or (443 if split.scheme == "https" else 80)
+        self._tls = (tls or ssl.create_default_context()) if split.scheme == "https" else None
         self._timeout, self._retries = timeout, retries
         self._token = token
 

@@ -72,7 +72,7 @@ class Spool:
             self._rewrite([line for line in self._lines() if line[2:-1] not in events])
 
     def _keep_most_urgent(self, lines: list[bytes]) -> int:
-        """Frees a tenth of the room, so that a full spool is not rewritten for every event."""
+        """Frees a tenth of the space, so that a full spool is not rewritten for every event."""
         size = sum(map(len, lines))
         by_worth = sorted(range(len(lines)), key=lambda place: _rank(lines[place]))
         dropped = set()

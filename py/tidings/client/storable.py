@@ -50,10 +50,10 @@ def host() -> str:
 
 
 def fitted(data: Mapping[str, Any]) -> dict[str, Any]:
-    """Each key has its own share of the room, so a large value cannot push out a required key."""
+    """Each key has its own share of the budget, so a large value cannot push out a required key."""
     entries = list(islice(data.items(), MOST_KEYS))
     share = DATA_CHARACTERS // max(len(entries), 1)
-    return {text_of(key, 100): _Room(share).fit(value) for key, value in entries}
+    return {text_of(key, 100): _Budget(share).fit(value) for key, value in entries}
 
 
 def _traceback(exception: BaseException, most_lines: int) -> str:
@@ -72,7 +72,7 @@ def _traceback(exception: BaseException, most_lines: int) -> str:
     return text if len(text) <= TRACEBACK_CHARACTERS else _CUT + text[1 - TRACEBACK_CHARACTERS :]
 
 
-class _Room:
+class _Budget:
     """Copies a value until its characters are used up."""
 
     def __init__(self, characters: int) -> None:

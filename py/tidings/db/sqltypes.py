@@ -22,7 +22,7 @@ _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 _JSON_BOOLEANS = {"true": True, "false": False}
 _BOOLEANS = _JSON_BOOLEANS | {"yes": True, "no": False, "on": True, "off": False}
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_DURATION_PART = re.compile(
+_DURATION_TERM = re.compile(
     r"(\d{1,9}(?:\.\d{1,6})?) ?(ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?"
     r"|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z]) ?"
     r"|(\d{2,6}):([0-5]\d):([0-5]\d(?:\.\d{1,6})?)$",  # as PostgreSQL prints one
@@ -50,12 +50,12 @@ def read(value: Any, kind: str = "any") -> Any:
 
 def parse_duration(text: str) -> timedelta:
     """Read 30m, 1h30m, 2 days and the like."""
-    parts = list(_DURATION_PART.finditer(text[:100]))
-    if text != "0" and (not parts or "".join(part[0] for part in parts) != text):
+    terms = list(_DURATION_TERM.finditer(text[:100]))
+    if text != "0" and (not terms or "".join(term[0] for term in terms) != text):
         raise ValueError(text)
     units = _SECONDS | {"w": 7 * 86400}
     seconds = 0.0
-    for amount, unit, *clock in (part.groups() for part in parts):
+    for amount, unit, *clock in (term.groups() for term in terms):
         if unit:
             seconds += float(amount) * (0.001 if unit == "ms" else units[unit[0]])
         else:

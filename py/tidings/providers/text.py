@@ -16,10 +16,12 @@ _UNIT_BYTES = {"utf-8": 1, "utf-16-le": 2, "utf-32-le": 4}
 def shorten(text: str, limit: int, encoding: str = "utf-32-le", mark: str = _ELLIPSIS) -> str:
     """At most `limit` code units: characters by default, bytes for utf-8, or utf-16-le units."""
     encoded = text.encode(encoding)
-    room = limit * _UNIT_BYTES[encoding]
-    if len(encoded) <= room:
+    most_bytes = limit * _UNIT_BYTES[encoding]
+    if len(encoded) <= most_bytes:
         return text
-    return encoded[: max(room - len(mark.encode(encoding)), 0)].decode(encoding, "ignore") + mark
+    return (
+        encoded[: max(most_bytes - len(mark.encode(encoding)), 0)].decode(encoding, "ignore") + mark
+    )
 
 
 def one_line(text: str) -> str:
@@ -36,12 +38,12 @@ def credentials_of(adapter: Adapter) -> list[str]:
 
 
 def url_secrets(url: str) -> list[str]:
-    """A URL, and each part of it that is long enough to be a token."""
+    """A URL, and each segment of it that is long enough to be a token."""
     after_scheme = url.partition("://")[2]
     authority, _, rest = after_scheme.partition("/")
-    parts = [part for part in re.split(r"[/?&=#]", rest) if len(part) >= 8]
+    segments = [segment for segment in re.split(r"[/?&=#]", rest) if len(segment) >= 8]
     password = authority.rpartition("@")[0].partition(":")[2]
-    return [url, password, *parts, *map(unquote, parts)]
+    return [url, password, *segments, *map(unquote, segments)]
 
 
 def safe_detail(text: str, secrets: Iterable[str | None]) -> str:

@@ -28,12 +28,12 @@ def subtags(tag: str | None) -> list[str]:
 
 @lru_cache(maxsize=512)
 def _locale(tag: str | None) -> Locale:
-    parts = subtags(tag)
-    while parts:
+    tags = subtags(tag)
+    while tags:
         try:
-            return Locale.parse("_".join(parts))
+            return Locale.parse("_".join(tags))
         except (UnknownLocaleError, ValueError):
-            parts.pop()
+            tags.pop()
     return Locale("en")
 
 

@@ -70,9 +70,9 @@ def _slice(value: Any, *bounds: int | None) -> Any:
     if is_missing(value):
         return MISSING
     whole = as_text(value) if isinstance(value, NUMBERS) else as_items(value)
-    part = whole[slice(*(None if is_missing(bound) else bound for bound in bounds))]
-    spend(len(part) // CHARACTERS_PER_STEP)
-    return part
+    sliced = whole[slice(*(None if is_missing(bound) else bound for bound in bounds))]
+    spend(len(sliced) // CHARACTERS_PER_STEP)
+    return sliced
 
 
 def _paid_for(item: Any) -> Any:

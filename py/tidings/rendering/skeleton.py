@@ -35,16 +35,16 @@ class Form:
 
     @classmethod
     def of(cls, skeleton: str, slot: Callable[[int], Slot]) -> "Form":
-        parts = HOLE.split(skeleton)
-        return cls([slot(int(part)) if at % 2 else part for at, part in enumerate(parts)])
+        pieces = HOLE.split(skeleton)
+        return cls([slot(int(piece)) if at % 2 else piece for at, piece in enumerate(pieces)])
 
     def fill(self, values: Sequence[str]) -> str:
         texts = []
-        room = MAX_BYTES
+        bytes_left = MAX_BYTES
         for piece in self.pieces:
             text = piece if isinstance(piece, str) else piece(values)
-            room -= len(text)
-            if room < 0:
+            bytes_left -= len(text)
+            if bytes_left < 0:
                 raise too_long()
             texts.append(text)
         return within_limit("".join(texts))

@@ -107,7 +107,9 @@ def _keys() -> list[_Key]:
 
 @lru_cache(maxsize=4)
 def _derive(secret: str) -> _Key:
-    def part(use: bytes, length: int) -> bytes:
+    def derive(use: bytes, length: int) -> bytes:
         return HKDF(SHA256(), length, salt=None, info=b"tidings " + use).derive(secret.encode())
 
-    return _Key(part(b"key id", 4).hex(), AESSIV(part(b"credentials", 64)), part(b"links", 32))
+    return _Key(
+        derive(b"key id", 4).hex(), AESSIV(derive(b"credentials", 64)), derive(b"links", 32)
+    )

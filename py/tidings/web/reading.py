@@ -30,7 +30,7 @@ def json_body() -> Any:
     # Werkzeug cuts a chunked body short at the limit instead of refusing it.
     if request.content_length is None and len(body) == request.max_content_length:
         raise RequestEntityTooLarge
-    # Room left for attachments would otherwise hold millions of values, which take seconds to read.
+    # The bytes allowed for attachments could otherwise hold millions of values, slow to read.
     if sum(map(body.count, b",[{")) > MAX_VALUES:
         raise Problem(413, "too_large", f"the body holds more than {MAX_VALUES:,} values")
     try:

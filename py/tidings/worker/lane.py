@@ -30,14 +30,14 @@ class Lane:
     def __init__(
         self,
         channel: str,
-        priority: str,
+        name: str,
         database: Database,
         sender: Sender,
         settler: Settler,
         on_short_claim: Callable[[], None],
     ) -> None:
         self.channel = channel
-        self.priority = priority
+        self.name = name  # express, standard or bulk
         self.concurrency = 1
         self._database = database
         self._sender = sender
@@ -82,21 +82,21 @@ class Lane:
     async def claim_until_stopped(self) -> None:
         while not self._stopping:
             self._changed.clear()
-            if self._has_work and (room := self._room()):
-                await self._claim(room)
+            if self._has_work and (slots := self._free_slots()):
+                await self._claim(slots)
                 continue
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), FRESH_SECONDS if self._ready else None)
             self._release_stale()
 
-    def _room(self) -> int:
+    def _free_slots(self) -> int:
         ahead = min(MOST_AHEAD, int(self.concurrency * LOOK_AHEAD_SECONDS / self._call_seconds))
         if self._settler.is_behind or len(self._ready) > ahead // 2:
             return 0
         taken = len(self._runners) + len(self._failed) + len(self._ready)
         return max(0, self.concurrency + ahead - taken)
 
-    async def _claim(self, room: int) -> None:
+    async def _claim(self, slots: int) -> None:
         self._has_work = False
         asked_at = monotonic()
         try:
@@ -104,8 +104,8 @@ class Lane:
                 self._database,
                 "SELECT * FROM tidings.claim(%s, %s, %s)",
                 self.channel,
-                self.priority,
-                room,
+                self.name,
+                slots,
             )
         except psycopg.Error as error:
             log.warning("could not claim %s work: %s", self.channel, describe(error))
@@ -116,7 +116,7 @@ class Lane:
         claimed_at = min(monotonic(), asked_at + 20)
         self._ready.extend((claimed_at, job) for job in jobs)
         self.resume()
-        if len(jobs) == room:
+        if len(jobs) == slots:
             self._has_work = True
         else:
             self._on_short_claim()  # the queue is empty, or the rest were held back
@@ -144,18 +144,14 @@ class Lane:
                 seconds = max(monotonic() - started, 1e-4)
                 self._call_seconds += (seconds - self._call_seconds) / 10
                 job = self._next_job() if len(self._runners) <= self.concurrency else None
-                if self._has_work and len(self._ready) <= MOST_AHEAD // 2 and self._room():
+                if self._has_work and len(self._ready) <= MOST_AHEAD // 2 and self._free_slots():
                     self._changed.set()
         finally:
             self._runners.discard(asyncio.current_task())
             self.resume()
 
-    async def _carry(self, job: Job) -> Report:
-        if (
-            self.priority == "express"
-            or self.channel != "email"
-            or _weight(job) <= MOST_PAYLOAD_BYTES
-        ):
+    async def _send(self, job: Job) -> Report:
+        if self.name == "express" or self.channel != "email" or _weight(job) <= MOST_PAYLOAD_BYTES:
             return await self._sender.deliver(job)
         try:
             await asyncio.wait_for(self._sender.large_mail.acquire(), FRESH_SECONDS)
@@ -168,7 +164,7 @@ class Lane:
 
     async def _deliver(self, job: Job) -> None:
         try:
-            report = await self._carry(job)
+            report = await self._send(job)
             self._settler.report(report)
             if report.verdict != "ok":
                 self._failed.add(job.id)

@@ -1,4 +1,4 @@
-"""Carries one job to its provider and reports how that went."""
+"""Sends one job to its provider and reports how that went."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ class Sender:
         self._warned: set[str] = set()
 
     async def deliver(self, job: Job) -> Report:
-        report = await self._carry(job)
+        report = await self._send(job)
         # Without the detail, which can quote the provider's reply.
         if report.verdict != "ok":
             log.warning("not sent: %s", report.verdict, extra=about(job))
@@ -37,7 +37,7 @@ class Sender:
             log.debug("sent", extra=about(job))
         return report
 
-    async def _carry(self, job: Job) -> Report:
+    async def _send(self, job: Job) -> Report:
         try:
             message, kept = await self._composer.compose(job)
             adapter = await self._accounts.adapter(job.provider_id, job.provider_revision)

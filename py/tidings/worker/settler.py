@@ -28,12 +28,12 @@ class Settler:
         settling: Database,
         extending: Database,
         on_failover: Callable[[list[Job]], None],
-        on_room: Callable[[], None],
+        on_capacity: Callable[[], None],
     ) -> None:
         self._settling = settling
         self._extending = extending  # apart, so that a slow settle costs no lease
         self._on_failover = on_failover
-        self._on_room = on_room
+        self._on_capacity = on_capacity
         self._held: Counter[int] = Counter()  # jobs not yet settled, by lease token
         self.unsettled_failures: set[int] = set()  # notifications that may yet fail over
         self._reports: list[Report] = []
@@ -111,7 +111,7 @@ class Settler:
             self.hold(jobs)
             self._forget(batch)
             self._on_failover(jobs)
-            self._on_room()
+            self._on_capacity()
 
     def _queue_later(self, batch: list[Report], seconds: float) -> None:
         for report in batch:

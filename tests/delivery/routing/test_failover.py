@@ -53,7 +53,7 @@ def test_an_unanswered_call_is_repeated_first_where_repeats_are_dropped(shop):
     ]
 
 
-def test_the_repeat_comes_before_an_earlier_provider_that_has_room_again(shop):
+def test_the_repeat_comes_before_an_earlier_provider_that_has_capacity_again(shop):
     add_mail(shop, "mail", rate_limit=1)
     shop.add_provider("resend", "resend", resend.CASE.config("http://127.0.0.1:1"))
     order(shop, 2)

@@ -167,7 +167,7 @@ def test_a_misconfigured_provider_does_not_use_up_the_tries_of_what_waits_for_an
     assert outcomes(shop) == {"backup": 1, "mail": 2}
 
 
-def test_a_passing_fault_is_retried_before_a_spent_backup_has_room(shop):
+def test_a_passing_fault_is_retried_before_a_spent_backup_has_capacity(shop):
     add_mail(shop, "backup", daily_limit=1)
     order(shop, 2)
     shop.report(shop.report(shop.claim_all(), "network"))

@@ -100,12 +100,12 @@ def test_an_urgency_on_the_event_caps_named_channels(shop):
 def test_a_large_audience_is_planned_in_parts_from_one_snapshot(shop):
     add_crowd(shop, 4100)
     shop.send("shop", "update", ["group:crowd"])
-    while not (first_part := shop.log("id")):
+    while not (first_chunk := shop.log("id")):
         shop.plan()
     shop.add_member("shop", "crowd", "latecomer")
     shop.send("shop", "order_shipped", ["alice"], ORDER)
     shop.plan()
-    assert len(first_part) == 2000
+    assert len(first_chunk) == 2000
     assert shop.log("priority", recipient="alice") == ["express"]
     assert shop.value("SELECT status FROM tidings.event_log WHERE type = 'update'") == "planning"
 

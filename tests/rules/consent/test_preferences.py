@@ -123,7 +123,7 @@ def test_a_recipient_can_lower_intensity_and_not_raise_it(club, told, reached):
         club.set_intensity("shop", "alice", "orders", 0)
 
 
-def test_a_floor_can_be_narrowed_or_digested_but_not_silenced(club, reached):
+def test_a_floor_can_lose_channels_or_be_digested_but_not_silenced(club, reached):
     club.set_preference("shop", "alice", "alerts", "email", "off")
     club.set_preference("shop", "alice", "alerts", "telegram", "off")
     for silence in (

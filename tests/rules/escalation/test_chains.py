@@ -120,21 +120,21 @@ def test_a_mute_holds_the_chain_where_it_is(pager, shop):
 
 
 @pytest.fixture
-def in_parts(shop):
+def in_chunks(shop):
     shop.rows(
         "CREATE OR REPLACE FUNCTION tidings_private.chunk_size() RETURNS integer"
         " LANGUAGE sql IMMUTABLE AS 'SELECT 1'"
     )
 
 
-def test_an_empty_first_step_of_a_large_audience_moves_on_at_once(pager, in_parts):
+def test_an_empty_first_step_of_a_large_audience_moves_on_at_once(pager, in_chunks):
     pager.chain("push", "email", "sms")
     pager.alert("ann", "bob")
     assert pager.sent() == ["ann email", "bob email"]
     assert pager.sent(minutes=15) == ["ann sms"]
 
 
-def test_a_large_audience_shares_one_chain_and_adds_further_recipients_once(pager, in_parts):
+def test_a_large_audience_shares_one_chain_and_adds_further_recipients_once(pager, in_chunks):
     pager.responder("sam", "telegram")
     pager.responder("boss", "sms")
     pager.chain("telegram", {"channel": "sms", "recipients": "boss"})

@@ -71,7 +71,7 @@ def test_explain_leaves_no_rows_and_neither_waits_for_a_planner_nor_holds_one_up
         ]
 
 
-def test_explain_pages_through_an_audience_of_several_parts(ops):
+def test_explain_pages_through_an_audience_of_several_chunks(ops):
     names = [f"u{n}" for n in range(4100)]
     rows = ops.explain("shop", "alert", names)
     assert sorted(row.recipient for row in rows) == sorted(names)
@@ -124,7 +124,7 @@ def test_check_books_finds_what_was_lost(ops, damage, problem):
     assert any(problem in row.problem for row in ops.check_books())
 
 
-def test_the_books_balance_while_an_inbox_item_waits_to_be_filed(ops):
+def test_the_books_balance_while_an_inbox_item_waits_to_be_stored(ops):
     ops.set_category("shop", "alerts", "operational", ["inbox"])
     ops.alert(plan=False)
     ops.plan()

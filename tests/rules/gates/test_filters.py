@@ -40,7 +40,7 @@ def test_a_filter_stops_an_event_with_its_reason(ops, dba):
     assert ops.log("reason", "detail") == [("filtered", "billing: it is paid"), (None, None)]
 
 
-def test_a_filtered_event_uses_up_no_key_state_or_room(ops, dba):
+def test_a_filtered_event_uses_up_no_key_state_or_capacity(ops, dba):
     dba.add_filter("RETURN e.data ->> 'stop'")
     ops.set_folding("shop", "alerts", "5m")
     ops.set_app_rate_limit("shop", 2, "1m")

@@ -25,7 +25,7 @@ def test_the_window_slides_and_the_backlog_goes_out_oldest_first(ops, setter, sc
     assert sent(ops) == ops.check_books() == []
     ops.advance(seconds=1)
     events += burst(ops, 1)
-    ops.plan()  # the newcomer is planned before the tick has seen the room
+    ops.plan()  # the newcomer is planned before the tick has seen the capacity
     assert sent(ops) == events[3:5]
     ops.advance(seconds=30)
     assert sent(ops) == events[5:6]
@@ -42,13 +42,13 @@ def test_the_rest_of_a_backlog_is_left_untouched(ops):
     for _ in range(2):
         ops.advance(minutes=1)
         ops.tick()
-        ops.tick()  # before the planner has used the room
+        ops.tick()  # before the planner has used the capacity
         assert len(sent(ops)) == 2
     assert ops.rows(versions, events[6]) == before
     assert ops.rate_limits("shop")[0].held == 14
 
 
-def test_other_traffic_leaves_transactional_and_critical_events_their_room(ops):
+def test_other_traffic_leaves_transactional_and_critical_events_their_capacity(ops):
     ops.set_hub_rate_limit(2, "1m", "discard")
     burst(ops, 5)
     assert len(sent(ops)) == 2
@@ -60,7 +60,7 @@ def test_other_traffic_leaves_transactional_and_critical_events_their_room(ops):
 
 
 @pytest.mark.parametrize("in_one_batch", [False, True])
-def test_other_traffic_gets_only_the_room_that_transactional_events_leave(ops, in_one_batch):
+def test_other_traffic_gets_only_the_capacity_that_transactional_events_leave(ops, in_one_batch):
     ops.set_app_rate_limit("shop", 3, "1m")
     orders = burst(ops, 2, type="order_shipped")
     first = [] if in_one_batch else sent(ops)
@@ -70,7 +70,7 @@ def test_other_traffic_gets_only_the_room_that_transactional_events_leave(ops, i
     assert sent(ops) == alerts[1:4]
 
 
-def test_folded_events_and_those_that_another_limit_stops_use_no_room(ops):
+def test_folded_events_and_those_that_another_limit_stops_use_no_capacity(ops):
     ops.set_folding("shop", "alerts", "5m")
     ops.set_app_rate_limit("shop", 3, "1m")
     ops.set_type_rate_limit("shop", "alert", 2, "1m", "discard")
@@ -80,7 +80,7 @@ def test_folded_events_and_those_that_another_limit_stops_use_no_room(ops):
     assert [job.type for job in ops.pretend()] == ["alert", "alert", "update"]
 
 
-def test_explain_says_when_a_backlog_will_have_room(ops):
+def test_explain_says_when_a_backlog_will_have_capacity(ops):
     ops.set_app_rate_limit("shop", 2, "1m")
     burst(ops, 5)
     sent(ops)

@@ -7,12 +7,12 @@ from tidings.dev.cluster import Cluster
 
 pytest.register_assert_rewrite("tests.system.faults.scenario")
 
-from tests.system.faults.scenario import IS_FULL, Trial  # noqa: E402
+from tests.system.faults.scenario import IS_FULL, Scenario  # noqa: E402
 
 
 @pytest.fixture
-def trial(database_url, tmp_path, record_property):
-    yield from _trial(database_url, tmp_path, record_property)
+def scenario(database_url, tmp_path, record_property):
+    yield from _scenario(database_url, tmp_path, record_property)
 
 
 @pytest.fixture
@@ -23,15 +23,15 @@ def own_server():
 
 
 @pytest.fixture
-def own_trial(own_server, tmp_path, record_property):
+def own_scenario(own_server, tmp_path, record_property):
     migrate(own_server.url())
-    yield from _trial(own_server.url(), tmp_path, record_property)
+    yield from _scenario(own_server.url(), tmp_path, record_property)
 
 
-def _trial(url, folder, record_property):
-    with closing(Trial(url, folder)) as trial:
-        yield trial
-        record_property("counts", trial.counts)
+def _scenario(url, folder, record_property):
+    with closing(Scenario(url, folder)) as scenario:
+        yield scenario
+        record_property("counts", scenario.counts)
 
 
 def pytest_terminal_summary(terminalreporter):

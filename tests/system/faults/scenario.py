@@ -27,7 +27,7 @@ _UNFINISHED = """
            (SELECT count(*) FROM tidings_private.lease)"""
 
 
-class Trial:
+class Scenario:
     def __init__(self, url, folder):
         self.hub = Hub(url)
         self.sink = Sink()

@@ -23,39 +23,39 @@ TRAFFIC = {"size": sized(10, 25)}
 ARRIVALS = sized(150, 3000)
 
 
-def test_a_crash_of_the_server_loses_nothing(own_trial, own_server):
-    trial, crashes = own_trial, sized(1, 5)
-    trial.start_workers(2)
-    with trial.callers.running(**TRAFFIC):
+def test_a_crash_of_the_server_loses_nothing(own_scenario, own_server):
+    scenario, crashes = own_scenario, sized(1, 5)
+    scenario.start_workers(2)
+    with scenario.callers.running(**TRAFFIC):
         for _ in range(crashes):
-            trial.wait_for_more(ARRIVALS)
+            scenario.wait_for_more(ARRIVALS)
             own_server.restart("immediate")
-        trial.wait_for_more(ARRIVALS)
+        scenario.wait_for_more(ARRIVALS)
     assert own_server.log.read_text().count("automatic recovery in progress") == crashes
-    trial.move_to(own_server.url())
-    trial.finish(skipping=True)
-    trial.counts["crashes"] = crashes
-    trial.audit(most_repeats=2 * MOST_UNSETTLED)
+    scenario.move_to(own_server.url())
+    scenario.finish(skipping=True)
+    scenario.counts["crashes"] = crashes
+    scenario.audit(most_repeats=2 * MOST_UNSETTLED)
 
 
-def test_a_promoted_replica_carries_on_with_the_same_workers(own_trial, own_server):
-    trial = own_trial
+def test_a_promoted_replica_carries_on_with_the_same_workers(own_scenario, own_server):
+    scenario = own_scenario
     with synchronous_replica(own_server) as replica:
-        trial.callers.url = either = make_conninfo(
+        scenario.callers.url = either = make_conninfo(
             own_server.url(),
             host="127.0.0.1,127.0.0.1",
             port=f"{own_server.port},{replica.port}",
             target_session_attrs="read-write",
         )
-        trial.start_workers(2, either)
-        with trial.callers.running(**TRAFFIC):
-            trial.wait_for_more(ARRIVALS)
+        scenario.start_workers(2, either)
+        with scenario.callers.running(**TRAFFIC):
+            scenario.wait_for_more(ARRIVALS)
             own_server.stop("immediate")
-            trial.move_to(replica.url())
-            assert trial.hub.value("SELECT pg_promote()")
-            trial.wait_for_more(ARRIVALS)
-        trial.finish(skipping=True)
-        trial.audit(most_repeats=2 * MOST_UNSETTLED)
+            scenario.move_to(replica.url())
+            assert scenario.hub.value("SELECT pg_promote()")
+            scenario.wait_for_more(ARRIVALS)
+        scenario.finish(skipping=True)
+        scenario.audit(most_repeats=2 * MOST_UNSETTLED)
 
 
 @contextmanager
@@ -77,44 +77,44 @@ def synchronous_replica(primary):
             yield replica
 
 
-def test_another_worker_takes_over_from_one_whose_connections_go_silent(trial):
-    with closing(Proxy(trial.hub.url)) as proxy:
-        trial.start_workers(1, proxy.url)
-        with trial.callers.running(**TRAFFIC):
-            trial.wait_for_more(ARRIVALS)
+def test_another_worker_takes_over_from_one_whose_connections_go_silent(scenario):
+    with closing(Proxy(scenario.hub.url)) as proxy:
+        scenario.start_workers(1, proxy.url)
+        with scenario.callers.running(**TRAFFIC):
+            scenario.wait_for_more(ARRIVALS)
             proxy.last_words = b"tidings.claim('webhook'"
             eventually(lambda: not proxy.last_words)
-            trial.start_workers(1)
-            trial.wait_for_more(ARRIVALS)
-        trial.finish(skipping=True)
-        trial.audit(most_repeats=MOST_UNSETTLED)
+            scenario.start_workers(1)
+            scenario.wait_for_more(ARRIVALS)
+        scenario.finish(skipping=True)
+        scenario.audit(most_repeats=MOST_UNSETTLED)
 
 
 @pytest.mark.skipif(not IS_FULL, reason="the worker waits a minute before it hangs up")
-def test_a_lone_worker_replaces_connections_that_go_silent(trial):
-    with closing(Proxy(trial.hub.url)) as proxy:
-        trial.start_workers(1, proxy.url)
-        with trial.callers.running():
-            trial.wait_for_more(500)
+def test_a_lone_worker_replaces_connections_that_go_silent(scenario):
+    with closing(Proxy(scenario.hub.url)) as proxy:
+        scenario.start_workers(1, proxy.url)
+        with scenario.callers.running():
+            scenario.wait_for_more(500)
             proxy.last_words = b"tidings.settle("
             eventually(lambda: not proxy.last_words)
         began = time.monotonic()
-        trial.finish()
-        trial.counts["seconds to finish"] = round(time.monotonic() - began)
-        trial.audit(most_repeats=MOST_UNSETTLED)
+        scenario.finish()
+        scenario.counts["seconds to finish"] = round(time.monotonic() - began)
+        scenario.audit(most_repeats=MOST_UNSETTLED)
 
 
-def test_a_restored_dump_carries_on_with_all_that_was_pending(trial, own_server, tmp_path):
-    hub, callers, count = trial.hub, trial.callers, sized(200, 5000)
-    [worker] = trial.start_workers(1)
+def test_a_restored_dump_carries_on_with_all_that_was_pending(scenario, own_server, tmp_path):
+    hub, callers, count = scenario.hub, scenario.callers, sized(200, 5000)
+    [worker] = scenario.start_workers(1)
     callers.send(count)
-    trial.wait_for_more(count // 10)
-    trial.sink.answer["webhook"] = hang
+    scenario.wait_for_more(count // 10)
+    scenario.sink.answer["webhook"] = hang
     callers.send(count)
     eventually(lambda: hub.value("SELECT count(*) FROM tidings_private.lease") >= 64)
     worker.kill()
     worker.wait()
-    trial.sink.answer["webhook"] = accept
+    scenario.sink.answer["webhook"] = accept
     callers.commit([callers.event("receipt", "u1", delay=60)])
     callers.send(count)
     hub.plan_all()
@@ -124,11 +124,11 @@ def test_a_restored_dump_carries_on_with_all_that_was_pending(trial, own_server,
     dump = tmp_path / "hub.dump"
     run("pg_dump", "--format=custom", "--file", dump, hub.url)
     run("pg_restore", "--single-transaction", "--dbname", url := new_home(own_server), dump)
-    trial.move_to(url)
-    trial.start_workers(1)
-    trial.finish(skipping=True)
-    trial.audit(most_repeats=MOST_UNSETTLED)
-    assert trial.counts["unknown"] >= 64
+    scenario.move_to(url)
+    scenario.start_workers(1)
+    scenario.finish(skipping=True)
+    scenario.audit(most_repeats=MOST_UNSETTLED)
+    assert scenario.counts["unknown"] >= 64
 
 
 def new_home(server):

@@ -78,11 +78,11 @@ def login(login, pooled):
 
 
 @pytest.mark.skipif(not IS_FULL, reason="only in the full form")
-def test_mixed_traffic_shares_three_server_connections(pooled, trial):
-    trial.callers.url = pooled(trial.hub.url)
-    trial.start_workers(2, trial.callers.url)
-    with trial.callers.running(4):
-        trial.wait_for_more(5000)
-    assert trial.callers.errors == []
-    trial.finish()
-    trial.audit()
+def test_mixed_traffic_shares_three_server_connections(pooled, scenario):
+    scenario.callers.url = pooled(scenario.hub.url)
+    scenario.start_workers(2, scenario.callers.url)
+    with scenario.callers.running(4):
+        scenario.wait_for_more(5000)
+    assert scenario.callers.errors == []
+    scenario.finish()
+    scenario.audit()

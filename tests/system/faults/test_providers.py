@@ -26,12 +26,14 @@ TYPES = {"email": "receipt", "webhook": "alert"}
 
 @pytest.mark.parametrize("faults", sized([list(FAULTS)], [[f] for f in FAULTS]), ids="-".join)
 @pytest.mark.parametrize(("bad", "good"), [("webhook", "email"), ("email", "webhook")])
-def test_a_bad_provider_holds_up_no_other_channel(trial, bad, good, faults):
-    hub, count = trial.hub, sized(100, 2000)
+def test_a_bad_provider_holds_up_no_other_channel(scenario, bad, good, faults):
+    hub, count = scenario.hub, sized(100, 2000)
 
     def send(channel, count):
         people = (PEOPLE[n % len(PEOPLE)] for n in range(count))
-        trial.callers.commit([trial.callers.event(TYPES[channel], person) for person in people])
+        scenario.callers.commit(
+            [scenario.callers.event(TYPES[channel], person) for person in people]
+        )
 
     def good_rate():
         began, goal = time.monotonic(), arrived(good) + count
@@ -40,35 +42,35 @@ def test_a_bad_provider_holds_up_no_other_channel(trial, bad, good, faults):
         return round(count / (time.monotonic() - began))
 
     def arrived(channel):
-        return sum(arrival.channel == channel for arrival in trial.sink.log)
+        return sum(arrival.channel == channel for arrival in scenario.sink.log)
 
     def ended_calls():
         return hub.value("SELECT count(*) FROM tidings.attempt_log WHERE channel = %s", bad)
 
     # The breaker would soon spare the worker, so it is kept out of the way.
-    trial.add_providers(**{bad: {"timeout": sized("1 s", "5 s"), "breaker_failures": 1000}})
-    [worker] = trial.start_workers(1)
-    trial.counts["rate before"] = good_rate()
+    scenario.add_providers(**{bad: {"timeout": sized("1 s", "5 s"), "breaker_failures": 1000}})
+    [worker] = scenario.start_workers(1)
+    scenario.counts["rate before"] = good_rate()
     memory = psutil.Process(worker.pid).memory_info().rss
 
-    trial.sink.answer[bad] = sink.in_turn(*(FAULTS[name] for name in faults))
+    scenario.sink.answer[bad] = sink.in_turn(*(FAULTS[name] for name in faults))
     send(bad, sized(24, 200))
     eventually(lambda: arrived(bad) >= 8)
-    trial.counts["rate during"] = good_rate()
+    scenario.counts["rate during"] = good_rate()
     eventually(lambda: ended_calls() >= sized(24, 8), PATIENCE)
     assert psutil.Process(worker.pid).memory_info().rss < memory + 100e6
 
-    trial.sink.answer[bad] = sink.accept
+    scenario.sink.answer[bad] = sink.accept
     spoilt = arrived(bad)
-    trial.finish(skipping=True)
-    trial.audit(most_repeats=2 * spoilt)
+    scenario.finish(skipping=True)
+    scenario.audit(most_repeats=2 * spoilt)
     assert arrived(good) == 2 * count
     if IS_FULL:
-        assert trial.counts["rate during"] > trial.counts["rate before"] / 3
+        assert scenario.counts["rate during"] > scenario.counts["rate before"] / 3
 
 
-def test_poison_fails_alone(trial):
-    hub, callers, rounds = trial.hub, trial.callers, sized(2, 20)
+def test_poison_fails_alone(scenario):
+    hub, callers, rounds = scenario.hub, scenario.callers, sized(2, 20)
     templates = {
         "raises": "{{ order / 0 }}",
         "floods": "{% for a in range(9999) %}{{ 'x' * 9999 }}{% endfor %}",
@@ -87,7 +89,7 @@ def test_poison_fails_alone(trial):
         callers.send(sized(50, 250))
         callers.commit([callers.event(name, "u1") for name in templates])
     callers.send(50)
-    trial.start_workers(sized(1, 2))
-    trial.finish()
-    trial.counts["poison"] = rounds * len(templates)
-    trial.audit(failures={"plan_error": rounds, "template_error": 3 * rounds})
+    scenario.start_workers(sized(1, 2))
+    scenario.finish()
+    scenario.counts["poison"] = rounds * len(templates)
+    scenario.audit(failures={"plan_error": rounds, "template_error": 3 * rounds})

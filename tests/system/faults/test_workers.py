@@ -10,26 +10,26 @@ from tests.system.faults.sink import accept
 from tidings.worker.settler import MOST_UNSETTLED
 
 
-def test_killed_workers_lose_nothing(trial):
+def test_killed_workers_lose_nothing(scenario):
     kills, events_between = sized((3, 400), (50, 2000))
     chance = random.Random(SEED)
-    workers = trial.start_workers(2)
+    workers = scenario.start_workers(2)
     for _ in range(kills):
-        goal = len(trial.sink.log) + chance.randrange(events_between // 2)
-        trial.callers.send(events_between)
-        eventually(lambda goal=goal: len(trial.sink.log) > goal, PATIENCE)
+        goal = len(scenario.sink.log) + chance.randrange(events_between // 2)
+        scenario.callers.send(events_between)
+        eventually(lambda goal=goal: len(scenario.sink.log) > goal, PATIENCE)
         victim = workers.pop(chance.randrange(len(workers)))
         victim.kill()
         assert victim.wait() == -signal.SIGKILL
-        workers += trial.start_workers(1)
-    trial.finish(skipping=True)
-    trial.counts["kills"] = kills
-    trial.audit(most_repeats=kills * MOST_UNSETTLED)
-    assert trial.counts["unknown"], "no kill met work in progress"
+        workers += scenario.start_workers(1)
+    scenario.finish(skipping=True)
+    scenario.counts["kills"] = kills
+    scenario.audit(most_repeats=kills * MOST_UNSETTLED)
+    assert scenario.counts["unknown"], "no kill met work in progress"
 
 
-def test_the_late_results_of_a_frozen_worker_change_nothing(trial):
-    hub, sink, held = trial.hub, trial.sink, []
+def test_the_late_results_of_a_frozen_worker_change_nothing(scenario):
+    hub, sink, held = scenario.hub, scenario.sink, []
 
     async def hold(arrival, writer):
         held.append((arrival, writer))
@@ -46,15 +46,15 @@ def test_the_late_results_of_a_frozen_worker_change_nothing(trial):
         leases = "SELECT notification_id, token FROM tidings_private.lease ORDER BY 1"
         return [hub.rows(f"SELECT * FROM {t} ORDER BY id") for t in tables], hub.rows(leases)
 
-    trial.add_providers(webhook={"timeout": "5 minutes"})
+    scenario.add_providers(webhook={"timeout": "5 minutes"})
     sink.answer["webhook"] = hold
-    trial.callers.commit([trial.callers.event("news", person) for person in PEOPLE[:20]])
-    [frozen] = trial.start_workers(1)
+    scenario.callers.commit([scenario.callers.event("news", person) for person in PEOPLE[:20]])
+    [frozen] = scenario.start_workers(1)
     eventually(lambda: len(held) == 20)
     frozen.send_signal(signal.SIGSTOP)
     if not IS_FULL:
-        trial.skip(31)
-    trial.start_workers(1)
+        scenario.skip(31)
+    scenario.start_workers(1)
     eventually(lambda: len(held) == 40, PATIENCE)
 
     # Half have been sent by the other worker when the first wakes, and half are still in its hands.
@@ -67,10 +67,10 @@ def test_the_late_results_of_a_frozen_worker_change_nothing(trial):
     frozen.send_signal(signal.SIGCONT)
     frozen.terminate()  # it exits only once it has reported
     assert frozen.wait(30) == 0
-    assert trial.log_of(frozen).count("bad_address") == 10
-    assert "unrecorded" not in trial.log_of(frozen)
+    assert scenario.log_of(frozen).count("bad_address") == 10
+    assert "unrecorded" not in scenario.log_of(frozen)
     assert records() == before
 
     answer(current[10:], accept)
-    trial.finish()
-    trial.audit(most_repeats=20)
+    scenario.finish()
+    scenario.audit(most_repeats=20)

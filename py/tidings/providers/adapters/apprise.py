@@ -91,7 +91,7 @@ class AppriseBridge(Adapter):
             return (title, body) if body else ("", title)
 
         title, body = fit(
-            message, build, lambda parts: len("\r\n".join(parts)), service.body_maxlen
+            message, build, lambda texts: len("\r\n".join(texts)), service.body_maxlen
         )
         seconds = deadline - monotonic()
         if seconds <= 0:
@@ -105,9 +105,9 @@ class AppriseBridge(Adapter):
         if watch.blocked:
             return Outcome(Verdict.BLOCKED, BLOCKED)
         # Any part of an Apprise URL, even its host, may be a token.
-        parts = re.findall(r"[^/:@?&=#]{4,}", message.address.partition("://")[2])
+        segments = re.findall(r"[^/:@?&=#]{4,}", message.address.partition("://")[2])
         warnings = " ".join(entry.message for entry in result.logs()) or "the service refused it"
-        return Outcome(Verdict.REFUSED, safe_detail(warnings, [*parts, *map(unquote, parts)]))
+        return Outcome(Verdict.REFUSED, safe_detail(warnings, [*segments, *map(unquote, segments)]))
 
 
 def _escape_markdown(text: str) -> str:

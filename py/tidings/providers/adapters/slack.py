@@ -31,7 +31,10 @@ class Slack(OwnUrlAdapter):
 
     async def deliver(self, message: Message, deadline: float) -> Outcome:
         text = fit(
-            message, lambda part: escape(chat_text(message, part), quote=False), len, _CHARACTERS
+            message,
+            lambda content: escape(chat_text(message, content), quote=False),
+            len,
+            _CHARACTERS,
         )
         # Without unfurling, Slack does not open one-time links before the recipient does.
         body = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}

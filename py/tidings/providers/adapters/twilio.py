@@ -153,8 +153,8 @@ class TwilioVoice(_Twilio):
             before = f'<Gather numDigits="1" timeout="10" action="{action}">{before}'
             after = f"{after}{say}{prompt}</Say></Gather>"
         before, after = f"<Response>{before}", f"{after}</Response>"
-        room = TWIML_LIMIT - len((before + after).encode())
-        text = shorten(_xml(_text(message)), room, "utf-8", mark="")
+        bytes_left = TWIML_LIMIT - len((before + after).encode())
+        text = shorten(_xml(_text(message)), bytes_left, "utf-8", mark="")
         return before + re.sub(r"&[^;]*\Z", "", text) + after  # the cut may split an entity
 
     @classmethod

@@ -22,7 +22,7 @@ class WeCom(OwnUrlAdapter):
     channel = "wecom"
 
     async def deliver(self, message: Message, deadline: float) -> Outcome:
-        text = fit(message, lambda part: chat_text(message, part).encode(), len, _TEXT_BYTES)
+        text = fit(message, lambda content: chat_text(message, content).encode(), len, _TEXT_BYTES)
         body = as_json({"msgtype": "text", "text": {"content": text.decode()}})
         reply = await self.request(
             "POST", self.target(message.address), deadline, headers=JSON_HEADERS, data=body

@@ -40,8 +40,8 @@ def sign_jwt(
     key: rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey, claims: Mapping[str, object], **header: str
 ) -> str:
     algorithm = "RS256" if isinstance(key, rsa.RSAPrivateKey) else "ES256"
-    parts = ({"alg": algorithm, "typ": "JWT", **header}, claims)
-    signed = ".".join(to_base64url(as_json(part)) for part in parts)
+    segments = ({"alg": algorithm, "typ": "JWT", **header}, claims)
+    signed = ".".join(to_base64url(as_json(segment)) for segment in segments)
     if isinstance(key, rsa.RSAPrivateKey):
         signature = key.sign(signed.encode(), padding.PKCS1v15(), SHA256())
     else:

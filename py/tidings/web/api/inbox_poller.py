@@ -19,7 +19,7 @@ from tidings.web.database import call
 if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIEnvironment
 
-LOOK_EVERY_SECONDS = 0.5
+POLL_EVERY_SECONDS = 0.5
 # Less than the time after which proxies commonly give up on a silent request.
 LONGEST_WAIT_SECONDS = 25
 MOST_WAITING = 500
@@ -43,7 +43,7 @@ class InboxPoller:
         self._places = threading.Semaphore(threads)
         self._lock = threading.Lock()
         self._waiters: set[_Waiter] = set()
-        self._is_looking = False
+        self._is_polling = False
         serve = app.wsgi_app
 
         def in_turn(environ: "WSGIEnvironment", start: "StartResponse") -> Iterable[bytes]:
@@ -70,9 +70,9 @@ class InboxPoller:
             if len(self._waiters) >= MOST_WAITING or alike >= MOST_WAITING_FOR_ONE_INBOX:
                 return False
             self._waiters.add(waiter)
-            if not self._is_looking:
-                self._is_looking = True
-                threading.Thread(target=self._look_while_needed, daemon=True).start()
+            if not self._is_polling:
+                self._is_polling = True
+                threading.Thread(target=self._poll_while_needed, daemon=True).start()
             return True
 
     @contextmanager
@@ -83,13 +83,13 @@ class InboxPoller:
         finally:
             self._places.acquire()
 
-    def _look_while_needed(self) -> None:
+    def _poll_while_needed(self) -> None:
         while True:
-            time.sleep(LOOK_EVERY_SECONDS)
+            time.sleep(POLL_EVERY_SECONDS)
             with self._lock:
                 waiters = list(self._waiters)
                 if not waiters:
-                    self._is_looking = False
+                    self._is_polling = False
                     return
             versions = self._versions({waiter.inbox for waiter in waiters})
             for waiter in waiters:

@@ -126,7 +126,7 @@
   class TidingsInbox extends HTMLElement {
     static observedAttributes = ["app", "token", "token-url", "hub"];
 
-    #parts;
+    #elements;
     #language;
     #words;
     #fetchedToken = null;
@@ -144,7 +144,7 @@
     }
 
     connectedCallback() {
-      if (!this.#parts) this.#build();
+      if (!this.#elements) this.#build();
       document.addEventListener("visibilitychange", this.#onVisibility);
       addEventListener("resize", this.#place);
       addEventListener("scroll", this.#place, { capture: true, passive: true });
@@ -160,7 +160,7 @@
 
     // The new token may be someone else's, so nothing of the old inbox stays.
     attributeChangedCallback(_name, before, now) {
-      if (!this.#parts || before === now) return;
+      if (!this.#elements || before === now) return;
       this.#fetchedToken = this.#lastSeq = null;
       this.#listing += 1;
       this.#entries = [];
@@ -176,7 +176,7 @@
       const filter = (onlyUnread) => element(
         "button", { "aria-pressed": !onlyUnread, onclick: () => this.#filter(onlyUnread) },
         onlyUnread ? words.unread : words.all);
-      const parts = (this.#parts = {
+      const elements = (this.#elements = {
         count: element("span", { class: "count", part: "count", "aria-hidden": true }),
         readAll: element("button", { class: "plain", onclick: () => this.#readAll() }, words.readAll),
         filters: [filter(false), filter(true)],
@@ -186,32 +186,32 @@
         more: element("button", { class: "plain more", hidden: "", onclick: () => this.#list(PAGE_SIZE) }, words.more),
         spoken: element("span", { class: "spoken", role: "status" }),
       });
-      parts.empty = element("p", { class: "empty" }, icon("bell"), parts.emptyText);
-      parts.bell = element(
+      elements.empty = element("p", { class: "empty" }, icon("bell"), elements.emptyText);
+      elements.bell = element(
         "button",
         { class: "bell", part: "bell", popovertarget: "panel", "aria-haspopup": "dialog", "aria-expanded": false },
-        icon("bell"), parts.count);
-      parts.panel = element(
+        icon("bell"), elements.count);
+      elements.panel = element(
         "section",
         { id: "panel", class: "panel", part: "panel", popover: "auto", role: "dialog", tabindex: -1,
           lang: this.#language, "aria-label": words.title },
-        element("header", {}, element("h2", {}, words.title), parts.readAll),
-        element("div", { class: "filters" }, ...parts.filters),
-        parts.problem,
-        element("div", { class: "scroller" }, parts.list, parts.empty, parts.more));
-      parts.panel.addEventListener("beforetoggle", ({ newState }) => {
+        element("header", {}, element("h2", {}, words.title), elements.readAll),
+        element("div", { class: "filters" }, ...elements.filters),
+        elements.problem,
+        element("div", { class: "scroller" }, elements.list, elements.empty, elements.more));
+      elements.panel.addEventListener("beforetoggle", ({ newState }) => {
         if (newState === "open") requestAnimationFrame(this.#place);
-        else if (parts.panel.matches(":focus-within")) parts.bell.focus();
+        else if (elements.panel.matches(":focus-within")) elements.bell.focus();
       });
-      parts.panel.addEventListener("toggle", () => this.#toggled());
-      parts.panel.addEventListener("keydown", (event) => this.#moveByArrow(event));
+      elements.panel.addEventListener("toggle", () => this.#toggled());
+      elements.panel.addEventListener("keydown", (event) => this.#moveByArrow(event));
 
       // A constructed sheet needs no 'unsafe-inline' in the page's content security policy.
       const sheet = new CSSStyleSheet();
       sheet.replaceSync(STYLE);
       const root = this.attachShadow({ mode: "open" });
       root.adoptedStyleSheets = [sheet];
-      root.append(parts.bell, parts.panel, parts.spoken);
+      root.append(elements.bell, elements.panel, elements.spoken);
       this.#showCount(0);
     }
 
@@ -275,7 +275,7 @@
       this.#showCount(changes.unread);
       for (const entry of changes.items) this.#tell("tidings-entry", entry);
       const newest = changes.items.at(-1);
-      if (newest) this.#parts.spoken.textContent = this.#words.arrived.replace("{n}", () => newest.subject);
+      if (newest) this.#elements.spoken.textContent = this.#words.arrived.replace("{n}", () => newest.subject);
       if (isNewVersion && this.#isOpen) this.#list();
     }
 
@@ -287,7 +287,7 @@
         const { items } = await this.#request("GET", "", { newest_first: true, unread: this.#onlyUnread, max: max + 1 });
         if (turn !== this.#listing) return;
         this.#entries = items.slice(0, max);
-        this.#parts.emptyText.textContent = this.#words.empty;
+        this.#elements.emptyText.textContent = this.#words.empty;
         this.#showEntries(items.length > max && max < MOST_SHOWN);
       } catch {
         this.#showProblem(this.#words.failed);
@@ -315,7 +315,7 @@
       const marking = entry.read_at ? null : this.#change(`/${entry.seq}/read`);
       if (!this.#tell("tidings-open", entry)) {
         event.preventDefault();
-        this.#parts.panel.hidePopover();
+        this.#elements.panel.hidePopover();
       } else if (marking && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
         event.preventDefault();
         await Promise.race([marking, pause(1)]);
@@ -330,11 +330,11 @@
     // Showing
 
     get #isOpen() {
-      return this.#parts.panel.matches(":popover-open");
+      return this.#elements.panel.matches(":popover-open");
     }
 
     #toggled() {
-      const { bell, panel } = this.#parts;
+      const { bell, panel } = this.#elements;
       bell.setAttribute("aria-expanded", this.#isOpen);
       if (this.#isOpen) {
         panel.focus();
@@ -343,7 +343,7 @@
     }
 
     #placePanel() {
-      const { bell, panel } = this.#parts;
+      const { bell, panel } = this.#elements;
       if (!this.#isOpen) return;
       const anchor = bell.getBoundingClientRect();
       const { clientWidth } = document.documentElement;
@@ -360,17 +360,17 @@
 
     #filter(onlyUnread) {
       this.#onlyUnread = onlyUnread;
-      this.#parts.filters.forEach((button, place) => button.setAttribute("aria-pressed", Boolean(place) === onlyUnread));
+      this.#elements.filters.forEach((button, place) => button.setAttribute("aria-pressed", Boolean(place) === onlyUnread));
       this.#list();
     }
 
     #showProblem(text) {
-      this.#parts.problem.hidden = !text;
-      this.#parts.problem.textContent = text;
+      this.#elements.problem.hidden = !text;
+      this.#elements.problem.textContent = text;
     }
 
     #showCount(unread) {
-      const { bell, count, readAll } = this.#parts;
+      const { bell, count, readAll } = this.#elements;
       const { title, count: counted } = this.#words;
       count.hidden = !unread;
       count.textContent = unread > 99 ? "99+" : unread;
@@ -383,7 +383,7 @@
     }
 
     #showEntries(hasMore) {
-      const { list, empty, more, panel } = this.#parts;
+      const { list, empty, more, panel } = this.#elements;
       const focused = this.shadowRoot.activeElement;
       const row = focused?.closest("li");
       const place = focused === more ? list.children.length - 1 : [...list.children].indexOf(row);
@@ -407,7 +407,7 @@
       const step = { ArrowDown: "nextSibling", ArrowUp: "previousSibling" }[event.key];
       if (!step) return;
       const row = event.target.closest("li");
-      if (this.#focusIn(row ? row[step] : this.#parts.list.firstChild, event.target.dataset.control)) event.preventDefault();
+      if (this.#focusIn(row ? row[step] : this.#elements.list.firstChild, event.target.dataset.control)) event.preventDefault();
     }
 
     #row(entry) {

@@ -94,11 +94,11 @@ def changes(detail: dict[str, Any]) -> str:
 
 def with_code(text: str) -> Markup:
     """Sets what stands between backticks as code."""
-    parts = text.split("`")
-    if len(parts) % 2 == 0:
+    pieces = text.split("`")
+    if len(pieces) % 2 == 0:
         return escape(text)
     code = Markup("<code>{}</code>")
-    return Markup().join(code.format(p) if place % 2 else p for place, p in enumerate(parts))
+    return Markup().join(code.format(p) if place % 2 else p for place, p in enumerate(pieces))
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -28,7 +28,7 @@ def texts(*names: str) -> dict[str, Any]:
 
 def names(name: str) -> list[str] | None:
     """A list typed with commas or on several lines."""
-    return [part.strip() for part in re.split("[,\n]", text(name) or "") if part.strip()] or None
+    return [item.strip() for item in re.split("[,\n]", text(name) or "") if item.strip()] or None
 
 
 def ticked(name: str) -> list[str] | None:

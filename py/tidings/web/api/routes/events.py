@@ -4,7 +4,7 @@ from typing import Any
 
 from tidings.web.api import Endpoint, Page, posting
 
-# 10 MB of attachments take 13.4 MB as base64, which leaves room for the rest of the event.
+# 10 MB of attachments take 13.4 MB as base64, which leaves enough for the rest of the event.
 MAX_EVENT_BODY = 15 * 1024 * 1024
 
 _HEADERS = {

@@ -40,10 +40,10 @@ def read_update(update: dict[str, Any], bot_username: str | None) -> Update | No
     return Update("start" if is_start else "stop", chat, command[3], _locale(message))
 
 
-def _chat(part: object) -> str | None:
-    chat_id = dig(part, "chat", "id")
+def _chat(item: object) -> str | None:
+    chat_id = dig(item, "chat", "id")
     return str(chat_id) if type(chat_id) is int and chat_id.bit_length() < 64 else None
 
 
-def _locale(part: object) -> str:
-    return str(dig(part, "from", "language_code"))
+def _locale(item: object) -> str:
+    return str(dig(item, "from", "language_code"))

@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.padding import PKCS7
 from defusedxml.ElementTree import ParseError, fromstring
 
 
-def is_signed(signature: str, *parts: str) -> bool:
-    expected = sha1("".join(sorted(parts)).encode()).hexdigest()
+def is_signed(signature: str, *covered: str) -> bool:
+    expected = sha1("".join(sorted(covered)).encode()).hexdigest()
     return hmac.compare_digest(expected.encode(), signature.encode())
 
 

@@ -63,7 +63,7 @@ def add_provider(type: str) -> Response:
 @right("view")
 def provider(name: str) -> Response:
     found = _provider(name)
-    kind = next(iter(_types(found["type"])), None)  # the carrier of callbacks has none
+    kind = next(iter(_types(found["type"])), None)  # the built-in provider of callbacks has none
     return page("provider", kind=kind, provider=found, apps=app_names())
 
 

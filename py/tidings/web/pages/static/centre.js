@@ -25,8 +25,8 @@ function show(page) {
     else if (control.matches("select")) control.value = saved.querySelector("[selected]").value;
     else if (control !== document.activeElement) control.value = saved.getAttribute("value");
   }
-  for (const part of document.querySelectorAll("[data-live]")) {
-    part.textContent = page.getElementById(part.id).textContent;
+  for (const region of document.querySelectorAll("[data-live]")) {
+    region.textContent = page.getElementById(region.id).textContent;
   }
   if (!page.getElementById("understood")) document.getElementById("understood")?.form.remove();
   offerDeviceZone();
