@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 from tidings.dev.cluster import Cluster
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference" / "sql.md"

@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pytest_postgresql import factories
 from pytest_postgresql.janitor import DatabaseJanitor
 
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 from tidings.dev.cluster import SUPERUSER, Cluster
 
 ROOT = Path(__file__).parents[1]

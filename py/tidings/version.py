@@ -1,3 +1,3 @@
 """The release number, which migrate records in the database."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -29,7 +29,8 @@ BEGIN
     EXCEPTION WHEN duplicate_object OR unique_violation THEN
         NULL;
     END;
-    GRANT tidings_watcher TO CURRENT_USER;
+    -- By name: the keyword for the present role crashes a server that has supautils before 3.2.3.
+    EXECUTE format('GRANT tidings_watcher TO %I', current_user);
 EXCEPTION WHEN insufficient_privilege OR unique_violation THEN
     NULL;
 END

@@ -13,7 +13,7 @@ import psutil
 
 from tests.support.hub import Hub, eventually
 from tests.support.webhook_receiver import WEBHOOK_SECRET
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 
 
 @dataclass

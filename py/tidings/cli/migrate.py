@@ -3,8 +3,12 @@
 import click
 
 from tidings import settings
-from tidings.db import catalogue, install
+from tidings.admin import schema
+from tidings.db import catalogue
+from tidings.db.install.script import build_script
 from tidings.signing import links
+
+MOST_NAMED = 10
 
 
 @click.command("migrate")
@@ -12,14 +16,20 @@ from tidings.signing import links
 def command(print_only: bool) -> None:
     """Install Tidings in the database, or bring it up to date."""
     if print_only:
-        click.echo(install.psql_script().encode(), nl=False)
+        click.echo(build_script(schema.all_steps()).for_psql().encode(), nl=False)
         return
-    applied = install.migrate(
-        settings.database_url(), on_wait=lambda message: click.echo(message, err=True)
+    dropped: list[str] = []
+    applied = schema.migrate(
+        settings.database_url(),
+        on_wait=lambda message: click.echo(message, err=True),
+        on_drop=dropped.append,
     )
     with catalogue.connect() as connection:
         links.record_public_url(connection)
     if applied:
         migrations = sum(name.startswith("migrations/") for name in applied)
         click.echo(f"Applied: migrations {migrations}, definitions {len(applied) - migrations}.")
+    if dropped:
+        rest = f" and {len(dropped) - MOST_NAMED} more" if len(dropped) > MOST_NAMED else ""
+        click.echo(f"Dropped: {', '.join(dropped[:MOST_NAMED])}{rest}.")
     click.echo("The database is up to date.")

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 import psycopg
 
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 from tidings.dev.cluster import Cluster
 from tidings.dev.ports import LOOPBACK, free_port
 from tidings.dev.secret_file import kept_secret

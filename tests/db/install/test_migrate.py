@@ -12,27 +12,18 @@ from click.testing import CliRunner
 from pgmq.install import get_embedded_install_sql
 from psycopg.conninfo import conninfo_to_dict
 
+from tests.db.install.conftest import psql, run
 from tests.support.hub import Hub
+from tidings.admin.schema import all_steps, migrate
 from tidings.cli import main
-from tidings.db.install import migrate, pending
-from tidings.db.install.steps import Step, all_steps, file_steps
+from tidings.db.install import pending
+from tidings.db.install.steps import Step, file_steps
 from tidings.dev.binaries import postgres_bin
-
-
-def run(url, statement):
-    with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(statement)
-        return cursor.fetchall() if cursor.description else None
 
 
 def pending_at(url):
     with psycopg.connect(url) as connection:
         return pending(connection)
-
-
-def psql(url, script):
-    command = [postgres_bin() / "psql", "--no-psqlrc", "--quiet", url]
-    return subprocess.run(command, input=script, capture_output=True, encoding="utf-8")
 
 
 def printed_script():
@@ -41,8 +32,8 @@ def printed_script():
 
 def test_an_owner_who_is_no_superuser_installs_everything(empty_database_url):
     assert run(empty_database_url, "SHOW is_superuser") == [("off",)]
-    assert pending_at(empty_database_url) == [step.name for step in file_steps()]
-    assert migrate(empty_database_url) == [step.name for step in all_steps()]
+    assert pending_at(empty_database_url) == [s.name for s in file_steps() if not s.is_online]
+    assert sorted(migrate(empty_database_url)) == sorted(step.name for step in all_steps())
     assert pending_at(empty_database_url) == []
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 from tidings.db.install.steps import Step
 
 TABLE = Step("migrations/010_note.sql", "CREATE TABLE note (body text);")
@@ -40,7 +40,7 @@ def test_only_a_changed_definition_is_applied_and_its_text_is_kept(url):
 
 
 def test_a_failure_changes_nothing_and_names_its_file_and_line(url):
-    broken = Step("functions/c.sql", "SELECT 1;\nSELECT oops;")
+    broken = Step("functions/c.sql", function("c", "new").sql + "\nSELECT oops;")
     with pytest.raises(psycopg.errors.UndefinedColumn) as failure:
         migrate(url, steps=[TABLE, function("b", "new"), broken])
     assert "functions/c.sql, line 2" in failure.value.__notes__[0]

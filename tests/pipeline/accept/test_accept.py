@@ -9,7 +9,7 @@ from psycopg import IsolationLevel
 from psycopg.types.json import Jsonb
 
 from tests.support.hub import Hub
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 from tidings.dev.cluster import Cluster
 
 ORDER = {"order_id": 7}

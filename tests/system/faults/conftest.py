@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tidings.db.install import migrate
+from tidings.admin.schema import migrate
 from tidings.dev.cluster import Cluster
 
 pytest.register_assert_rewrite("tests.system.faults.scenario")

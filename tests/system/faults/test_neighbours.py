@@ -11,8 +11,8 @@ from psycopg import IsolationLevel
 
 from tests.support.hub import eventually
 from tests.system.faults.scenario import IS_FULL, PATIENCE, sized
-from tidings.db.install import migrate
-from tidings.db.install.steps import Step, all_steps
+from tidings.admin.schema import all_steps, migrate
+from tidings.db.install.steps import Step
 
 LEVELS = [
     IsolationLevel.READ_COMMITTED,

@@ -7,57 +7,88 @@ import psycopg
 from psycopg.errors import Diagnostic
 from psycopg.rows import tuple_row
 
-from tidings.db.install.script import LOCK_PATIENCE_SECONDS, build_script
-from tidings.db.install.steps import Step, all_steps, file_steps
+from tidings.db.install.online import run_online
+from tidings.db.install.script import build_script
+from tidings.db.install.steps import Step, file_steps, latest_migration
+from tidings.db.keepalives import with_keepalives
 from tidings.version import VERSION
 
-__all__ = ["migrate", "pending", "psql_script"]
+__all__ = ["lacking", "pending", "run"]
 
 
-def migrate(
+def run(
     url: str,
-    *,
-    steps: Sequence[Step] | None = None,
-    patience: float = LOCK_PATIENCE_SECONDS,
-    on_wait: Callable[[str], None] = lambda message: None,
+    steps: Sequence[Step],
+    patience: float,
+    on_wait: Callable[[str], None],
+    on_drop: Callable[[str], None],
 ) -> list[str]:
-    """Bring the database up to date. Returns the names of the steps that were applied."""
-    applied: list[str] = []
+    """Apply those of the steps that are due, and return their names."""
+    by_name = {step.name: step for step in steps}
+    applied: list[Step] = []
+    dropped: list[str] = []
+    at_work: list[Step] = []
 
     def follow(notice: Diagnostic) -> None:
         message = notice.message_primary or ""
-        if message.startswith("applying "):
-            applied.append(message.removeprefix("applying "))
-        elif message.startswith("waiting "):
-            applied.clear()
+        verb, _, subject = message.partition(" ")
+        if verb == "applying":
+            at_work[:] = [by_name[subject]]
+            applied.append(by_name[subject])
+        elif verb == "dropping":
+            at_work.clear()
+            dropped.append(subject)
+        elif verb == "waiting":
+            if not is_committed:  # the transaction starts again
+                for undone in (applied, dropped, at_work):
+                    undone.clear()
             on_wait(message)
 
-    script = build_script(all_steps() if steps is None else steps, patience)
-    with psycopg.connect(url, autocommit=True, client_encoding="UTF8") as connection:
-        connection.add_notice_handler(follow)
+    script = build_script(steps, patience)
+    is_committed = False
+    with psycopg.connect(with_keepalives(url), autocommit=True, client_encoding="UTF8") as conn:
+        conn.add_notice_handler(follow)
         try:
-            connection.execute(script.encode())
+            conn.execute(script.transaction.encode())
+            is_committed = True
+            at_work.clear()
+            for name in dropped:
+                on_drop(name)
+            run_online(conn, script.online)
         except psycopg.Error as error:
-            error.add_note(f"The database is unchanged.{_place(error.diag, applied)}")
+            place = _place(error.diag, at_work[0]) if at_work else ""
+            error.add_note(_state(error, is_committed) + place)
             raise
-    return applied
+    return [step.name for step in applied]
 
 
-def _place(error: Diagnostic, applied: list[str]) -> str:
-    if not applied:
-        return ""
+def _state(error: psycopg.Error, is_committed: bool) -> str:
+    if not is_committed:
+        return "The database is unchanged."
+    when = ""
+    if isinstance(error, psycopg.errors.LockNotAvailable):
+        when = " when the long transaction or dump that pg_stat_activity shows has ended"
+    return (
+        "The new release is installed and works, but an online migration is unfinished. "
+        f"Run `tidings migrate` again{when}."
+    )
+
+
+def _place(error: Diagnostic, step: Step) -> str:
     if error.internal_query and error.internal_position:
-        line = error.internal_query.count("\n", 0, int(error.internal_position)) + 1
-        return f" Stopped in {applied[-1]}, line {line}."
-    return f" Stopped in {applied[-1]}."
-
-
-def psql_script() -> str:
-    """What `migrate` runs, set up so that psql exits with an error if it fails."""
-    return "\\set ON_ERROR_STOP on\n\\encoding UTF8\n" + build_script(all_steps())
+        start = step.sql.find(error.internal_query)
+        if start >= 0:
+            line = step.sql.count("\n", 0, start + int(error.internal_position)) + 1
+            return f" Stopped in {step.name}, line {line}."
+    return f" Stopped in {step.name}."
 
 
 def pending(connection: psycopg.Connection[Any]) -> list[str]:
+    """The files that `migrate` must apply before this release works: all but online migrations."""
+    return [step.name for step in lacking(connection) if not step.is_online]
+
+
+def lacking(connection: psycopg.Connection[Any]) -> list[Step]:
     """The SQL files that `migrate` has yet to apply. Any Tidings role but a producer may ask.
 
     A database of a later release lacks nothing, so older processes stay ready during an upgrade.
@@ -69,7 +100,10 @@ def pending(connection: psycopg.Connection[Any]) -> list[str]:
     except (psycopg.errors.InvalidSchemaName, psycopg.errors.UndefinedFunction):
         installed = []
     release = [int(part) for part in VERSION.split(".")]
-    if any(version > release for _, _, version in installed):
-        return []
     checksums = {name: checksum for name, checksum, _ in installed}
-    return [step.name for step in file_steps() if checksums.get(step.name) != step.checksum]
+    # Development builds share a version, so a migration that this one lacks also means a later one.
+    if any(version > release for _, _, version in installed) or (
+        latest_migration(checksums) > latest_migration(step.name for step in file_steps())
+    ):
+        return []
+    return [step for step in file_steps() if checksums.get(step.name) != step.checksum]

@@ -1,31 +1,89 @@
-"""Assemble the one script that `tidings migrate` runs and `--print` prints."""
+"""Assemble the script that `tidings migrate` runs and `--print` prints."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
+from itertools import groupby
 
+from tidings.db.install.statements import Statement, split
 from tidings.db.install.steps import Step, dollar_quote
 from tidings.version import VERSION
 
 LOCK_PATIENCE_SECONDS = 60
 
 
-def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS) -> str:
+@dataclass(frozen=True)
+class Script:
+    transaction: str
+    # Queries whose rows are statements, each of which is to run outside any transaction.
+    online: tuple[str, ...]
+
+    def for_psql(self) -> str:
+        """Set up so that psql exits with an error if it fails."""
+        online = "".join(f"{query}\\gexec\n" for query in self.online)
+        return f"\\set ON_ERROR_STOP on\n\\encoding UTF8\n{self.transaction}{online}"
+
+
+def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS) -> Script:
     from pgmq.install import get_embedded_install_sql  # slow, and of no use to a health check
 
-    rows = ",\n\n".join(
-        f"({position}, {dollar_quote(step.name, 'name')}, '{step.checksum}',\n"
-        f"{dollar_quote(step.sql, 'step')})"
-        for position, step in enumerate(steps)
+    def read(name: str, **values: str) -> str:
+        text = files("tidings.db.install").joinpath("sql", name).read_text(encoding="utf-8")
+        values |= {"version": VERSION, "patience": f"{patience:g}"}
+        return "\n" + re.sub(r"\{(\w+)\}", lambda slot: values[slot[1]], text)
+
+    pgmq = read("pgmq.sql", pgmq_sql=dollar_quote(get_embedded_install_sql(), "pgmq"))
+    rows = ",\n\n".join(map(_row, sorted(steps, key=lambda step: step.is_online)))
+    routines = ("objects.sql", "due.sql", "locks.sql", "step.sql")
+    transaction = read(
+        "transaction.sql",
+        ledger=dollar_quote(read("ledger.sql"), "ledger"),
+        pgmq=dollar_quote(pgmq, "queue"),
+        routines="".join(map(read, routines)),
+        apply=dollar_quote(read("apply.sql", steps=rows), "apply"),
     )
-    queue = _read("pgmq.sql").format(pgmq_sql=dollar_quote(get_embedded_install_sql(), "pgmq"))
-    apply = _read("apply.sql").format(version=VERSION, patience=patience, steps=rows)
-    return _read("transaction.sql").format(
-        version=VERSION,
-        ledger=dollar_quote(_read("ledger.sql"), "ledger"),
-        pgmq=dollar_quote(queue, "queue"),
-        apply=dollar_quote(apply, "apply"),
+    if not (online := [step for step in steps if step.is_online]):
+        return Script(transaction, ())
+    checksums = ", ".join(f"({_key(step)})" for step in online)
+    return Script(
+        transaction,
+        (
+            read("online_lock.sql", steps=checksums),
+            read("online.sql", steps=",\n\n".join(map(_online_row, online))),
+        ),
     )
 
 
-def _read(name: str) -> str:
-    return "\n" + files("tidings.db.install").joinpath(name).read_text(encoding="utf-8")
+def _row(step: Step) -> str:
+    """A migrate_step, as due.sql defines it."""
+    if step.is_online:
+        kind, statements = "online", [Statement(_for_empty_tables(step.sql), "")]
+    elif step.name.startswith("migrations/"):
+        kind, statements = "migration", [Statement(step.sql, "")]
+    else:
+        kind, statements = "definition", split(step.sql)
+    parts = []
+    for declares, group in groupby(statements, lambda statement: statement.declares):
+        name = dollar_quote(declares, "name") if declares else "NULL"
+        sql = "".join(statement.sql for statement in group)
+        parts.append(f"({name}, {dollar_quote(sql, 'step')})")
+    is_plain = all(s.declares or s.words.startswith(("comment ", "grant ")) for s in statements)
+    listed = ",\n".join(parts)
+    return f"({_key(step)}, '{kind}', {is_plain}, ARRAY[\n{listed}]::migrate_part[])"
+
+
+def _online_row(step: Step) -> str:
+    listed = ",\n".join(dollar_quote(statement.sql, "step") for statement in split(step.sql))
+    return f"({_key(step)}, ARRAY[\n{listed}]::text[])"
+
+
+def _key(step: Step) -> str:
+    return f"{dollar_quote(step.name, 'name')}, '{step.checksum}'"
+
+
+def _for_empty_tables(online: str) -> str:
+    """A first installation runs it inside the main transaction, and so waits for nobody."""
+    return re.sub(
+        r"(?i)\bCOMMIT\s*;", "NULL;", re.sub(r"(?i)(?<=INDEX)\s+CONCURRENTLY", "", online)
+    )

@@ -21,7 +21,8 @@ BEGIN
         name text PRIMARY KEY,
         checksum text NOT NULL,
         version integer[] NOT NULL,
-        applied_at timestamptz NOT NULL DEFAULT now()
+        applied_at timestamptz NOT NULL DEFAULT now(),
+        objects text[]  -- the functions, views, triggers and policies that it declared
     );
     COMMENT ON TABLE tidings_private.installed_step IS
         'What tidings migrate has applied, and the newest release that vouched for each piece.';

@@ -1,0 +1,46 @@
+"""Install this release: its SQL files, and the provider types that its adapters declare."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+from tidings.db import install
+from tidings.db.install.script import LOCK_PATIENCE_SECONDS
+from tidings.db.install.steps import Step, dollar_quote, file_steps
+from tidings.providers import adapter_classes
+
+
+def migrate(
+    url: str,
+    *,
+    steps: Sequence[Step] | None = None,
+    patience: float = LOCK_PATIENCE_SECONDS,
+    on_wait: Callable[[str], None] = lambda message: None,
+    on_drop: Callable[[str], None] = lambda name: None,
+) -> list[str]:
+    """Bring the database up to date. Returns the names of the steps that were applied."""
+    return install.run(url, all_steps() if steps is None else steps, patience, on_wait, on_drop)
+
+
+def all_steps() -> list[Step]:
+    return [*file_steps(), *_provider_steps()]
+
+
+def _provider_steps() -> list[Step]:
+    """Tell the database about each adapter, so that it can check a provider's settings."""
+    steps = []
+    for name, adapter in sorted(adapter_classes().items()):
+        declaration = {
+            "type": adapter.type,
+            "channel": adapter.channel,
+            "settings": [asdict(setting) for setting in adapter.settings],
+            "platforms": adapter.platforms,
+            "idempotent": adapter.idempotent,
+            "address_is_url": adapter.address_is_url,
+            "template_bound": adapter.template_bound,
+            "timeout": adapter.timeout,
+        }
+        literal = dollar_quote(json.dumps(declaration), "json")
+        statement = f"SELECT tidings_private.declare_provider_type({literal}::jsonb);\n"
+        steps.append(Step(f"providers/{name}", statement))
+    return steps

@@ -1,0 +1,73 @@
+-- Apply the steps that are due, and drop whatever of ours no step declares.
+DECLARE
+    release CONSTANT integer[] := string_to_array('{version}', '.');
+    give_up_at CONSTANT timestamptz := clock_timestamp() + make_interval(secs => {patience});
+    steps CONSTANT migrate_step[] := ARRAY[
+
+{steps}
+
+    ]::migrate_step[];
+    -- The tables of a first installation are empty, so its online migrations need not wait until after the commit.
+    kinds CONSTANT text[] := ARRAY['migration', 'definition']
+        || CASE WHEN NOT EXISTS (SELECT FROM installed_step) THEN ARRAY['online'] END;
+    has_work boolean;
+    at_hand text;
+    step migrate_step;
+    names text[];
+    grants jsonb;
+    object migrate_object;
+BEGIN
+    CALL migrate_check_ledger(steps, release);
+    has_work := EXISTS (SELECT FROM migrate_due(steps, kinds)) OR EXISTS (SELECT FROM migrate_removed(steps))
+        OR EXISTS (SELECT FROM installed_step WHERE version < ARRAY[0, 2, 0]);
+    IF NOT has_work THEN
+        has_work := EXISTS (SELECT FROM migrate_damaged()) OR EXISTS (SELECT FROM migrate_undeclared(NULL));
+    END IF;
+
+    WHILE has_work LOOP
+        BEGIN
+            at_hand := coalesce((SELECT migrate_due(steps, kinds) LIMIT 1), 'migrate');
+            CALL migrate_lock();
+            CALL migrate_upgrade_ledger();
+            names := migrate_names(steps);
+            grants := migrate_grants(names);
+
+            DELETE FROM installed_step WHERE name IN (SELECT migrate_removed(steps));
+            -- A migration can outdate any definition, so all of them follow it.
+            UPDATE installed_step SET checksum = ''
+            WHERE name IN (SELECT name FROM unnest(steps) WHERE kind = 'definition')
+              AND (name IN (SELECT migrate_damaged()) OR EXISTS (SELECT FROM migrate_due(steps, ARRAY['migration'])));
+
+            -- Dropping an object takes our own dependents with it, which makes their steps due again.
+            LOOP
+                FOREACH step IN ARRAY steps LOOP
+                    CONTINUE WHEN step.kind <> ALL (kinds)
+                        OR EXISTS (SELECT FROM installed_step WHERE (name, checksum) = (step.name, step.checksum));
+                    at_hand := step.name;
+                    CALL migrate_apply(step, names, release);
+                END LOOP;
+                FOR object IN SELECT * FROM migrate_undeclared(names) ORDER BY name LOOP
+                    at_hand := object.name;
+                    RAISE INFO 'dropping %', object.name;
+                    CALL migrate_drop(object, names);
+                END LOOP;
+                EXIT WHEN NOT EXISTS (SELECT FROM migrate_due(steps, kinds));
+            END LOOP;
+
+            CALL migrate_restore_grants(grants);
+            REVOKE ALL ON ALL ROUTINES IN SCHEMA tidings, tidings_private FROM PUBLIC;
+            EXIT;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            IF clock_timestamp() > give_up_at THEN
+                RAISE 'other transactions kept % from its locks for {patience} seconds', at_hand
+                    USING ERRCODE = 'lock_not_available',
+                    HINT = 'Nothing was changed. Look in pg_stat_activity for a long transaction '
+                        'or a dump, and try again when it has ended.';
+            END IF;
+            RAISE INFO 'waiting for other transactions to release what % changes', at_hand;
+            PERFORM pg_sleep(0.2 + random() * 0.6);
+        END;
+    END LOOP;
+
+    UPDATE installed_step SET version = release WHERE version < release;
+END

@@ -1,0 +1,120 @@
+-- Apply one step, and record it with the objects that it declares.
+
+-- An object is replaced in place where PostgreSQL allows it, so that calls in progress and the user's objects keep it.
+CREATE PROCEDURE migrate_declare(part migrate_part, names text[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    name_parts CONSTANT text[] := regexp_match(part.declares, '^(\w+) (\w+)\.(.*)');
+    catalogue_id CONSTANT oid := CASE name_parts[1] WHEN 'view' THEN 'pg_class' ELSE 'pg_proc' END::regclass;
+    earlier migrate_object[];
+    object migrate_object;
+BEGIN
+    -- Not from migrate_objects(), which no index serves by name.
+    earlier := ARRAY(
+        SELECT (tableoid, oid, part.declares, xmin, NULL, NULL)::migrate_object FROM pg_proc
+        WHERE tableoid = catalogue_id AND proname = name_parts[3]::name AND pronamespace = name_parts[2]::regnamespace
+        UNION ALL
+        SELECT (tableoid, oid, part.declares, xmin, NULL, NULL)::migrate_object FROM pg_class
+        WHERE tableoid = catalogue_id AND relname = name_parts[3]::name AND relnamespace = name_parts[2]::regnamespace
+          AND relkind = 'v');
+    BEGIN
+        EXECUTE part.sql;
+    EXCEPTION WHEN invalid_function_definition OR invalid_table_definition OR wrong_object_type THEN
+        FOREACH object IN ARRAY earlier LOOP
+            CALL migrate_drop(object, names);
+        END LOOP;
+        EXECUTE part.sql;
+    END;
+    -- A function with other parameter types is created beside the old one, which is left untouched.
+    FOREACH object IN ARRAY earlier LOOP
+        IF (SELECT xmin FROM pg_proc WHERE (tableoid, oid) = (object.catalogue, object.id)) = object.written_by THEN
+            CALL migrate_drop(object, names);
+        END IF;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION migrate_run_definition(step migrate_step, names text[]) RETURNS text[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    part migrate_part;
+    writers text[];
+BEGIN
+    IF NOT step.is_plain THEN
+        writers := ARRAY(SELECT written_by::text FROM migrate_objects());
+    END IF;
+    FOREACH part IN ARRAY step.parts LOOP
+        IF part.declares IS NULL THEN
+            EXECUTE part.sql;
+        ELSE
+            CALL migrate_declare(part, names);
+        END IF;
+    END LOOP;
+    -- Only the catalogue knows the triggers that a call such as audit_table() has made.
+    RETURN ARRAY(
+        SELECT declares FROM unnest(step.parts) WHERE declares IS NOT NULL
+        UNION
+        SELECT name FROM migrate_objects()
+        WHERE NOT step.is_plain AND written_by::text NOT IN (SELECT unnest(writers)));
+END
+$$;
+
+-- If definitions keep a migration from dropping or changing a column or type, they go first. They all follow anyway.
+CREATE FUNCTION migrate_run_migration(step migrate_step, names text[]) RETURNS text[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    earlier CONSTANT migrate_object[] := ARRAY(SELECT o FROM migrate_objects() o);
+    object migrate_object;
+    kept text[];
+BEGIN
+    BEGIN
+        EXECUTE (step.parts[1]).sql;
+    EXCEPTION WHEN dependent_objects_still_exist OR feature_not_supported THEN
+        FOR object IN
+            SELECT * FROM migrate_ours(names) o
+            WHERE o.name NOT IN (SELECT unnest(objects) FROM installed_step WHERE starts_with(name, 'migrations/'))
+              AND EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid) = (o.catalogue, o.id)
+                          AND d.refclassid NOT IN ('pg_namespace'::regclass, 'pg_language'::regclass)
+                          OR o.catalogue = 'pg_class'::regclass)
+        LOOP
+            BEGIN
+                CALL migrate_drop(object, names);
+            EXCEPTION WHEN dependent_objects_still_exist THEN
+                kept := kept || SQLERRM;
+            END;
+        END LOOP;
+        BEGIN
+            EXECUTE (step.parts[1]).sql;
+        EXCEPTION WHEN dependent_objects_still_exist OR feature_not_supported THEN
+            IF kept IS NULL THEN
+                RAISE;
+            END IF;
+            RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, DETAIL = array_to_string(kept, E'\n'),
+                HINT = 'Drop what uses it, run migrate, and then create that again.';
+        END;
+    END;
+    RETURN ARRAY(
+        SELECT o.name FROM migrate_objects() o
+        WHERE o.id NOT IN (SELECT id FROM unnest(earlier))
+           OR o.catalogue = 'pg_proc'::regclass AND o.name NOT IN (SELECT name FROM unnest(earlier)));
+END
+$$;
+
+CREATE PROCEDURE migrate_apply(step migrate_step, names text[], release integer[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    declared text[];
+BEGIN
+    RAISE INFO 'applying %', step.name;
+    IF step.kind = 'migration' THEN
+        declared := migrate_run_migration(step, names);
+    ELSE
+        declared := migrate_run_definition(step, names);
+    END IF;
+    INSERT INTO installed_step (name, checksum, version, objects) VALUES (step.name, step.checksum, release, declared)
+    ON CONFLICT (name) DO UPDATE SET checksum = excluded.checksum, objects = excluded.objects, applied_at = now();
+-- The handler gives each step its own subtransaction, and so an xmin that tells what it wrote.
+EXCEPTION WHEN lock_not_available THEN
+    RAISE;
+END
+$$;

@@ -1,0 +1,31 @@
+-- Installs or updates Tidings {version}. It is safe to repeat, and up to COMMIT it is all or nothing.
+
+-- Whoever waits for the advisory lock must then see what its holder committed.
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SET LOCAL search_path = tidings_private, pg_temp;
+SET LOCAL check_function_bodies = off;
+SET LOCAL client_min_messages = warning;
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = 0;
+SET LOCAL jit = off;
+
+DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtextextended('tidings migrate', 0)); END $$;
+
+DO {ledger};
+
+DO {pgmq};
+
+-- The installer's own types and routines, named migrate_*, last only until the COMMIT. They are not in pg_temp,
+-- which a database may forbid.
+{routines}
+DO {apply};
+
+DO $$
+BEGIN
+    EXECUTE (SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+             WHERE pronamespace = 'tidings_private'::regnamespace AND starts_with(proname, 'migrate_'));
+    DROP TYPE migrate_step, migrate_part, migrate_object;
+END
+$$;
+
+COMMIT;
