@@ -65,10 +65,10 @@ def _row(step: Step) -> str:
         kind, statements = "definition", split(step.sql)
     parts = []
     for declares, group in groupby(statements, lambda statement: statement.declares):
-        name = dollar_quote(declares, "name") if declares else "NULL"
+        names = ", ".join(f"'{name}'" for name in declares)
         sql = "".join(statement.sql for statement in group)
-        parts.append(f"({name}, {dollar_quote(sql, 'step')})")
-    is_plain = all(s.declares or s.words.startswith(("comment ", "grant ")) for s in statements)
+        parts.append(f"(ARRAY[{names}]::text[], {dollar_quote(sql, 'step')})")
+    is_plain = all(statement.is_plain for statement in statements)
     listed = ",\n".join(parts)
     return f"({_key(step)}, '{kind}', {is_plain}, ARRAY[\n{listed}]::migrate_part[])"
 

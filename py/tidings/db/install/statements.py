@@ -12,7 +12,7 @@ _TOKEN = re.compile(
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _DECLARATION = re.compile(
-    r"create (?:or replace )?(?:recursive )?(function|procedure|view) (?:(\S+) \. )?(\S+)"
+    r"create (?:or replace )?(?:recursive )?(function|procedure|view) (?:(\w+) ?\. ?)?(\w+)"
 )
 
 
@@ -22,12 +22,20 @@ class Statement:
     words: str  # its tokens in lower case, joined by spaces, without comments and $$ strings
 
     @property
-    def declares(self) -> str | None:
-        """The function or view that it creates, named as objects.sql names it."""
-        if not (found := _DECLARATION.match(self.words)):
-            return None
-        kind, schema, name = found.groups("tidings_private")
-        return f"{'view' if kind == 'view' else 'function'} {schema}.{name}".replace('"', "")
+    def declares(self) -> list[str]:
+        """The functions and views that it creates, named as objects.sql names them."""
+        text = self.words if self.words.startswith("create ") else ""
+        if self.words.startswith("do "):  # which may put a declaration together from a template
+            text = " ".join(re.sub("--.*", "", self.sql).lower().split())
+        return [
+            f"{'view' if kind == 'view' else 'function'} {schema or 'tidings_private'}.{name}"
+            for kind, schema, name in _DECLARATION.findall(text.replace('"', ""))
+        ]
+
+    @property
+    def is_plain(self) -> bool:
+        """It creates nothing beyond what `declares` says."""
+        return self.words.startswith(("comment ", "grant ")) or bool(_DECLARATION.match(self.words))
 
 
 def split(sql: str) -> list[Statement]:

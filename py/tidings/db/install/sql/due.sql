@@ -1,7 +1,7 @@
 -- Compare the steps with the ledger. A step is due unless the ledger holds its checksum.
 
--- A statement that declares a function or view, or the statements between two such.
-CREATE TYPE migrate_part AS (declares text, sql text);
+-- A statement that declares functions or views, or the statements between two such.
+CREATE TYPE migrate_part AS (declares text[], sql text);
 CREATE TYPE migrate_step AS (
     name text,
     checksum text,
@@ -60,7 +60,7 @@ $$;
 CREATE FUNCTION migrate_names(steps migrate_step[]) RETURNS text[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(SELECT unnest(objects) FROM installed_step
-                 UNION SELECT p.declares FROM unnest(steps) s, unnest(s.parts) p WHERE p.declares IS NOT NULL)
+                 UNION SELECT unnest(p.declares) FROM unnest(steps) s, unnest(s.parts) p)
 $$;
 
 -- The definitions of which something was dropped or overloaded by hand.

@@ -35,6 +35,23 @@ LANGUAGE sql STABLE AS $$
     WHERE c.relnamespace IN ('tidings'::regnamespace, 'tidings_private'::regnamespace)
 $$;
 
+-- The view or the overloads of that name, found by index.
+CREATE FUNCTION migrate_named(object text) RETURNS SETOF migrate_object
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    home CONSTANT regnamespace := split_part(split_part(object, ' ', 2), '.', 1);
+    bare_name CONSTANT name := split_part(object, '.', 2);
+BEGIN
+    IF starts_with(object, 'view ') THEN
+        RETURN QUERY SELECT tableoid, oid, object, xmin, relacl, NULL::boolean FROM pg_class
+                     WHERE relname = bare_name AND relnamespace = home AND relkind = 'v';
+    ELSE
+        RETURN QUERY SELECT tableoid, oid, object, xmin, proacl, NULL::boolean FROM pg_proc
+                     WHERE proname = bare_name AND pronamespace = home;
+    END IF;
+END
+$$;
+
 -- All that is private is ours. Anything else is ours only if it is among the names that a release has declared.
 CREATE FUNCTION migrate_ours(names text[]) RETURNS SETOF migrate_object
 LANGUAGE sql STABLE

@@ -4,19 +4,13 @@
 CREATE PROCEDURE migrate_declare(part migrate_part, names text[])
 LANGUAGE plpgsql AS $$
 DECLARE
-    name_parts CONSTANT text[] := regexp_match(part.declares, '^(\w+) (\w+)\.(.*)');
-    catalogue_id CONSTANT oid := CASE name_parts[1] WHEN 'view' THEN 'pg_class' ELSE 'pg_proc' END::regclass;
-    earlier migrate_object[];
+    earlier migrate_object[] := ARRAY[]::migrate_object[];
     object migrate_object;
+    declared text;
 BEGIN
-    -- Not from migrate_objects(), which no index serves by name.
-    earlier := ARRAY(
-        SELECT (tableoid, oid, part.declares, xmin, NULL, NULL)::migrate_object FROM pg_proc
-        WHERE tableoid = catalogue_id AND proname = name_parts[3]::name AND pronamespace = name_parts[2]::regnamespace
-        UNION ALL
-        SELECT (tableoid, oid, part.declares, xmin, NULL, NULL)::migrate_object FROM pg_class
-        WHERE tableoid = catalogue_id AND relname = name_parts[3]::name AND relnamespace = name_parts[2]::regnamespace
-          AND relkind = 'v');
+    FOREACH declared IN ARRAY part.declares LOOP
+        earlier := earlier || ARRAY(SELECT migrate_named(declared));
+    END LOOP;
     BEGIN
         EXECUTE part.sql;
     EXCEPTION WHEN invalid_function_definition OR invalid_table_definition OR wrong_object_type THEN
@@ -27,7 +21,9 @@ BEGIN
     END;
     -- A function with other parameter types is created beside the old one, which is left untouched.
     FOREACH object IN ARRAY earlier LOOP
-        IF (SELECT xmin FROM pg_proc WHERE (tableoid, oid) = (object.catalogue, object.id)) = object.written_by THEN
+        IF (SELECT count(*) > 1 AND bool_or(o.id = object.id AND o.written_by = object.written_by)
+            FROM migrate_named(object.name) o)
+        THEN
             CALL migrate_drop(object, names);
         END IF;
     END LOOP;
@@ -44,7 +40,7 @@ BEGIN
         writers := ARRAY(SELECT written_by::text FROM migrate_objects());
     END IF;
     FOREACH part IN ARRAY step.parts LOOP
-        IF part.declares IS NULL THEN
+        IF cardinality(part.declares) = 0 THEN
             EXECUTE part.sql;
         ELSE
             CALL migrate_declare(part, names);
@@ -52,7 +48,7 @@ BEGIN
     END LOOP;
     -- Only the catalogue knows the triggers that a call such as audit_table() has made.
     RETURN ARRAY(
-        SELECT declares FROM unnest(step.parts) WHERE declares IS NOT NULL
+        SELECT unnest(declares) FROM unnest(step.parts)
         UNION
         SELECT name FROM migrate_objects()
         WHERE NOT step.is_plain AND written_by::text NOT IN (SELECT unnest(writers)));
