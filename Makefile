@@ -23,6 +23,7 @@ lint: $(VENV)/.with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m scripts.lint_sql
 
 bench: $(VENV)/.with-bench postgres
 	$(BIN)/python -m tests.bench $(ARGS)

@@ -1,4 +1,4 @@
-"""The Standard Webhooks signature, which Tidings makes for webhooks and checks for Resend."""
+"""The Standard Webhooks signature, which the adapters and the client both need."""
 
 import hmac
 from base64 import b64decode
