@@ -12,6 +12,7 @@ import uvloop
 
 from tidings import settings
 from tidings.db import install
+from tidings.db.install import compatibility
 from tidings.errors import UserError
 from tidings.providers import adapter_classes
 from tidings.signing import credentials, links
@@ -69,6 +70,7 @@ def command(
             with suppress(psycopg.Error):  # the database may have no Tidings at all
                 connection.execute("SELECT tidings.report_pending_migration(%s)", [VERSION])
             raise UserError("The database is behind this version. Run `tidings migrate`.")
+        connection.execute(compatibility.CHECK)
         connection.execute("SELECT tidings.extend_leases('{}')")  # fails without the worker's role
         links.record_public_url(connection)
     adapter_classes()  # importing them later would stall every lane

@@ -118,10 +118,15 @@ def connect(url: str | None = None) -> Connection:
 
 @contextmanager
 def transaction(
-    conn: Connection, actor: str | None = None, trace_id: str | None = None
+    conn: Connection, actor: str | None = None, trace_id: str | None = None, check: str = ""
 ) -> Iterator[None]:
-    """A READ COMMITTED transaction in UTC. Inside an open transaction, this joins it."""
+    """A READ COMMITTED transaction in UTC. Inside an open transaction, this joins it.
+
+    `check` is a statement to run first, in the same round trip.
+    """
     opening: list[sql.Composable] = [sql.SQL("SET LOCAL TimeZone = 'UTC'")]
+    if check:
+        opening.append(sql.SQL(check))
     if actor is not None:
         opening.append(sql.SQL("SET LOCAL tidings.actor = {}").format(actor))
     if trace_id is not None:

@@ -10,6 +10,7 @@ from psycopg_pool import ConnectionPool
 
 from tidings.db import catalogue
 from tidings.db.catalogue import Connection
+from tidings.db.install.compatibility import CHECK
 from tidings.db.keepalives import with_keepalives
 from tidings.web import tracing
 
@@ -51,7 +52,7 @@ def transaction() -> Iterator[Connection]:
         return
     pool: ConnectionPool[Connection] = current_app.extensions["pool"]
     actor, trace_id = g.get("actor"), tracing.trace_id()
-    with pool.connection() as conn, catalogue.transaction(conn, actor, trace_id):
+    with pool.connection() as conn, catalogue.transaction(conn, actor, trace_id, CHECK):
         g.connection = conn
         try:
             yield conn

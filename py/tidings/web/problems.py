@@ -8,6 +8,7 @@ from flask import Flask, Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException
 
 from tidings.db.catalogue import ArgumentError
+from tidings.db.install.compatibility import is_too_old
 from tidings.errors import UserError
 from tidings.web import tracing
 from tidings.web.database import call
@@ -74,6 +75,10 @@ def _from_database(error: psycopg.Error) -> Problem | None:
     if isinstance(error, _NOT_INSTALLED) and "tidings" in str(error):
         detail = "Tidings is missing from the database, or out of date"
         return Problem(503, "unavailable", detail, hint="Run `tidings migrate`.")
+    if is_too_old(error):
+        current_app.logger.error("not serving: %s", error.diag.message_primary)
+        detail = "this server is too old for the database"
+        return Problem(503, "unavailable", detail, hint=error.diag.message_hint)
     if error.sqlstate:
         try:
             codes = {row["sqlstate"]: row for row in call("error_codes")}

@@ -1,6 +1,7 @@
 """The worker's connections. Each call is one statement, and so one transaction."""
 
 import asyncio
+import copy
 import logging
 import os
 import socket
@@ -11,6 +12,7 @@ from typing import Any, LiteralString
 import psycopg
 from psycopg_pool import AsyncConnectionPool
 
+from tidings.db.install.compatibility import CHECK, is_too_old
 from tidings.db.keepalives import with_keepalives
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,13 @@ class Database:
             reconnect_timeout=4,
             kwargs={"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"},
         )
+        self._on_too_old: Callable[[psycopg.Error], None] | None = None
+
+    def for_intake(self, on_too_old: Callable[[psycopg.Error], None]) -> "Database":
+        """The same connections, on which calls fail once the worker is too old for the schema."""
+        checked = copy.copy(self)
+        checked._on_too_old = on_too_old
+        return checked
 
     async def open(self) -> None:
         await self._pool.open()
@@ -45,13 +54,19 @@ class Database:
 
     async def call(self, query: LiteralString, *arguments: object) -> list[Row]:
         """Sent as one message, so a worker that freezes holds no transaction open."""
+        check = f"{CHECK}; " if self._on_too_old else ""
         async with self._connection() as connection:
             cursor = psycopg.AsyncClientCursor(connection)
-            await cursor.execute(
-                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = ISO; "
-                "SET LOCAL tcp_user_timeout = %s; " + query,
-                (UNREAD_REPLY_SECONDS * 1000, *arguments),
-            )
+            try:
+                await cursor.execute(
+                    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = ISO; "
+                    "SET LOCAL tcp_user_timeout = %s; " + check + query,
+                    (UNREAD_REPLY_SECONDS * 1000, *arguments),
+                )
+            except psycopg.Error as error:
+                if self._on_too_old and is_too_old(error):
+                    self._on_too_old(error)
+                raise
             while cursor.nextset():
                 pass
             return await cursor.fetchall()

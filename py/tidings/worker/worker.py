@@ -6,7 +6,9 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from tidings.worker.database import Database
+import psycopg
+
+from tidings.worker.database import Database, describe
 from tidings.worker.filter_time import call_with_filters
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.inbox_writer import InboxWriter
@@ -32,14 +34,17 @@ class Worker:
     def __init__(self, url: str, connections: int = 6, grace: float = 10.0) -> None:
         self._grace = grace
         # A connection keeps the plans of what it runs, so planning and settling have their own.
-        self._planning, self._settling = Database(url, 1), Database(url, 1)
-        self._database = Database(url, connections - 2)
-        self._pools = (self._planning, self._settling, self._database)
-        self._sender = Sender(self._database)
-        self._settler = Settler(self._settling, self._database, self._fail_over, self._resume_lanes)
+        planning, settling = Database(url, 1), Database(url, 1)
+        shared = Database(url, connections - 2)
+        self._pools = (planning, settling, shared)
+        # A worker that is too old for the schema takes nothing more, but finishes what it holds.
+        self._planning = planning.for_intake(self._stop_as_too_old)
+        self._database = shared.for_intake(self._stop_as_too_old)
+        self._sender = Sender(shared)
+        self._settler = Settler(settling, shared, self._fail_over, self._resume_lanes)
         self._reconciler = Reconciler(self._database)
         self._ticker = Ticker(self._database)
-        self._heartbeat = Heartbeat(self._database, self._ticker)
+        self._heartbeat = Heartbeat(shared, self._ticker)
         self._lanes: dict[str, Lane] = {}
         self._claimers: list[asyncio.Task[None]] = []
         self._planner = Poller("plan", self._plan, 0.02, 0.5)
@@ -113,6 +118,12 @@ class Worker:
         """A worker with one loop dead would look alive and deliver nothing."""
         if not task.cancelled() and task.exception():
             self._crash = task.exception()
+            self.stop()
+
+    def _stop_as_too_old(self, error: psycopg.Error) -> None:
+        if not self._stop.is_set():
+            log.error("taking no more work: %s", describe(error))
+            self._crash = error
             self.stop()
 
     async def _plan(self) -> bool:

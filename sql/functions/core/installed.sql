@@ -9,3 +9,29 @@ COMMENT ON FUNCTION tidings.installed IS
 
 GRANT EXECUTE ON FUNCTION tidings.installed
     TO tidings_reader, tidings_admin, tidings_worker, tidings_api;
+
+-- Workers and servers call this first in each transaction. Development builds share a version, so they go by the
+-- number of their latest migration. Its class makes the error count as an outage, which fails no message.
+CREATE OR REPLACE FUNCTION tidings.require_compatible(latest_migration integer) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    breaking installed_step;
+BEGIN
+    SELECT * INTO breaking FROM installed_step s
+    WHERE s.name > 'migrations/' || to_char(latest_migration, 'FM000') AND s.name LIKE 'migrations/%.breaking.sql'
+      AND substring(s.name FROM '\d+')::numeric > latest_migration
+    ORDER BY s.name LIMIT 1;
+    IF FOUND THEN
+        RAISE 'this process is too old for the database, which is at version % and has %',
+            array_to_string(breaking.version, '.'), breaking.name
+            USING ERRCODE = '55T01', HINT = 'Upgrade the tidings package, and restart the process.';
+    END IF;
+    PERFORM set_config('tidings.latest_migration', latest_migration::text, true);  -- for begin_stage
+END
+$$;
+
+COMMENT ON FUNCTION tidings.require_compatible IS
+    'Raises SQLSTATE 55T01 if a worker or server whose latest migration has this number is too old for the database.';
+
+GRANT EXECUTE ON FUNCTION tidings.require_compatible
+    TO tidings_reader, tidings_admin, tidings_worker, tidings_api;

@@ -11,6 +11,10 @@ BEGIN
 
     -- Migrate takes this alone. Among stages that overlap, it would never get all of its locks.
     PERFORM pg_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0));
+    -- The migration that it has just waited for may have left the caller behind.
+    IF current_setting('tidings.latest_migration', true) <> '' THEN
+        PERFORM tidings.require_compatible(current_setting('tidings.latest_migration')::integer);
+    END IF;
 
     -- A cached plan made while a table was tiny scans it whole, and would stay until the next ANALYZE.
     SELECT string_agg(floor(ln(pg_relation_size(t) + 1))::text, ',') INTO magnitudes

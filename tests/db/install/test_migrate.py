@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from tests.db.install.conftest import psql, run
 from tests.support.hub import Hub
+from tests.support.releases import release_tree
 from tidings.admin.schema import all_steps, migrate
 from tidings.cli import main
 from tidings.db.install import pending
@@ -33,7 +34,9 @@ def printed_script():
 def test_an_owner_who_is_no_superuser_installs_everything(empty_database_url):
     assert run(empty_database_url, "SHOW is_superuser") == [("off",)]
     assert pending_at(empty_database_url) == [s.name for s in file_steps() if not s.is_online]
-    assert sorted(migrate(empty_database_url)) == sorted(step.name for step in all_steps())
+    dropped = []
+    applied = migrate(empty_database_url, on_drop=dropped.append)
+    assert (sorted(applied), dropped) == (sorted(step.name for step in all_steps()), [])
     assert pending_at(empty_database_url) == []
 
 
@@ -87,6 +90,18 @@ def test_an_edited_migration_is_refused(database_url):
     first, *rest = all_steps()
     with pytest.raises(psycopg.Error, match=f"{first.name} was edited"):
         migrate(database_url, steps=[replace(first, sql=first.sql + "\n"), *rest])
+
+
+def test_only_the_released_text_of_a_corrected_migration_is_accepted(database_url):
+    first, *rest = all_steps()
+    released = Step(first.name, (release_tree("1171a27") / "sql" / first.name).read_text())
+    assert released != first
+    record = "UPDATE tidings_private.installed_step SET checksum = '{}' WHERE name = '{}'"
+    run(database_url, record.format(released.checksum, first.name))
+    with pytest.raises(psycopg.Error, match=f"{first.name} was edited"):
+        migrate(database_url, steps=[replace(first, sql=first.sql + "\n"), *rest])
+    assert migrate(database_url) == []
+    assert pending_at(database_url) == []
 
 
 def test_the_printed_script_installs_through_psql_and_can_be_repeated(empty_database_url):

@@ -68,9 +68,9 @@ def _row(step: Step) -> str:
         names = ", ".join(f"'{name}'" for name in declares)
         sql = "".join(statement.sql for statement in group)
         parts.append(f"(ARRAY[{names}]::text[], {dollar_quote(sql, 'step')})")
-    is_plain = all(statement.is_plain for statement in statements)
+    watched = ",".join(sorted({name for statement in statements for name in statement.may_write}))
     listed = ",\n".join(parts)
-    return f"({_key(step)}, '{kind}', {is_plain}, ARRAY[\n{listed}]::migrate_part[])"
+    return f"({_key(step)}, '{kind}', '{{{watched}}}', ARRAY[\n{listed}]::migrate_part[])"
 
 
 def _online_row(step: Step) -> str:

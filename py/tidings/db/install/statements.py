@@ -33,9 +33,12 @@ class Statement:
         ]
 
     @property
-    def is_plain(self) -> bool:
-        """It creates nothing beyond what `declares` says."""
-        return self.words.startswith(("comment ", "grant ")) or bool(_DECLARATION.match(self.words))
+    def may_write(self) -> set[str]:
+        """The catalogues in which it may create more than `declares` says."""
+        if self.words.startswith(("comment ", "grant ")) or _DECLARATION.match(self.words):
+            return set()
+        generated = {"pg_proc", "pg_class"} if self.words.startswith("do ") else set()
+        return {"pg_trigger", "pg_policy", *generated}
 
 
 def split(sql: str) -> list[Statement]:

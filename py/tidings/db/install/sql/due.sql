@@ -5,8 +5,8 @@ CREATE TYPE migrate_part AS (declares text[], sql text);
 CREATE TYPE migrate_step AS (
     name text,
     checksum text,
-    kind text,         -- migration, definition or online
-    is_plain boolean,  -- it creates nothing but what its parts say that they declare
+    kind text,           -- migration, definition or online
+    watched regclass[],  -- the catalogues in which it may create more than its parts say that they declare
     parts migrate_part[]
 );
 

@@ -11,14 +11,14 @@ CREATE TYPE migrate_object AS (
 
 CREATE FUNCTION migrate_objects() RETURNS SETOF migrate_object
 LANGUAGE sql STABLE AS $$
-    SELECT p.tableoid, p.oid, format('function %s.%s', p.pronamespace::regnamespace, p.proname), p.xmin, p.proacl,
-           p.pronamespace = 'tidings_private'::regnamespace
+    SELECT 'pg_proc'::regclass::oid, p.oid, format('function %s.%s', p.pronamespace::regnamespace, p.proname),
+           p.xmin, p.proacl, p.pronamespace = 'tidings_private'::regnamespace
     FROM pg_proc p
     WHERE p.pronamespace IN ('tidings'::regnamespace, 'tidings_private'::regnamespace)
       AND NOT starts_with(p.proname, 'migrate_')
     UNION ALL
-    SELECT c.tableoid, c.oid, format('view %s.%s', c.relnamespace::regnamespace, c.relname), c.xmin, c.relacl,
-           c.relnamespace = 'tidings_private'::regnamespace
+    SELECT 'pg_class'::regclass::oid, c.oid, format('view %s.%s', c.relnamespace::regnamespace, c.relname),
+           c.xmin, c.relacl, c.relnamespace = 'tidings_private'::regnamespace
     FROM pg_class c
     WHERE c.relnamespace IN ('tidings'::regnamespace, 'tidings_private'::regnamespace) AND c.relkind = 'v'
     UNION ALL

@@ -35,9 +35,10 @@ LANGUAGE plpgsql AS $$
 DECLARE
     part migrate_part;
     writers text[];
+    written text[];
 BEGIN
-    IF NOT step.is_plain THEN
-        writers := ARRAY(SELECT written_by::text FROM migrate_objects());
+    IF cardinality(step.watched) > 0 THEN
+        writers := ARRAY(SELECT written_by::text FROM migrate_objects() WHERE catalogue = ANY (step.watched));
     END IF;
     FOREACH part IN ARRAY step.parts LOOP
         IF cardinality(part.declares) = 0 THEN
@@ -47,11 +48,11 @@ BEGIN
         END IF;
     END LOOP;
     -- Only the catalogue knows the triggers that a call such as audit_table() has made.
-    RETURN ARRAY(
-        SELECT unnest(declares) FROM unnest(step.parts)
-        UNION
-        SELECT name FROM migrate_objects()
-        WHERE NOT step.is_plain AND written_by::text NOT IN (SELECT unnest(writers)));
+    IF cardinality(step.watched) > 0 THEN
+        written := ARRAY(SELECT name FROM migrate_objects()
+                         WHERE catalogue = ANY (step.watched) AND written_by::text NOT IN (SELECT unnest(writers)));
+    END IF;
+    RETURN ARRAY(SELECT unnest(declares) FROM unnest(step.parts) UNION SELECT unnest(written));
 END
 $$;
 

@@ -8,6 +8,7 @@ SET LOCAL client_min_messages = warning;
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = 0;
 SET LOCAL jit = off;
+SET LOCAL plan_cache_mode = force_generic_plan;  -- the routines below run once for each statement
 
 DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtextextended('tidings migrate', 0)); END $$;
 

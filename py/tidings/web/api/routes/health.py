@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, current_app
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
 from tidings.admin import health
-from tidings.db.install.steps import file_steps
 from tidings.web import call, needs, public, transaction
 from tidings.web.api import Endpoint
 
 probes = Blueprint("probes", __name__)
-# Read at start, or installing a new release would make a running server think that it is behind.
-file_steps()
 _FOR_PROBES = public("It names only a status and the kinds of cause.")
 
 
@@ -36,7 +33,11 @@ def _verdict(passing: tuple[str, ...]) -> tuple[dict[str, Any], int]:
 
 def report() -> dict[str, Any]:
     """The hub's status, and each finding with its fix."""
-    return health.report(transaction)
+    found = health.report(transaction)
+    for finding in found["findings"]:
+        if finding["cause"] == "process_too_old":
+            current_app.logger.error("not serving: %s", finding["detail"])
+    return found
 
 
 class _Families:
