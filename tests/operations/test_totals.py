@@ -70,8 +70,8 @@ def test_totals_equal_the_log_through_retries_receipts_and_replays(shop, period)
 def test_a_replayed_event_that_could_not_be_planned_counts_once(shop):
     event = ship(shop)
     shop.rows(
-        "SELECT tidings_private.stop_events(ARRAY[(%s, 'failed', 'plan_error', 'x', NULL)"
-        "::tidings_private.decision], tidings_private.clock())",
+        "SELECT tidings_private.stop_events(ARRAY[tidings_private.new_decision("
+        "%s, 'failed', 'plan_error', 'x')], tidings_private.clock())",
         event,
     )
     assert overall(shop).failed == 1

@@ -8,7 +8,9 @@ import pytest
 from psycopg.types.json import Jsonb
 
 from tests.support.hub import START
+from tidings.admin.schema import all_steps, migrate
 from tidings.client.events import Options
+from tidings.db.install.steps import Step
 
 FILE = {"filename": "a.txt", "content_type": "text/plain"}
 # A value that is accepted, and one that is refused.
@@ -53,7 +55,9 @@ def stored(hub, event, names=SAMPLES):
 
 
 def options_by_channel(hub):
-    jobs = [job._asdict() for job in hub.claim_all()]
+    leased = hub.claim_all()
+    hub.report(leased)
+    jobs = [job._asdict() for job in leased]
     while texts := hub.claim_texts():
         jobs += [text.job for text in texts]
     return {job["channel"]: json.loads(job["options"]) for job in jobs}
@@ -150,3 +154,24 @@ def test_every_channel_gets_each_option_that_a_worker_uses(hub, name):
     hub.send("shop", "alert", ["alice"], dedup_key="disk", **{name: IN_JOB[name]})
     carried = {channel: got.get(name) for channel, got in options_by_channel(hub).items()}
     assert carried == dict.fromkeys(channels, IN_JOB[name])
+
+
+def test_one_migration_gives_an_event_a_new_option_on_every_path(alerts, login):
+    colour = """ALTER TABLE tidings.event ADD colour text;
+                INSERT INTO event_option SELECT max(place) + 1, 'colour', true, true, 'Its colour.'
+                FROM event_option;"""
+    migrate(alerts.url, steps=[Step("migrations/999_colour.sql", colour), *all_steps()])
+    alerts.set_time(START)
+    alerts.set_folding("shop", "alerts", "5m")
+    with psycopg.connect(login("tidings_admin")) as caller:
+        caller.execute(
+            "INSERT INTO tidings.event (app, type, recipients, colour)"
+            " VALUES ('shop', 'alert', '{alice}', 'red')"
+        )
+    alerts.send("shop", "alert", ["alice"], colour="amber")
+    assert len(alerts.explain("shop", "alert", ["alice"], colour="red")) == 2
+    assert parameters(alerts, "tidings.explain")[-4:] == ["at", "after", "max", "colour"]
+    for colour in ("red", "amber"):  # the first event, and then the summary
+        carried = {channel: got["colour"] for channel, got in options_by_channel(alerts).items()}
+        assert carried == {"email": colour, "inbox": colour}
+        alerts.advance(minutes=5)

@@ -111,7 +111,7 @@ def test_why_tells_bare_addresses_with_one_mask_apart(ops):
         ("DELETE FROM tidings_private.notification WHERE recipient = 'bob'", "bob has no outcome"),
         ("DELETE FROM tidings_private.lease", "no queue entry or lease"),
         ("DELETE FROM pgmq.q_tidings_plan_standard", "on no queue"),
-        ("UPDATE tidings.event SET status = 'planning' WHERE id = 2", "no part left"),
+        ("UPDATE tidings.event SET status = 'planning' WHERE id = 2", "no chunk left"),
         ("UPDATE tidings.event SET status = 'waiting' WHERE id = 2", "nothing will release it"),
     ],
 )

@@ -38,7 +38,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM deleted_type) THEN
         RETURN QUERY
-        SELECT e.id, 'discarded', 'type_deleted', NULL, NULL::timestamptz FROM tidings.event e
+        SELECT e.id, 'discarded', 'type_deleted', NULL, NULL::timestamptz, NULL::bigint FROM tidings.event e
         WHERE e.id = ANY (event_ids) AND NOT EXISTS (SELECT FROM event_type t WHERE t.app = e.app AND t.name = e.type);
     END IF;
 END

@@ -72,7 +72,8 @@ BEGIN
             SELECT n.id, c.url FROM notification n JOIN callback c ON c.app = n.app
             WHERE n.id = ANY (ids) AND n.type = 'tidings.callback' AND n.address IS DISTINCT FROM c.url),
         moved AS (UPDATE notification n SET address = s.url FROM stale s WHERE n.id = s.id AND s.url IS NOT NULL)
-        SELECT s.id, 'discarded', 'callback_deleted', NULL, NULL::timestamptz FROM stale s WHERE s.url IS NULL;
+        SELECT s.id, 'discarded', 'callback_deleted', NULL, NULL::timestamptz, NULL::bigint
+        FROM stale s WHERE s.url IS NULL;
     END IF;
 END
 $$;

@@ -41,7 +41,7 @@ BEGIN
     FROM notification n WHERE n.id = ANY (ids) AND replay_obstacle(n, at) IS NULL;
     UPDATE notification n
     SET status = 'queued', reason = NULL, detail = NULL, settled_at = NULL, sent_at = NULL, withdrawn_for = NULL,
-        tries = 0, tried = NULL, replays = n.replays + 1, due_at = at,
+        tries = 0, tried = NULL, unanswered = NULL, replays = n.replays + 1, due_at = at,
         expires_at = coalesce(e.expires_at, at + default_lifetime()),
         -- Text that could not be rendered gets the template as it is now; all else stays as it was.
         template_id = CASE WHEN n.reason = 'template_error' THEN e.template_id ELSE n.template_id END,

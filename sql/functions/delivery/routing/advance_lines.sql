@@ -42,8 +42,9 @@ END
 $$;
 
 -- promised is the capacity that earlier lines have taken, by provider and host.
-CREATE
-    OR REPLACE FUNCTION advance_line(waiting waiting_line, INOUT promised jsonb, at timestamptz, OUT has_more boolean)
+CREATE OR REPLACE FUNCTION advance_line(
+    waiting waiting_line, INOUT promised jsonb, at timestamptz, OUT has_more boolean
+)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     most CONSTANT integer := 1000;
@@ -59,19 +60,20 @@ DECLARE
 BEGIN
     IF wanted.revisions IS DISTINCT FROM revisions_of(wanted.tried) THEN
         wanted.tried := NULL;
+        wanted.unanswered := NULL;
     END IF;
     SELECT array_agg(key), array_agg(greatest(coalesce(r.free - coalesce((promised -> key)::integer, 0), most), 0))
     INTO keys, free_calls
     FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) p,
          concat(p.id, ' ', wanted.host) key, capacity_at(p, wanted, at) r
-    WHERE p.id <> ALL (coalesce(wanted.tried, '{}'));
+    WHERE may_still_call(p.id, wanted.tried, wanted.unanswered);
 
     -- With no provider left, or once all have expired, the line is emptied.
     SELECT * INTO front FROM release_front(
         waiting.id,
         least(CASE WHEN waiting.expires_at > at THEN (SELECT sum(r) FROM unnest(free_calls) r) END, most)::integer
             - cardinality(unclaimed),
-        wanted.tried);
+        wanted);
     has_more := front.has_more;
     unclaimed := unclaimed || front.released;
     IF unclaimed = '{}' AND NOT EXISTS (SELECT FROM line_place x WHERE x.line_id = waiting.id) THEN
@@ -91,13 +93,13 @@ $$;
 
 -- Queues up to max from the front of a line, and drops the places of those that have left it another way.
 CREATE OR REPLACE FUNCTION release_front(
-    line_id bigint, max integer, tried integer[], OUT released bigint[], OUT removed integer, OUT has_more boolean
+    line_id bigint, max integer, wanted routing_key, OUT released bigint[], OUT removed integer, OUT has_more boolean
 )
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_sort = off SET enable_seqscan = off AS $$
 #variable_conflict use_variable
 DECLARE
     looked_at CONSTANT integer := 5000;
-    reasons CONSTANT text[] := '{quota_exhausted,provider_rate,cooldown}'::text[];
+    reasons text[];
     live bigint[];
     last bigint;
     busy bigint[];
@@ -106,6 +108,7 @@ BEGIN
     IF max <= 0 THEN
         RETURN;
     END IF;
+    reasons := ARRAY(SELECT r.name FROM reason r WHERE r.line_rank IS NOT NULL ORDER BY r.name);
     live := ARRAY(
         SELECT x.id
         FROM (SELECT p.notification_id AS id FROM line_place p WHERE p.line_id = line_id ORDER BY 1 LIMIT looked_at) x
@@ -124,7 +127,8 @@ BEGIN
     GET DIAGNOSTICS removed = ROW_COUNT;
     has_more := live[max] IS NULL AND last IS NOT NULL AND removed > 0;
     IF released <> '{}' THEN
-        UPDATE notification n SET status = 'queued', reason = NULL, tried = tried, due_at = least(n.due_at, clock())
+        UPDATE notification n SET status = 'queued', reason = NULL, tried = wanted.tried,
+                                  unanswered = wanted.unanswered, due_at = least(n.due_at, clock())
         WHERE n.id = ANY (released) AND n.status = 'waiting' AND n.reason = ANY (reasons);
     END IF;
 END

@@ -18,8 +18,8 @@ CREATE OR REPLACE FUNCTION capacity_at(p provider, wanted routing_key, at timest
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     limits capacity[] := ARRAY[quota_capacity(p, wanted.is_campaign, at),
-                           breaker_capacity(p, wanted.host, coalesce(-p.id = ANY (wanted.tried), false), at),
-                           rate_capacity(p, wanted.is_campaign, at)];
+                               breaker_capacity(p, wanted.host, (p.id = ANY (wanted.unanswered)) IS TRUE, at),
+                               rate_capacity(p, wanted.is_campaign, at)];
 BEGIN
     RETURN (SELECT limits[i] FROM generate_subscripts(limits, 1) i ORDER BY (limits[i]).free, i LIMIT 1);
 END

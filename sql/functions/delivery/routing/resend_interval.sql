@@ -58,7 +58,8 @@ BEGIN
                OR (SELECT n.settled_at IS NOT NULL AND n.sent_at IS NULL
                    FROM notification n WHERE n.id = s.notification_id);
         IF NOT FOUND THEN
-            RETURN QUERY SELECT secret.id, 'waiting', 'resend_interval', NULL, s.next_at FROM last_secret s
+            RETURN QUERY SELECT secret.id, 'waiting', 'resend_interval', NULL, s.next_at, NULL::bigint
+                         FROM last_secret s
                          WHERE (s.digest, s.app, s.type) = (secret.digest, secret.app, secret.type);
         END IF;
     END LOOP;

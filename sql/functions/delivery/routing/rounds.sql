@@ -1,14 +1,15 @@
 -- A round is one pass through the providers. notification.tried has an entry for each of its calls.
 
--- A provider that drops repeats gets a second call before the message goes anywhere else. The first
--- is entered under the negative of its id, which leaves the provider open.
-CREATE OR REPLACE FUNCTION unanswered_try(provider_id integer, tried integer[]) RETURNS integer
+-- A provider that drops repeats gets a second call before the message goes anywhere else, if its first had no answer.
+CREATE OR REPLACE FUNCTION gets_second_call(provider_id integer, tried integer[]) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT CASE WHEN -provider_id <> ALL (coalesce(tried, '{}')) AND has_alternative(provider_id)
-                     AND (SELECT t.idempotent FROM provider p JOIN provider_type t ON t.name = p.type
-                          WHERE p.id = provider_id)
-                THEN -provider_id ELSE provider_id END
+    SELECT provider_id <> ALL (coalesce(tried, '{}')) AND has_alternative(provider_id)
+       AND (SELECT t.idempotent FROM provider p JOIN provider_type t ON t.name = p.type WHERE p.id = provider_id)
 $$;
+
+CREATE OR REPLACE FUNCTION may_still_call(provider_id integer, tried integer[], unanswered integer[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT (provider_id = ANY (tried)) IS NOT TRUE OR (provider_id = ANY (unanswered)) IS TRUE $$;
 
 -- The classes of error that this round's calls ended with.
 CREATE OR REPLACE FUNCTION round_errors(notification_id bigint, tried integer[]) RETURNS text[]
@@ -30,7 +31,8 @@ DECLARE
     resting bigint[] := ARRAY(
         SELECT n.id FROM notification n
         WHERE n.id = ANY (ids) AND n.status = 'queued' AND cardinality(n.tried) >= 2
-          AND EXISTS (SELECT FROM providers_for(n.channel, n.app, n.class, NULL) p WHERE p.id <> ALL (n.tried))
+          AND EXISTS (SELECT FROM providers_for(n.channel, n.app, n.class, NULL) p
+                      WHERE may_still_call(p.id, n.tried, n.unanswered))
           AND (SELECT sum(a.duration_ms) FROM attempt a
                JOIN provider p ON p.name = a.provider JOIN provider_type t ON t.name = p.type
                WHERE a.notification_id = n.id AND a.at >= n.due_at AND coalesce(p.timeout, t.timeout) IS NULL)

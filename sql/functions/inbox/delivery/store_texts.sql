@@ -42,7 +42,7 @@ BEGIN
         FROM (SELECT unnest(r.ids) AS id, r.ordinality AS place, r.error FROM unnest(renditions) WITH ORDINALITY r) x
         FULL JOIN (SELECT id, event_id, recipient_id FROM notification WHERE id = ANY (passed)) n ON n.id = x.id)
     SELECT array_agg((p.id, p.event_id, p.recipient_id, p.place)::delivery) FILTER (WHERE p.error IS NULL),
-           array_agg((p.id, 'failed', 'template_error', p.error, NULL)::decision) FILTER (WHERE p.error IS NOT NULL)
+           array_agg(new_decision(p.id, 'failed', 'template_error', p.error)) FILTER (WHERE p.error IS NOT NULL)
     INTO deliveries, failures FROM paired p WHERE p.id IS NOT NULL;
     PERFORM apply_decisions(checked.stopped || failures);
     RETURN coalesce(deliveries, '{}');

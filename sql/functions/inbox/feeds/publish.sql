@@ -35,7 +35,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM closed_feed) THEN
         RETURN QUERY
-        SELECT e.id, 'discarded', 'feed_off', NULL, NULL::timestamptz FROM tidings.event e
+        SELECT e.id, 'discarded', 'feed_off', NULL, NULL::timestamptz, NULL::bigint FROM tidings.event e
         WHERE e.id = ANY (event_ids) AND e.recipients = '{}' AND e.campaign_id IS NULL
           AND NOT has_public_feed(e.app, e.category);
     END IF;

@@ -38,13 +38,13 @@ BEGIN
     IF e.recipients = '{}' THEN
         RETURN QUERY
         SELECT 1::bigint, 'feed:' || e.category, 'rss', NULL, coalesce(r.status, 'queued'), r.reason,
-               meaning_of(r.reason), r.detail, CASE WHEN r.id IS NULL THEN gated.at ELSE r.due_at END
+               (reason_named(r.reason)).meaning, r.detail, CASE WHEN r.id IS NULL THEN gated.at ELSE r.due_at END
         FROM unnest(ARRAY[coalesce(gated.stopped, gated.held)]) r;
         RETURN;
     ELSIF (gated.stopped).id IS NOT NULL THEN
         RETURN QUERY
         SELECT row_number() OVER (ORDER BY t.recipient), shown_name(t.kind, t.recipient), NULL, NULL,
-               r.status, r.reason, meaning_of(r.reason), r.detail, r.due_at
+               r.status, r.reason, (reason_named(r.reason)).meaning, r.detail, r.due_at
         FROM (SELECT DISTINCT n.* FROM unnest(e.recipients) name, target_named(e.app, name) n) t,
              unnest(ARRAY[gated.stopped]) r;
         RETURN;
@@ -61,7 +61,7 @@ BEGIN
         SELECT given + row_number() OVER (ORDER BY c.id),
                CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END,
                c.channel, tidings.mask_address(c.channel, c.address), r.status, r.reason,
-               meaning_of(r.reason), r.detail,
+               (reason_named(r.reason)).meaning, r.detail,
                CASE WHEN r.status NOT IN ('discarded', 'failed') THEN r.due_at END
         FROM unnest(decided) c, expected_decision(c, e.class, e.expires_at, gated.held, checked) r;
         given := given + cardinality(decided);
@@ -78,25 +78,17 @@ LANGUAGE sql STABLE AS $$
     SELECT (expected.decision).* FROM (SELECT CASE
         WHEN c.status NOT IN ('queued', 'waiting') THEN planned.decision
         WHEN c.due_at >= expires_at
-            THEN (c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL),
-                  NULL)::tidings_private.decision
-        WHEN bar.reason IS NOT NULL THEN (c.id, 'discarded', bar.reason, bar.detail, NULL)::tidings_private.decision
+            THEN tidings_private.new_decision(c.id, 'failed', 'expired', tidings_private.expiry_detail(c.reason, NULL))
+        WHEN bar.reason IS NOT NULL THEN tidings_private.new_decision(c.id, 'discarded', bar.reason, bar.detail)
         WHEN c.status = 'waiting' THEN planned.decision
         WHEN checked.id IS NOT NULL THEN checked
         WHEN NOT tidings_private.is_pull_channel(c.channel)
              AND c.channel NOT IN (SELECT p.channel FROM tidings_private.provider p WHERE p.enabled)
-            THEN (c.id, 'waiting', 'no_provider', NULL, NULL)::tidings_private.decision
-        WHEN held.id IS NOT NULL THEN (c.id, 'waiting', held.reason, held.detail, c.due_at)::tidings_private.decision
+            THEN tidings_private.new_decision(c.id, 'waiting', 'no_provider')
+        WHEN held.id IS NOT NULL THEN tidings_private.new_decision(c.id, 'waiting', held.reason, held.detail, c.due_at)
         ELSE planned.decision END AS decision
-    FROM (SELECT (c.id, c.status, c.reason, c.detail, c.due_at)::tidings_private.decision AS decision,
+    FROM (SELECT tidings_private.new_decision(c.id, c.status, c.reason, c.detail, c.due_at) AS decision,
                  (SELECT a.entries FROM tidings_private.allow_list a) AS allowed) planned
     LEFT JOIN tidings_private.address_bar(c.channel, c.address, class, planned.allowed) bar ON c.address IS NOT NULL
     OFFSET 0) expected
-$$;
-
-CREATE OR REPLACE FUNCTION meaning_of(reason text) RETURNS text
-LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN (SELECT r.meaning FROM reason r WHERE r.name = reason);
-END
 $$;

@@ -18,7 +18,7 @@ BEGIN
 
     RETURN QUERY
     SELECT row_number() OVER (ORDER BY n.id), n.recipient, n.channel,
-           tidings.mask_address(n.channel, n.address), n.status, n.reason, meaning_of(n.reason),
+           tidings.mask_address(n.channel, n.address), n.status, n.reason, (reason_named(n.reason)).meaning,
            coalesce((SELECT format('in digest %s, which is %s', d.digest_id, d.digest_status)
                                 || coalesce(': ' || d.digest_reason, '')
                      FROM tidings.digest_log d WHERE d.id = n.id AND d.digest_id IS NOT NULL),
@@ -34,7 +34,7 @@ BEGIN
 
     -- The event has not been planned, or was stopped before its groups were opened.
     IF e.status <> 'planned' AND is_named(e, name) THEN
-        RETURN NEXT (1, masked_name(name), NULL, NULL, e.status, e.reason, meaning_of(e.reason), e.detail,
+        RETURN NEXT (1, masked_name(name), NULL, NULL, e.status, e.reason, (reason_named(e.reason)).meaning, e.detail,
                      e.due_at)::tidings.outcome;
     ELSE
         RETURN NEXT (1, masked_name(name), NULL, NULL, 'not_named', NULL,

@@ -29,7 +29,7 @@ BEGIN
     RETURN e.status IN ('pending', 'waiting', 'planning')
         OR EXISTS (SELECT FROM chain c WHERE c.event_id = e.id AND c.status = 'open')
         OR EXISTS (SELECT FROM open_fold f
-                   WHERE f.event_id = CASE WHEN e.reason = 'folded' THEN repeated_event(e.detail) ELSE e.id END);
+                   WHERE f.event_id = CASE WHEN e.reason = 'folded' THEN e.repeat_of ELSE e.id END);
 END
 $$;
 

@@ -19,7 +19,7 @@ BEGIN
         PERFORM event_record_10_idempotency(ARRAY[id], '{}', clock())
         WHERE NOT EXISTS (SELECT FROM tidings.event e WHERE e.status = 'pending' AND e.app = app AND e.id < id
                                                         AND e.idempotency_key = cancelled.idempotency_key);
-        PERFORM stop_events(ARRAY[(id, 'discarded', 'cancelled', NULL, NULL)::decision], clock());
+        PERFORM stop_events(ARRAY[new_decision(id, 'discarded', 'cancelled')], clock());
         RETURN greatest(cardinality(cancelled.recipients), 1);  -- with none, it was for a public feed
     END IF;
     -- What a worker holds is left unlocked, so that it can be settled. It meets the last check before any retry.

@@ -2,7 +2,7 @@ CREATE OR REPLACE FUNCTION event_gate_10_idempotency(event_ids bigint[], at time
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT keyed.id, 'discarded', 'duplicate', format('of event %s', keyed.first_id), NULL::timestamptz
+    SELECT keyed.id, 'discarded', 'duplicate', format('of event %s', keyed.first_id), NULL::timestamptz, NULL::bigint
     FROM (SELECT e.id,
                  coalesce((SELECT k.event_id FROM idempotency_key k WHERE k.key = e.idempotency_key AND k.app = e.app),
                           min(e.id) OVER (PARTITION BY e.app, e.idempotency_key)) AS first_id

@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION event_gate_15_schedule(event_ids bigint[], at timesta
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT e.id, 'waiting', 'scheduled', NULL, e.send_at
+    SELECT e.id, 'waiting', 'scheduled', NULL, e.send_at, NULL::bigint
     FROM tidings.event e WHERE e.id = ANY (event_ids) AND e.send_at > at;
 END
 $$;

@@ -76,7 +76,7 @@ BEGIN
             RAISE;
         END IF;
         UPDATE fanout f SET set_aside = true WHERE f.event_id = chunk.event_id;
-        PERFORM stop_events(ARRAY[(chunk.event_id, 'failed', 'plan_error', SQLERRM, NULL)::decision], at);
+        PERFORM stop_events(ARRAY[new_decision(chunk.event_id, 'failed', 'plan_error', SQLERRM)], at);
     END;
     RETURN 1;
 END

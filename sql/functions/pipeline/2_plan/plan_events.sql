@@ -9,7 +9,7 @@ EXCEPTION WHEN OTHERS THEN
     IF is_passing_error(SQLSTATE) THEN
         RAISE;
     ELSIF half = 0 THEN
-        PERFORM stop_events(ARRAY[(event_ids[1], 'failed', 'plan_error', SQLERRM, NULL)::decision], at);
+        PERFORM stop_events(ARRAY[new_decision(event_ids[1], 'failed', 'plan_error', SQLERRM)], at);
     ELSE
         PERFORM plan_or_set_aside(event_ids[:half], at);
         PERFORM plan_or_set_aside(event_ids[half + 1:], at)
@@ -53,7 +53,8 @@ BEGIN
         RETURN;
     END IF;
     WITH stopped AS (
-        UPDATE tidings.event e SET status = r.status, reason = r.reason, detail = r.detail, due_at = r.due_at
+        UPDATE tidings.event e
+        SET status = r.status, reason = r.reason, detail = r.detail, due_at = r.due_at, repeat_of = r.repeat_of
         FROM unnest(decisions) r WHERE e.id = r.id
         RETURNING e.*)
     INSERT INTO notification (event_id, app, type, category, class, lane, campaign_id, recipient, recipient_id,

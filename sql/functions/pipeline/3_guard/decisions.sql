@@ -5,6 +5,7 @@ BEGIN
     IF cardinality(decisions) > 0 THEN
         UPDATE notification n
         SET status = r.status, reason = r.reason, detail = coalesce(r.detail, n.detail), tried = NULL,
+            unanswered = NULL,
             due_at = CASE WHEN r.status = 'waiting' THEN least(r.due_at, n.expires_at) ELSE n.due_at END,
             settled_at = CASE WHEN r.status <> 'waiting' THEN greatest(clock(), n.created_at) END
         FROM unnest(decisions) r
@@ -27,7 +28,7 @@ BEGIN
     IF leased <> '{}' THEN
         UPDATE notification n SET withdrawn_for = reason WHERE n.id = ANY (leased);
     END IF;
-    idle := ARRAY(SELECT (id, 'discarded', reason, NULL, NULL)::decision
+    idle := ARRAY(SELECT new_decision(id, 'discarded', reason)
                   FROM (SELECT unnest(ids) EXCEPT SELECT unnest(leased)) rest (id));
     PERFORM apply_decisions(idle);
     RETURN cardinality(idle);

@@ -25,7 +25,7 @@ BEGIN
         check_all := kind.needs_relation IS TRUE OR required IS NOT NULL OR has_relation_rules(kind.app, kind.category);
         CONTINUE WHEN NOT (check_all OR has_preferences(kind.app, kind.category));
         PERFORM apply_decisions(ARRAY(
-            SELECT (n.id, 'discarded', r.reason, NULL, NULL)::decision
+            SELECT new_decision(n.id, 'discarded', r.reason)
             FROM (SELECT x.id, x.event_id, x.channel, x.address,
                          coalesce(x.recipient_id, (SELECT t.recipient_id FROM target_named(x.app, x.recipient) t))
                              AS recipient_id,

@@ -22,8 +22,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT (g.channel, g.lane, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.host, 0), g.tried,
-            CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END)::routing_key, g.ids
-    FROM (SELECT n.channel, n.lane, n.app, n.class, n.tried,
+            CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END, g.unanswered)::routing_key, g.ids
+    FROM (SELECT n.channel, n.lane, n.app, n.class, n.tried, n.unanswered,
                  n.campaign_id IS NOT NULL OR n.type = 'tidings.digest' AS is_campaign,
                  CASE WHEN any_secret AND n.class = 'transactional'
                       THEN (SELECT true FROM event_secret s WHERE s.event_id = n.event_id) END IS TRUE AS has_secrets,
@@ -34,7 +34,7 @@ BEGIN
                  END AS host,
                  array_agg(n.id) AS ids
           FROM (SELECT * FROM notification x WHERE x.id = ANY (routing_keys_of.ids) ORDER BY x.id) n
-          GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9) g;
+          GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10) g;
 END
 $$;
 
@@ -44,7 +44,8 @@ LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     p provider;
     first_choice text;
-    repeat_at integer := nullif(greatest(-wanted.tried[cardinality(wanted.tried)], 0), 0);  -- see unanswered_try
+    last_called integer := wanted.tried[cardinality(wanted.tried)];
+    repeat_at integer := CASE WHEN last_called = ANY (wanted.unanswered) THEN last_called END;
     available capacity;
     taken bigint[];
     passed_over text[] := '{}'::text[];
@@ -52,7 +53,7 @@ DECLARE
 BEGIN
     FOR p IN SELECT * FROM providers_for(wanted.channel, wanted.app, wanted.class, wanted.platform) LOOP
         first_choice := coalesce(first_choice, p.name);
-        CONTINUE WHEN p.id = ANY (wanted.tried) OR p.id <> repeat_at;
+        CONTINUE WHEN NOT may_still_call(p.id, wanted.tried, wanted.unanswered) OR p.id <> repeat_at;
         repeat_at := NULL;
         available := NULL;
         IF is_constrained(p, wanted.host) THEN

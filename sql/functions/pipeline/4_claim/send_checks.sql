@@ -5,7 +5,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT n.id, CASE WHEN stop.reason = 'expired' THEN 'failed' ELSE 'discarded' END, stop.reason,
-           CASE WHEN stop.reason = 'expired' THEN expiry_detail(n.reason, n.detail) END, NULL::timestamptz
+           CASE WHEN stop.reason = 'expired' THEN expiry_detail(n.reason, n.detail) END, NULL::timestamptz, NULL::bigint
     FROM notification n
     CROSS JOIN LATERAL (SELECT coalesce(
         n.withdrawn_for,
@@ -41,7 +41,7 @@ BEGIN
               AND c.status = 'active'
               AND n.channel <> 'push' AND e.id = n.event_id AND NOT e.has_secrets
             RETURNING n.id)
-        SELECT gone.id, 'discarded', 'contact_inactive', NULL, NULL::timestamptz
+        SELECT gone.id, 'discarded', 'contact_inactive', NULL, NULL::timestamptz, NULL::bigint
         FROM (SELECT unnest(stale) EXCEPT SELECT m.id FROM moved m) gone (id);
     END IF;
 END

@@ -21,12 +21,11 @@ BEGIN
     END IF;
 
     -- The reason is that of the shortest wait.
-    SELECT (array_agg(o.reason ORDER BY array_position('{provider_rate,cooldown,quota_exhausted}', o.reason)))[
-        1] AS reason,
+    SELECT (array_agg(o.reason ORDER BY (reason_named(o.reason)).line_rank))[1] AS reason,
            string_agg(o.detail, '; ') AS detail, bool_and(o.is_spent) AS is_spent
     INTO why FROM unnest(obstacles) o;
     IF wanted.has_secrets AND why.is_spent THEN
-        PERFORM apply_decisions(ARRAY(SELECT (id, 'failed', why.reason, why.detail, NULL)::decision
+        PERFORM apply_decisions(ARRAY(SELECT new_decision(id, 'failed', why.reason, why.detail)
                                       FROM unnest(ids) id));
     ELSE
         PERFORM join_line(wanted, ids, why.reason, why.detail, at);
@@ -39,8 +38,8 @@ CREATE OR REPLACE FUNCTION wait_for_provider(ids bigint[], at timestamptz) RETUR
 LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM apply_decisions(ARRAY(
-        SELECT (n.id, 'waiting', 'no_provider', NULL,
-                at + greatest(interval '1 minute', (at - n.created_at) / 2))::decision
+        SELECT new_decision(n.id, 'waiting', 'no_provider', NULL,
+                at + greatest(interval '1 minute', (at - n.created_at) / 2))
         FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'));
 END
 $$;

@@ -3,8 +3,8 @@ CREATE OR REPLACE FUNCTION back_off(ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     UPDATE notification n
-    SET (tries, tried, status, reason, due_at, settled_at) = (
-        SELECT n.tries + counts::integer, NULL::integer[],
+    SET (tries, tried, unanswered, status, reason, due_at, settled_at) = (
+        SELECT n.tries + counts::integer, NULL::integer[], NULL::integer[],
                CASE WHEN n.withdrawn_for IS NOT NULL THEN 'discarded' WHEN is_last THEN 'failed' ELSE 'waiting' END,
                coalesce(n.withdrawn_for, CASE WHEN is_last THEN 'retries_exhausted' ELSE 'retry' END),
                -- due_at holds the provider's Retry-After, if it gave one.

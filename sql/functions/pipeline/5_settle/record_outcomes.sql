@@ -28,9 +28,12 @@ BEGIN
                       ELSE n.due_at END,
         attempts = n.attempts + (s.result IS NOT NULL)::integer,
         tried = CASE WHEN s.next = 'requeue' THEN n.tried
-                     WHEN s.next = 'next_provider' AND s.outcome_unknown
-                         THEN n.tried || unanswered_try(s.provider_id, n.tried)
                      WHEN s.next IN ('next_provider', 'retry') THEN n.tried || s.provider_id END,
+        unanswered = CASE WHEN s.next = 'requeue' THEN n.unanswered
+                          WHEN s.next = 'next_provider' AND s.outcome_unknown
+                               AND gets_second_call(s.provider_id, n.tried) THEN n.unanswered || s.provider_id
+                          WHEN s.next IN ('next_provider', 'retry')
+                              THEN nullif(array_remove(n.unanswered, s.provider_id), '{}') END,
         provider = CASE WHEN s.result IS NULL THEN n.provider ELSE s.provider END,
         provider_message_id = s.provider_message_id,
         template_id = s.template_id,

@@ -40,7 +40,7 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM apply_decisions(ARRAY(
-        SELECT (n.id, 'failed', 'expired', expiry_detail(n.reason, n.detail), NULL)::decision
+        SELECT new_decision(n.id, 'failed', 'expired', expiry_detail(n.reason, n.detail))
         FROM notification n WHERE n.id = ANY (due) AND n.expires_at <= at));
     UPDATE notification n SET status = 'queued', reason = NULL WHERE n.id = ANY (due) AND n.settled_at IS NULL;
     RETURN cardinality(due) >= 2000;

@@ -17,7 +17,7 @@ BEGIN
              refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation) r
     LOOP
         IF refused.status = 'digested' THEN
-            PERFORM apply_decisions(ARRAY[(refused.id, 'discarded', refused.reason, NULL, NULL)::decision]);
+            PERFORM apply_decisions(ARRAY[new_decision(refused.id, 'discarded', refused.reason)]);
         ELSE
             PERFORM withdraw(ARRAY[refused.id], refused.reason);
         END IF;

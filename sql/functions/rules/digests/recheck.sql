@@ -1,25 +1,25 @@
--- An item faces those checks before sending that only read, except of the address, which is the digest's
--- affair, and the app's last check, which is asked only when the digest is claimed. Only its event's own
--- expiry counts.
+-- The checks before sending that an item faces too. Only its event's own expiry counts. The others are not for items:
+--   send_check_20_contact, send_check_30_address: the address is the digest's affair
+--   send_check_25_callback, send_check_70_resend_interval: callbacks and secrets are never digested
+--   send_check_50_state_order: a digest lists states in order
+--   send_check_60_last_check: asked only when the digest is claimed, by send_check_65_digest_items
 CREATE OR REPLACE FUNCTION item_decisions(ids bigint[], at timestamptz) RETURNS decision[]
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    step text;
-    decisions decision[];
-    more decision[];
 BEGIN
-    FOR step IN SELECT s FROM unnest(steps('send_check')) s JOIN pg_proc p ON p.oid = s::regproc
-                WHERE p.provolatile = 's' AND s !~ '(address|last_check)$'
-    LOOP
-        EXECUTE format('SELECT array_agg(r) FROM %I($1, $2) r WHERE r.status <> ''failed''', step) INTO more
-            USING ids, at;
-        decisions := decisions || more;
-    END LOOP;
-    RETURN decisions || ARRAY(
-        SELECT (n.id, 'discarded', 'expired', NULL, NULL)::decision FROM notification n
+    RETURN ARRAY(
+        SELECT checked.d FROM (
+            SELECT send_check_10_still_wanted(ids, at) UNION ALL
+            SELECT send_check_15_chain(ids, at) UNION ALL
+            SELECT send_check_40_mute(ids, at) UNION ALL
+            SELECT send_check_42_quiet_hours(ids, at) UNION ALL
+            SELECT send_check_45_campaign(ids, at) UNION ALL
+            SELECT send_check_46_campaign_cap(ids, at)) checked (d)
+        WHERE (checked.d).status <> 'failed'
+        UNION ALL
+        SELECT new_decision(n.id, 'discarded', 'expired') FROM notification n
         WHERE n.id = ANY (ids) AND (SELECT e.expires_at FROM tidings.event e WHERE e.id = n.event_id) <= at
         UNION ALL
-        SELECT (seen.id, 'discarded', 'already_read', NULL, NULL)::decision
+        SELECT new_decision(seen.id, 'discarded', 'already_read')
         FROM (SELECT n.recipient_id, n.app, array_agg(n.id) AS ids, array_agg(n.event_id) AS event_ids
               FROM notification n WHERE n.id = ANY (ids) GROUP BY 1, 2) own,
         LATERAL (SELECT item.id FROM unnest(own.ids, own.event_ids) item (id, event_id)
@@ -31,7 +31,7 @@ $$;
 CREATE OR REPLACE FUNCTION leave_out_items(ids bigint[], decisions decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM apply_decisions(ARRAY(SELECT DISTINCT ON (r.id) (r.id, r.status, r.reason, r.detail, NULL)::decision
+    PERFORM apply_decisions(ARRAY(SELECT DISTINCT ON (r.id) new_decision(r.id, r.status, r.reason, r.detail)
                                 FROM unnest(decisions) WITH ORDINALITY r
                                 WHERE r.status <> 'waiting' ORDER BY r.id, r.status, r.ordinality));
     DELETE FROM digest_item i
@@ -82,14 +82,14 @@ BEGIN
     RETURN QUERY
     SELECT DISTINCT ON (i.digest_id) i.digest_id, 'waiting',
            CASE r.reason WHEN 'filter_blocked' THEN r.reason ELSE 'retry' END,
-           CASE r.reason WHEN 'filter_blocked' THEN r.detail END, at + interval '5 seconds'
+           CASE r.reason WHEN 'filter_blocked' THEN r.detail END, at + interval '5 seconds', NULL::bigint
     FROM unnest(decisions) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving);
 
     changed := ARRAY(SELECT DISTINCT i.digest_id FROM digest_item i WHERE i.notification_id = ANY (leaving));
     PERFORM leave_out_items(leaving, ARRAY(SELECT r FROM unnest(decisions) r WHERE r.id = ANY (leaving)), at);
     PERFORM renumber_items(changed);
     RETURN QUERY
-    SELECT d.id, 'discarded', 'digest_empty', NULL, NULL::timestamptz FROM unnest(changed) d (id)
+    SELECT d.id, 'discarded', 'digest_empty', NULL, NULL::timestamptz, NULL::bigint FROM unnest(changed) d (id)
     WHERE NOT EXISTS (SELECT FROM digest_item i WHERE i.digest_id = d.id);
 END
 $$;

@@ -40,9 +40,7 @@ DECLARE
     recipient_id bigint := (SELECT r.id FROM recipient r WHERE r.external_id = recipient AND r.directory = directory);
 BEGIN
     -- A caller in a loop knows only the id of its latest repeat.
-    event_id := coalesce((SELECT repeated_event(e.detail) FROM tidings.event e
-                          WHERE e.id = event_id AND e.app = app AND e.reason IN ('folded', 'state_unchanged')),
-                         event_id);
+    event_id := coalesce((SELECT e.repeat_of FROM tidings.event e WHERE e.id = event_id AND e.app = app), event_id);
     IF recipient IS NOT NULL AND recipient_id IS NULL THEN
         PERFORM refuse_missing(app, 'recipient', recipient);
     ELSIF NOT EXISTS (SELECT FROM chain c WHERE c.event_id = event_id AND c.app = app) THEN

@@ -1,9 +1,8 @@
 -- Sent, on its way, or held on purpose. A message that waits for a retry or a provider is not.
 CREATE OR REPLACE FUNCTION may_arrive(status text, reason text) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$
+LANGUAGE sql STABLE AS $$
     SELECT status IN ('queued', 'sent', 'delivered')
-        OR status = 'waiting'
-        AND reason IN ('escalation', 'last_resort', 'quiet_hours', 'muted', 'key_order', 'provider_rate')
+        OR status = 'waiting' AND (tidings_private.reason_named(reason)).is_planned_wait
 $$;
 
 CREATE OR REPLACE FUNCTION nudge_troubled_chains() RETURNS trigger
@@ -13,7 +12,7 @@ BEGIN
         INSERT INTO chain_nudge (event_id, recipient)
         SELECT n.event_id, (SELECT m.recipient FROM chain_message m WHERE m.notification_id = n.id) FROM new_rows n
         WHERE n.variables ? 'chain_place' AND NOT may_arrive(n.status, n.reason)
-          AND n.reason NOT IN ('acknowledged', 'recovered', 'not_needed');
+          AND NOT (reason_named(n.reason)).is_chain_ending;
     END IF;
     RETURN NULL;
 END
@@ -66,7 +65,7 @@ DECLARE
 BEGIN
     IF held.due_at <= at THEN
         -- The time to answer runs from when the step went out, and not while it is held.
-        SELECT CASE WHEN bool_and((m.reason IN ('quiet_hours', 'muted')) IS TRUE) THEN at
+        SELECT CASE WHEN bool_and((reason_named(m.reason)).pauses_chain IS TRUE) THEN at
                     ELSE min(m.sent_at) END + held.waits[held.step]
         INTO answer_by FROM live_in_step(held.event_id, held.step) m;
         IF answer_by > at THEN

@@ -35,7 +35,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM chain c WHERE c.status = 'open' AND c.dedup_key IS NOT NULL) THEN
         PERFORM end_chains_before(ARRAY(SELECT r.id FROM unnest(stopped) r
-                                        WHERE r.reason NOT IN ('duplicate', 'scheduled')), false);
+                                        WHERE NOT (reason_named(r.reason)).is_no_occurrence), false);
     END IF;
 END
 $$;

@@ -22,8 +22,7 @@ CROSS JOIN LATERAL (
     WHERE x.event_id = c.event_id AND (x.address IS NOT NULL OR x.status = 'discarded')
     GROUP BY x.type, x.recipient
     HAVING bool_and(x.status IN ('failed', 'discarded') OR x.status = 'waiting' AND x.reason = 'no_provider')
-       AND NOT bool_or(x.reason IN ('acknowledged', 'recovered', 'superseded', 'cancelled', 'excluded',
-                                    'throttled'))) n;
+       AND NOT bool_or(x.reason IN (SELECT r.name FROM reason r WHERE r.excuses_responder))) n;
 COMMENT ON VIEW tidings.unreachable_responders IS
     'Responders whom no step reached in an escalation, with its event_id. '
     'Without one: configured responders whom none could reach today.';

@@ -5,8 +5,8 @@ BEGIN
     IF EXISTS (SELECT FROM chain) THEN
         RETURN QUERY
         SELECT m.notification_id,
-               CASE WHEN stop.reason IN ('escalation', 'last_resort') THEN 'waiting' ELSE 'discarded' END,
-               stop.reason, NULL, greatest(c.due_at, at + interval '5 seconds')
+               CASE WHEN (reason_named(stop.reason)).awaits_step THEN 'waiting' ELSE 'discarded' END,
+               stop.reason, NULL, greatest(c.due_at, at + interval '5 seconds'), NULL::bigint
         FROM chain_message m
         CROSS JOIN LATERAL (SELECT status, due_at FROM chain WHERE event_id = m.event_id OFFSET 0) c
         CROSS JOIN LATERAL (SELECT CASE

@@ -44,7 +44,7 @@ BEGIN
                    (n.variables #> '{chain_place,1}')::integer, goes.at_once, goes.at_once,
                    n.variables ->> 'acknowledge_token'
             FROM new_rows n,
-                 LATERAL (SELECT n.reason IS NULL OR n.reason NOT IN ('escalation', 'last_resort') AS at_once) goes
+                 LATERAL (SELECT (reason_named(n.reason)).awaits_step IS NOT TRUE AS at_once) goes
             WHERE n.variables ? 'chain_place'
             RETURNING event_id)
         -- A later chunk of a large audience may find its chain ended.

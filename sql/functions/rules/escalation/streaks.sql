@@ -74,7 +74,8 @@ BEGIN
     END IF;
     WITH walked AS MATERIALIZED (
         SELECT * FROM walk_streaks(passed || ARRAY(
-            SELECT r.id FROM unnest(stopped) r WHERE r.reason NOT IN ('duplicate', 'scheduled', 'muted')))),
+            SELECT r.id FROM unnest(stopped) r, reason_named(r.reason) why
+            WHERE NOT (why.is_no_occurrence OR why.skips_streaks)))),
     counted AS (
         INSERT INTO streak_event (event_id, louder, is_switch)
         SELECT DISTINCT ON (w.event_id) w.event_id, w.louder, w.is_switch

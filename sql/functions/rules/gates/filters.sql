@@ -85,12 +85,12 @@ BEGIN
                   ORDER BY f.name LOOP
         reply := ask_function(filter.function, filter.owner, e);
         IF reply.answer IS NOT NULL THEN
-            RETURN (e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer), NULL)::decision;
+            RETURN new_decision(e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer));
         END IF;
         CONTINUE WHEN reply.error IS NULL OR is_critical;
         RETURN CASE WHEN reply.is_blocked
             THEN hold_event(e.id, 'filter_blocked', reply.error, at + interval '5 seconds', e.expires_at, at)
-            ELSE (e.id, 'failed', 'plan_error', reply.error, NULL)::decision END;
+            ELSE new_decision(e.id, 'failed', 'plan_error', reply.error) END;
     END LOOP;
     RETURN NULL;
 END
@@ -104,7 +104,8 @@ BEGIN
     SELECT e.id, CASE WHEN reply.is_blocked THEN 'waiting' WHEN reply.error IS NULL THEN 'discarded' ELSE 'failed' END,
            CASE WHEN reply.is_blocked THEN 'filter_blocked'
                 WHEN reply.error IS NULL THEN 'no_longer_needed' ELSE 'check_error' END,
-           coalesce(reply.error, reply.answer), CASE WHEN reply.is_blocked THEN at + interval '5 seconds' END
+           coalesce(reply.error, reply.answer), CASE WHEN reply.is_blocked THEN at + interval '5 seconds' END,
+           NULL::bigint
     FROM tidings.event e,
     LATERAL (SELECT l FROM last_check l WHERE l.app = e.app AND l.type = e.type OFFSET 0) c,
     ask_last_check(c.l, e) reply
@@ -118,7 +119,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM last_check) THEN
         RETURN QUERY
-        SELECT unnest(checked.notification_ids), r.status, r.reason, r.detail, r.due_at
+        SELECT unnest(checked.notification_ids), r.status, r.reason, r.detail, r.due_at, NULL::bigint
         FROM (SELECT n.event_id, array_agg(n.id) AS notification_ids FROM notification n
               WHERE n.id = ANY (ids) AND EXISTS (SELECT FROM last_check c WHERE c.app = n.app AND c.type = n.type)
               GROUP BY n.event_id) checked,

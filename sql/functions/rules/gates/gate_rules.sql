@@ -30,8 +30,8 @@ CREATE OR REPLACE FUNCTION hold_event(id bigint, reason text, detail text, until
 RETURNS decision
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN expires_at <= at
-        THEN (id, 'failed', 'expired', tidings_private.expiry_detail(reason, detail), NULL)::tidings_private.decision
-        ELSE (id, 'waiting', reason, detail, least(until, expires_at))::tidings_private.decision END
+        THEN tidings_private.new_decision(id, 'failed', 'expired', tidings_private.expiry_detail(reason, detail))
+        ELSE tidings_private.new_decision(id, 'waiting', reason, detail, least(until, expires_at)) END
 $$;
 
 -- Whether a setting for the hub (no app), an app (no type) or an event type covers this event type.

@@ -28,6 +28,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     was_lost boolean;
 BEGIN
+    -- The predicate of the index notification_lost, which is where such losses are defined.
     PERFORM FROM notification n
     WHERE n.event_id = event_id AND n.recipient >= coalesce(recipient, '')
       AND (n.status = 'failed' OR n.status = 'discarded' AND n.channel IS NOT NULL

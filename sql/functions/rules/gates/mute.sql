@@ -16,8 +16,8 @@ LANGUAGE sql STABLE AS $$
     unnest(ARRAY[CASE m.action WHEN 'hold'
                                THEN tidings_private.hold_event(mute_decision.id, 'muted', m.detail, m.until,
                                                                mute_decision.expires_at, mute_decision.at)
-                               ELSE (mute_decision.id, 'discarded', 'muted', m.detail,
-                                     NULL)::tidings_private.decision END]) r
+                               ELSE tidings_private.new_decision(mute_decision.id, 'discarded', 'muted',
+                                                                 m.detail) END]) r
 $$;
 
 -- States are muted in their turn, since one that is lost changes what follows it.
@@ -37,7 +37,8 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) THEN
         RETURN QUERY
-        SELECT n.id, CASE m.action WHEN 'hold' THEN 'waiting' ELSE 'discarded' END, 'muted', m.detail, m.until
+        SELECT n.id, CASE m.action WHEN 'hold' THEN 'waiting' ELSE 'discarded' END, 'muted', m.detail, m.until,
+               NULL::bigint
         FROM notification n, mute_on(n.app, n.type, at) m
         WHERE n.id = ANY (ids);
     END IF;

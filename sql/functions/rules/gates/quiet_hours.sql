@@ -71,7 +71,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_se
 BEGIN
     IF may_be_quiet(at) THEN
         RETURN QUERY
-        SELECT n.id, 'waiting', 'quiet_hours', NULL, quiet.until
+        SELECT n.id, 'waiting', 'quiet_hours', NULL, quiet.until, NULL::bigint
         FROM notification n, quiet_until(n.app, n.recipient_id, at) quiet
         WHERE n.id = ANY (ids) AND n.class <> 'transactional'
           AND CASE WHEN quiet.until > at THEN NOT EXISTS (SELECT FROM passing_quiet_hours(ARRAY[n.event_id])) END;

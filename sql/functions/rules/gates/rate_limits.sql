@@ -3,12 +3,7 @@ CREATE OR REPLACE FUNCTION is_rate_limited(urgency text, campaign_id bigint) RET
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT urgency <> 'critical' AND campaign_id IS NULL $$;
 
--- Each limit keeps two counts. Transactional events are judged by their own, so that other traffic cannot
--- use up what they need. The rest are judged by the count of all.
-CREATE OR REPLACE FUNCTION allowance_of(limit_id integer, class text) RETURNS integer
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT CASE class WHEN 'transactional' THEN -limit_id ELSE limit_id END $$;
-
+-- Transactional events are judged by their own count, and the rest by the count of all.
 CREATE OR REPLACE FUNCTION counts_against(class text, judged_class text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT class = 'transactional' OR judged_class <> 'transactional' $$;
@@ -46,7 +41,7 @@ BEGIN
     IF FOUND THEN
         detail := format('%s allows %s in %s', scope_name(rule.app, rule.type), rule.max, rule.per);
         IF NOT limit_holds(rule, class) THEN
-            RETURN (event_id, 'discarded'::text, 'rate_limited'::text, detail, NULL::timestamptz);
+            RETURN new_decision(event_id, 'discarded', 'rate_limited', detail);
         END IF;
     END IF;
     RETURN hold_event(event_id, 'rate_limited', detail, NULL, expires_at, at);

@@ -22,12 +22,12 @@ CREATE OR REPLACE FUNCTION discard_held(job recheck, at timestamptz) RETURNS voi
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     events decision[] := ARRAY(
-        SELECT (e.id, 'discarded', 'muted', e.detail, NULL)::decision FROM tidings.event e
+        SELECT new_decision(e.id, 'discarded', 'muted', e.detail) FROM tidings.event e
         WHERE e.status = 'waiting' AND e.reason = 'muted' AND e.id > job.after_event AND e.state IS NULL
           AND is_to_discard(job, e.app, e.type, e.created_at, at)
         ORDER BY e.id LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED);
     messages decision[] := ARRAY(
-        SELECT (n.id, 'discarded', 'muted', NULL, NULL)::decision FROM notification n
+        SELECT new_decision(n.id, 'discarded', 'muted') FROM notification n
         WHERE n.status = 'waiting' AND n.reason = 'muted' AND n.id > job.after_notification
           AND is_to_discard(job, n.app, n.type, n.created_at, at)
         ORDER BY n.id LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED);
@@ -66,7 +66,8 @@ BEGIN
         ORDER BY e.id LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED);
     messages := ARRAY(
         SELECT n.id FROM notification n
-        WHERE n.status = 'waiting' AND n.reason IN ('muted', 'quiet_hours') AND n.reason = job.reason
+        WHERE n.status = 'waiting' AND n.reason IN ('muted', 'quiet_hours')  -- the index notification_held
+          AND n.reason = job.reason
           AND n.id > job.after_notification AND is_within(n.app, n.type, job.app, job.type)
         ORDER BY n.id LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED);
     UPDATE tidings.event e SET due_at = least(e.due_at, at) WHERE e.id = ANY (events);

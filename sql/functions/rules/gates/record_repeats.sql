@@ -37,10 +37,9 @@ END
 $$;
 
 -- Whether a gate ended an event that was news.
-CREATE OR REPLACE FUNCTION is_lost(verdict decision) RETURNS boolean
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT verdict.status <> 'waiting'
-          AND verdict.reason IN ('muted', 'rate_limited', 'filtered', 'expired', 'plan_error') $$;
+CREATE OR REPLACE FUNCTION is_lost(stopped decision) RETURNS boolean
+LANGUAGE sql STABLE
+AS $$ SELECT stopped.status <> 'waiting' AND (tidings_private.reason_named(stopped.reason)).loses_news $$;
 
 -- Nobody hears of a change that was lost, so the return to the old state is no repeat: it is the next outage.
 CREATE OR REPLACE FUNCTION event_record_40_states_lost(passed bigint[], stopped decision[], at timestamptz) RETURNS void
@@ -67,7 +66,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM folding) THEN
         RETURN;
     END IF;
-    repeated := ARRAY(SELECT DISTINCT repeated_event(r.detail) FROM unnest(stopped) r WHERE r.reason = 'folded');
+    repeated := ARRAY(SELECT DISTINCT r.repeat_of FROM unnest(stopped) r WHERE r.reason = 'folded');
     IF repeated <> '{}' THEN
         INSERT INTO open_fold (event_id, key, closes_at)
         SELECT e.id, e.key,

@@ -51,12 +51,3 @@ LANGUAGE sql STABLE AS $$
          LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
     OFFSET 0
 $$;
-
--- The detail of a folded event, by which its summary finds it.
-CREATE OR REPLACE FUNCTION repeat_of(event_id bigint) RETURNS text
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT 'repeats event ' || event_id::text $$;
-
-CREATE OR REPLACE FUNCTION repeated_event(detail text) RETURNS bigint
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT split_part(detail, ' ', 3)::bigint $$;

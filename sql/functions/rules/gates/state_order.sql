@@ -19,7 +19,7 @@ BEGIN
            hashed(ARRAY[n.app, e.dedup_key, n.recipient_id::text, n.channel, coalesce(n.contact_id::text, n.address)])
     FROM new_rows n, LATERAL (SELECT state, dedup_key FROM tidings.event WHERE id = n.event_id OFFSET 0) e
     -- The later steps of a chain are the chain's to end.
-    WHERE n.settled_at IS NULL AND e.state IS NOT NULL AND coalesce(n.reason, '') NOT IN ('escalation', 'last_resort');
+    WHERE n.settled_at IS NULL AND e.state IS NOT NULL AND (reason_named(n.reason)).awaits_step IS NOT TRUE;
 
     PERFORM supersede_states(ARRAY(
         SELECT m.notification_id FROM tidings.event e,
@@ -36,11 +36,11 @@ CREATE OR REPLACE FUNCTION supersede_states(ids bigint[]) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM apply_decisions(ARRAY(
-        SELECT (n.id, 'discarded', 'superseded', 'a later state took its place', NULL)::decision
+        SELECT new_decision(n.id, 'discarded', 'superseded', 'a later state took its place')
         FROM notification n
         WHERE n.id = ANY (ids) AND n.status || '' = 'waiting'
-          AND (n.reason IN ('retry', 'quiet_hours', 'muted')
-               OR n.reason NOT IN ('key_order', 'no_provider') AND n.due_at > clock() + interval '30 seconds')
+          AND (SELECT r.delays_later_states_for = '0' OR n.due_at > clock() + r.delays_later_states_for
+               FROM reason r WHERE r.name = n.reason)
           AND (SELECT m.state <> s.state OR m.event_id < s.since_event_id
                FROM state_message m JOIN key_state s ON s.key = m.state_key WHERE m.notification_id = n.id)
         FOR NO KEY UPDATE OF n SKIP LOCKED));
@@ -61,7 +61,7 @@ BEGIN
     -- The one ahead releases it. The due time covers a release that raced this hold.
     SELECT m.notification_id, 'waiting', 'key_order', NULL,
            (SELECT at + least(greatest(interval '1 second', (at - n.created_at) / 2), '1 minute')
-            FROM notification n WHERE n.id = m.notification_id)
+            FROM notification n WHERE n.id = m.notification_id), NULL::bigint
     FROM state_message m
     WHERE m.notification_id = ANY (ids) AND EXISTS (
         SELECT FROM state_message ahead

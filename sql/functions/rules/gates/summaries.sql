@@ -38,7 +38,7 @@ DECLARE
     summary tidings.event;
 BEGIN
     SELECT count(*), max(f.id) AS latest INTO folded FROM tidings.event f
-    WHERE f.reason = 'folded' AND f.detail = repeat_of(first_id) AND f.cancelled_at IS NULL;
+    WHERE f.reason = 'folded' AND f.repeat_of = first_id AND f.cancelled_at IS NULL;
     SELECT * INTO summary FROM tidings.event e WHERE e.id = folded.latest;
     SELECT CASE r.urgency WHEN 'critical' THEN 'urgent' ELSE summary.urgency END,
            CASE r.mode WHEN 'escalation' THEN 'fixed' ELSE r.mode END, first_id, folded.count + 1
@@ -91,7 +91,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_t
 DECLARE
     first_id bigint;
 BEGIN
-    SELECT coalesce(e.summary_of, CASE WHEN e.reason = 'folded' THEN repeated_event(e.detail) END, e.id) INTO first_id
+    SELECT coalesce(e.summary_of, CASE WHEN e.reason = 'folded' THEN e.repeat_of END, e.id) INTO first_id
     FROM tidings.event e WHERE e.id = event AND e.app = app;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', format('app "%s" has no event %s', left(app, 100), event));
@@ -100,7 +100,7 @@ BEGIN
     SELECT e.id, e.type, e.data, e.trace_id, e.created_at FROM tidings.event e WHERE e.id = first_id AND e.id > after
     UNION ALL
     (SELECT e.id, e.type, e.data, e.trace_id, e.created_at FROM tidings.event e
-     WHERE e.reason = 'folded' AND e.detail = repeat_of(first_id) AND e.id > after ORDER BY e.id LIMIT max)
+     WHERE e.reason = 'folded' AND e.repeat_of = first_id AND e.id > after ORDER BY e.id LIMIT max)
     ORDER BY 1 LIMIT max;
 END
 $$;

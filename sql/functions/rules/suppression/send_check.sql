@@ -18,7 +18,7 @@ DECLARE
 BEGIN
     IF allowed IS NOT NULL OR EXISTS (SELECT FROM suppression) THEN
         RETURN QUERY
-        SELECT n.id, 'discarded', bar.reason, bar.detail, NULL::timestamptz
+        SELECT n.id, 'discarded', bar.reason, bar.detail, NULL::timestamptz, NULL::bigint
         FROM notification n, address_bar(n.channel, n.address, n.class, allowed) bar
         WHERE n.id = ANY (ids) AND n.address IS NOT NULL;
     END IF;

@@ -11,7 +11,7 @@ BEGIN
     UPDATE tidings.event e SET expires_at = expires_at WHERE e.id = event_id AND e.status = 'waiting';
     IF FOUND THEN
         PERFORM stop_events(
-            ARRAY[(event_id, 'failed', 'expired', 'the campaign expired while it was held', NULL)::decision],
+            ARRAY[new_decision(event_id, 'failed', 'expired', 'the campaign expired while it was held')],
             clock());
     END IF;
 END

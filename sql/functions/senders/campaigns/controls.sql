@@ -29,7 +29,7 @@ GRANT EXECUTE ON FUNCTION tidings.pause_campaign, tidings.resume_campaign, tidin
 
 CREATE OR REPLACE FUNCTION withdraw_campaign_event(event_id bigint) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT stop_events(ARRAY(SELECT (e.id, 'discarded', 'cancelled', NULL, NULL)::decision FROM tidings.event e
+    SELECT stop_events(ARRAY(SELECT new_decision(e.id, 'discarded', 'cancelled') FROM tidings.event e
                              WHERE e.id = withdraw_campaign_event.event_id AND e.status IN ('pending', 'waiting')
                              FOR NO KEY UPDATE), clock());
     SELECT withdraw(ARRAY(SELECT n.id FROM notification n

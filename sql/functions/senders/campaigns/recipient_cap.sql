@@ -43,7 +43,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM campaign_limit l WHERE l.per_recipient IS NOT NULL) THEN
         RETURN QUERY
-        SELECT n.id, 'discarded', 'campaign_cap', NULL, NULL::timestamptz
+        SELECT n.id, 'discarded', 'campaign_cap', NULL, NULL::timestamptz, NULL::bigint
         FROM (SELECT x.id, x.app, x.recipient, x.campaign_id, campaign_week_start(x.app, at) AS since
               FROM notification x
               WHERE x.id = ANY (ids) AND x.campaign_id IS NOT NULL AND x.replays > 0 OFFSET 0) n,
