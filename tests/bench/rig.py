@@ -66,10 +66,10 @@ class Rig:
                 connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     @contextmanager
-    def shop(self, recipients=0, channel="webhook", address="http://127.0.0.1:1/"):
+    def shop(self, recipients=0, channel="webhook", address="http://127.0.0.1:1/", install=migrate):
         """A hub on the real clock, with u1, u2... in the group `all`. `{}` in an address is n."""
         with self.database() as url:
-            migrate(url)
+            install(url)
             hub = Hub(url)
             hub.set_app("shop")
             hub.set_category("shop", "orders", "operational", [channel])
