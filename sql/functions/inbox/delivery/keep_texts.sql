@@ -26,7 +26,7 @@ BEGIN
     LEFT JOIN LATERAL (
         SELECT x.id, x.last_used_on,
                x.recipient_id IS NOT NULL AND x.recipient_id IS DISTINCT FROM w.recipient_id AS is_shared_now
-        FROM stored_text x WHERE x.event_id = w.event_id AND x.digest = w.digest OFFSET 0) t ON true;
+        FROM stored_text x WHERE x.event_id = w.event_id AND x.digest = w.digest) t ON true;
 
     IF outgrown IS NOT NULL THEN
         UPDATE stored_text t

@@ -64,9 +64,9 @@ BEGIN
               WHERE x.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = feed.recipient_id)
                 AND x.recipient_id = feed.recipient_id AND x.app = feed.app AND x.channel = 'rss'
                 AND x.text_id IS NOT NULL
-              ORDER BY x.sent_at DESC, x.id DESC OFFSET 0) n
+              ORDER BY x.sent_at DESC, x.id DESC) n
         WHERE NOT EXISTS (
-            SELECT FROM refusal(feed.recipient_id, feed.app, n.category, 'rss', n.event_id, 'subscription') OFFSET 0)
+            SELECT FROM refusal(feed.recipient_id, feed.app, n.category, 'rss', n.event_id, 'subscription'))
         LIMIT feed_length()));
     shown := sha256(convert_to(items::text, 'UTF8'));
     IF shown IS DISTINCT FROM feed.digest THEN

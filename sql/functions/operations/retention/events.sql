@@ -48,7 +48,7 @@ BEGIN
                           WHERE i.notification_id = own.id) END AS ended_at,
                  CASE WHEN own.type = 'tidings.digest' THEN EXISTS (
                      SELECT FROM digest_item i JOIN notification item ON item.id = i.notification_id
-                     WHERE i.digest_id = own.id AND item.campaign_id IS NOT NULL OFFSET 0) END AS holds_campaign
+                     WHERE i.digest_id = own.id AND item.campaign_id IS NOT NULL) END AS holds_campaign
           FROM notification own WHERE own.event_id = e.id OFFSET 0) n;
 END
 $$;

@@ -62,7 +62,7 @@ BEGIN
     WITH named AS (SELECT DISTINCT unnest(names) AS name),
     single AS MATERIALIZED (
         SELECT DISTINCT t.* FROM named, target_named(app, named.name) t
-        WHERE NOT EXISTS (SELECT FROM members_named(app, category, named.name) OFFSET 0))
+        WHERE NOT EXISTS (SELECT FROM members_named(app, category, named.name)))
     SELECT s.* FROM single s WHERE s.recipient_id IS NULL
     UNION ALL
     SELECT CASE WHEN known.subscribes THEN 'subscriber' ELSE 'user' END,
@@ -71,9 +71,7 @@ BEGIN
           FROM (SELECT s.recipient_id, false FROM single s WHERE s.recipient_id IS NOT NULL
                 UNION ALL
                 SELECT m.recipient_id, starts_with(named.name, 'subscribers:')
-                FROM named,
-                     LATERAL (SELECT *
-                              FROM members_named(app, category, named.name) OFFSET 0) m) found_in (id, subscribes)
+                FROM named, members_named(app, category, named.name) m) found_in (id, subscribes)
           ORDER BY found_in.id, found_in.subscribes) known;
 END
 $$;
@@ -84,7 +82,7 @@ LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     RETURN (SELECT count(*) FROM (
         SELECT FROM unnest(names) name
-        LEFT JOIN LATERAL (SELECT FROM members_named(app, category, name) OFFSET 0) m ON true
+        LEFT JOIN members_named(app, category, name) m ON true
         LIMIT chunk_size() + 1) counted);
 END
 $$;

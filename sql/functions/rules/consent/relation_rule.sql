@@ -55,7 +55,7 @@ LANGUAGE sql STABLE ROWS 1 AS $$
                                        WHERE s.recipient_id = relation_refusal.recipient_id
                                          AND s.app = relation_refusal.app AND s.category = relation_refusal.category
                                          AND coalesce(s.channel = relation_refusal.channel,
-                                                      relation_refusal.channel = 'rss') OFFSET 0) END
+                                                      relation_refusal.channel = 'rss')) END
             THEN 'needs_subscription'
         END AS reason OFFSET 0) said
     WHERE said.reason IS NOT NULL

@@ -82,7 +82,6 @@ BEGIN
                || item_variables(cardinality(d.item_ids), max_items, d.template_ids, who.attributes)
     FROM digest d
     CROSS JOIN LATERAL (SELECT * FROM notification n WHERE n.id = d.item_ids[cardinality(d.item_ids)] OFFSET 0) latest
-    LEFT JOIN LATERAL (SELECT r.locale, r.attributes
-                       FROM recipient r WHERE r.id = latest.recipient_id OFFSET 0) who ON true;
+    LEFT JOIN recipient who ON who.id = latest.recipient_id;
 END
 $$;

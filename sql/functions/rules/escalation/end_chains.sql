@@ -24,7 +24,7 @@ BEGIN
     CROSS JOIN LATERAL (
         SELECT x.* FROM chain x
         WHERE x.dedup_key = e.dedup_key AND x.app = e.app AND x.status = 'open' AND x.event_id < e.id
-          AND NOT EXISTS (SELECT FROM chain_nudge n WHERE n.event_id = x.event_id AND n.ends_as IS NOT NULL) OFFSET 0) c
+          AND NOT EXISTS (SELECT FROM chain_nudge n WHERE n.event_id = x.event_id AND n.ends_as IS NOT NULL)) c
     WHERE e.id = ANY (event_ids) AND e.state IS NOT NULL
       AND (is_recovery(e.state, c.recovery_states) OR are_sent AND e.state <> c.state);
 END

@@ -10,7 +10,7 @@ BEGIN
            own.type,  -- set if the type has a throttle, and so keys, of its own
            coalesce(own.period, shared.period),
            c.class <> 'transactional'
-               AND EXISTS (SELECT FROM recipient_throttle r WHERE r.app = t.app AND r.category = t.category OFFSET 0),
+               AND EXISTS (SELECT FROM recipient_throttle r WHERE r.app = t.app AND r.category = t.category),
            ARRAY(SELECT l.id FROM rate_limit l WHERE is_within(t.app, t.name, l.app, l.type) AND NOT t.is_system
                  ORDER BY l.type, l.app),
            oldest_over_limit(t.app, t.name) IS NOT NULL,

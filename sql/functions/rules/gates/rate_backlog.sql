@@ -2,7 +2,7 @@
 -- oldest first, so the rest of a backlog is never touched.
 
 CREATE OR REPLACE FUNCTION oldest_over_limit(app text, type text) RETURNS bigint
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
     RETURN (SELECT e.id FROM tidings.event e

@@ -47,7 +47,6 @@ LANGUAGE sql STABLE AS $$
            CASE WHEN tidings_private.is_rate_limited(kind.urgency, e.campaign_id) THEN kind.limits
                 ELSE '{}' END,
            kind.has_backlog, kind.has_filters
-    FROM tidings_private.gate_rules(keyed_events.event_ids) kind,
-         LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
+    FROM tidings_private.gate_rules(keyed_events.event_ids) kind JOIN tidings.event e ON e.id = ANY (kind.ids)
     OFFSET 0
 $$;

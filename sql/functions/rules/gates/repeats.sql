@@ -16,7 +16,7 @@ LANGUAGE sql STABLE AS $$
            e.state IS NOT NULL AND EXISTS (
                SELECT FROM tidings.event held
                WHERE held.dedup_key = e.dedup_key AND held.app = e.app AND held.id < e.id
-                 AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL OFFSET 0),
+                 AND held.reason = 'rate_limited' AND held.status = 'waiting' AND held.state IS NOT NULL),
            CASE WHEN e.state IS NOT NULL
                 THEN (SELECT m
                       FROM tidings_private.mute_decision(e.id, e.app, e.type, e.expires_at, events_in_turn.at) m) END
@@ -25,8 +25,7 @@ LANGUAGE sql STABLE AS $$
     LEFT JOIN LATERAL (
         SELECT k.event_id, k.rank FROM tidings_private.repeat_key k
         WHERE k.key = e.key AND (k.until IS NULL OR k.until > events_in_turn.at)
-          AND NOT tidings_private.never_arrived(k.event_id)
-        OFFSET 0) original ON true
+          AND NOT tidings_private.never_arrived(k.event_id)) original ON true
     ORDER BY e.id
 $$;
 

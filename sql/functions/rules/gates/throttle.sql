@@ -18,9 +18,8 @@ LANGUAGE sql STABLE AS $$
                    -- Summaries are throttled apart from what they sum up.
                    tidings_private.hashed(ARRAY[e.app, e.category, kind.own_type, sign(e.repeats)::text]
                        || tidings_private.content_key(e.dedup_key, e.type, e.data, e.attachments)) AS key
-            FROM tidings_private.gate_rules(under_throttle.event_ids) kind,
-            LATERAL (SELECT * FROM tidings.event WHERE id = ANY (kind.ids) OFFSET 0) e
-            WHERE (kind.throttle > '0' OR kind.is_lengthened) AND e.state IS NULL AND NOT e.has_secrets OFFSET 0
+            FROM tidings_private.gate_rules(under_throttle.event_ids) kind JOIN tidings.event e ON e.id = ANY (kind.ids)
+            WHERE (kind.throttle > '0' OR kind.is_lengthened) AND e.state IS NULL AND NOT e.has_secrets
         ) rule ON rule.id = c.event_id OFFSET 0) c
     CROSS JOIN LATERAL (SELECT greatest(c.period, CASE WHEN c.can_lengthen THEN (
         SELECT own.period FROM tidings_private.recipient_throttle own
@@ -55,9 +54,8 @@ BEGIN
         WHERE judged.rank <= judged.heard AND judged.event_id <> ALL ((SELECT louder_switches(event_ids))::bigint[])
           -- Whoever got a message also gets its count.
           AND (judged.event_id, masked_name(judged.recipient)) NOT IN (
-              SELECT summary.id, n.recipient FROM tidings.event summary,
-              LATERAL (SELECT recipient
-                       FROM notification WHERE event_id = summary.summary_of AND status <> 'discarded' OFFSET 0) n
+              SELECT summary.id, n.recipient FROM tidings.event summary
+              JOIN notification n ON n.event_id = summary.summary_of AND n.status <> 'discarded'
               WHERE summary.id = ANY (event_ids) AND summary.summary_of IS NOT NULL);
     END IF;
 END

@@ -63,7 +63,7 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     PERFORM suppress(bad.channel, bad.address, 'bounced', bad.detail)
     FROM (SELECT n.channel, n.address, s.detail
-          FROM unnest(settlements) s, LATERAL (SELECT * FROM notification x WHERE x.id = s.notification_id OFFSET 0) n
+          FROM unnest(settlements) s JOIN notification n ON n.id = s.notification_id
           WHERE s.verdict = 'bad_address' AND n.address IS NOT NULL
           ORDER BY n.channel, lower(n.address)) bad;
 END
