@@ -25,8 +25,9 @@ BEGIN
                        'End that first, or let it finish.');
     END IF;
 
-    FOREACH choices
-        IN ARRAY '{preference,intensity_limit,address_opt_out,subscription,enrollment,group_enrollment}'::text[] LOOP
+    FOREACH choices IN ARRAY
+        '{preference,intensity_limit,address_opt_out,subscription,enrollment,group_enrollment}'::text[]
+    LOOP
         EXIT WHEN forget_choices IS NOT TRUE;
         EXECUTE format('DELETE FROM %I WHERE app = $1 AND category = $2', choices) USING app, category;
     END LOOP;

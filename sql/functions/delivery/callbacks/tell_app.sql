@@ -3,9 +3,9 @@ LANGUAGE sql STABLE
 AS $$ SELECT EXISTS (SELECT FROM tidings_private.callback c WHERE c.app = is_listening.app AND c.is_on) $$;
 
 -- Puts one item about a recipient on an app's stream, and so on the way to its callback URL.
-CREATE
-    OR REPLACE FUNCTION tell_app(app text, kind text, recipient_id bigint, detail jsonb, event_id bigint DEFAULT NULL)
-RETURNS void
+CREATE OR REPLACE FUNCTION tell_app(
+    app text, kind text, recipient_id bigint, detail jsonb, event_id bigint DEFAULT NULL
+) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN

@@ -69,8 +69,8 @@ BEGIN
     IF failures = '{}' THEN
         RETURN true;
     END IF;
-    RETURN cardinality(failures)
-           = (SELECT count(*)
+    RETURN cardinality(failures) = (
+        SELECT count(*)
               FROM (SELECT FROM notification n WHERE n.id = ANY (failures) FOR UPDATE SKIP LOCKED) held);
 END
 $$;

@@ -45,8 +45,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
            coalesce(sum(t.count) FILTER (WHERE t.band IS NOT NULL), 0),
            coalesce(sum(t.count) FILTER (WHERE t.measure = 'fallback'), 0),
            coalesce(sum(t.count) FILTER (WHERE t.measure = 'failed_call'), 0),
-           coalesce(sum(t.count) FILTER (WHERE t.measure = 'fallback'),
-                    0) / sum(t.count) FILTER (WHERE t.band IS NOT NULL),
+           coalesce(sum(t.count) FILTER (WHERE t.measure = 'fallback'), 0)
+               / sum(t.count) FILTER (WHERE t.band IS NOT NULL),
            extract(epoch FROM sum(t.latency)) / sum(t.count) FILTER (WHERE t.band IS NOT NULL),
            latency_within(0.95, array_agg(t.band), array_agg(t.count), array_agg(t.latency))
     FROM totals_between(totals.period, (SELECT first_period(totals.period, since)), coalesce(until, 'infinity')) t

@@ -7,8 +7,8 @@ BEGIN
                        'Put them in a group, which has no limit, and name group:NAME.');
     END IF;
     IF EXISTS (SELECT FROM unnest(names) name
-               WHERE name IS NULL OR name IN ('', 'user:', 'group:') OR bare_channel(name) IS NULL
-                 AND length(name) > 205) THEN
+               WHERE name IS NULL OR name IN ('', 'user:', 'group:')
+                  OR bare_channel(name) IS NULL AND length(name) > 205) THEN
         PERFORM refuse('invalid', 'a recipient is null, empty or longer than 200 characters');
     END IF;
     RETURN ARRAY(

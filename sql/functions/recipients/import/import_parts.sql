@@ -57,8 +57,8 @@ BEGIN
        AND (c.recipient_id, c.channel) IN (SELECT * FROM unnest(wanted.recipients, wanted.channels)) IS TRUE;  -- hashed
     INSERT INTO contact (recipient_id, channel, address, platform)
     SELECT w.*
-    FROM unnest(wanted.recipients, wanted.channels, wanted.addresses,
-                wanted.platforms) w (id, channel, address, platform)
+    FROM unnest(wanted.recipients, wanted.channels, wanted.addresses, wanted.platforms)
+         w (id, channel, address, platform)
     -- The earliest contact is the one that `fixed` chooses, so the least intrusive comes first.
     ORDER BY w.id, (SELECT ch.intensity FROM channel ch WHERE ch.name = w.channel), w.channel
     ON CONFLICT DO NOTHING;

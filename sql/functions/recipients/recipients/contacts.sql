@@ -37,8 +37,8 @@ RETURNS SETOF tidings_private.contact
 LANGUAGE sql STABLE ROWS 1 AS $$
     SELECT * FROM tidings_private.contact c
     WHERE c.recipient_id = contact_at.recipient_id AND c.channel = contact_at.channel
-      AND tidings_private.address_key(contact_at.channel,
-                                      c.address) = tidings_private.address_key(contact_at.channel, contact_at.address)
+      AND tidings_private.address_key(contact_at.channel, c.address)
+          = tidings_private.address_key(contact_at.channel, contact_at.address)
 $$;
 
 CREATE OR REPLACE FUNCTION register_device(app text, recipient text, token text, platform text) RETURNS void

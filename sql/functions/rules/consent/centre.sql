@@ -47,8 +47,8 @@ CREATE OR REPLACE FUNCTION grid_cells(who recipient, c category, scope text) RET
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT coalesce(jsonb_object_agg(ch.name, jsonb_build_object('frequency', now.frequency, 'options', ARRAY(
         SELECT f FROM unnest('{realtime,daily,weekly,off}'::text[]) f
-        WHERE f = now.frequency OR c.class <> 'transactional'
-          AND (stranger.reason IS NULL OR grid_cells.scope IS NULL) AND CASE
+        WHERE f = now.frequency
+           OR c.class <> 'transactional' AND (stranger.reason IS NULL OR grid_cells.scope IS NULL) AND CASE
               WHEN f = 'off'
                   THEN NOT (floor_binds(who.id, c.app, c.name)
                             AND noticed_channels(who.id, c.app, c.name) = ARRAY[ch.name])

@@ -6,8 +6,9 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     SELECT s.id, (SELECT r.external_id FROM recipient r WHERE r.id = s.recipient_id), s.category, s.channel, s.mode,
            s.source, s.created_at
     FROM ((SELECT s.* FROM subscription s
-           WHERE subscriptions.recipient IS NOT NULL AND s.recipient_id = (
-               SELECT require_recipient(subscriptions.app, subscriptions.recipient)) AND s.app = subscriptions.app
+           WHERE subscriptions.recipient IS NOT NULL
+             AND s.recipient_id = (SELECT require_recipient(subscriptions.app, subscriptions.recipient))
+             AND s.app = subscriptions.app
              AND coalesce(s.category = subscriptions.category, true) AND s.id > subscriptions.after)
           UNION ALL
           SELECT page.* FROM category c,

@@ -47,9 +47,9 @@ COMMENT ON FUNCTION tidings.unsubscribe_link_state IS
     'What the page behind a verified unsubscribe link shows. state: open, left, or why it cannot be left: floor or '
     'transactional.';
 
-CREATE
-    OR REPLACE FUNCTION tidings.unsubscribe_by_link(app text, category text, holder text, event_id bigint DEFAULT NULL)
-RETURNS void
+CREATE OR REPLACE FUNCTION tidings.unsubscribe_by_link(
+    app text, category text, holder text, event_id bigint DEFAULT NULL
+) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE

@@ -25,8 +25,9 @@ $$;
 CREATE OR REPLACE FUNCTION chain_rule(app text, category text, type text, channels text[])
 RETURNS TABLE (steps chain_step[], wait interval, recovery_states text[])
 LANGUAGE sql STABLE ROWS 1 AS $$
-    SELECT (coalesce(p.steps, tidings_private.climb_through(chain_rule.channels, usual.wait)))[
-        :coalesce(p.max_steps, 10)], usual.wait,
+    SELECT (coalesce(p.steps, tidings_private.climb_through(chain_rule.channels, usual.wait)))
+               [:coalesce(p.max_steps, 10)],
+           usual.wait,
            coalesce(p.recovery_states, tidings_private.usual_recovery_states())
     FROM (SELECT) one
     LEFT JOIN (SELECT * FROM tidings_private.escalation_policy x

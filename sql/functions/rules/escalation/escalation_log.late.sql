@@ -39,8 +39,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
     WHERE status IS NOT NULL;
     SELECT l.* FROM tidings.escalation_log l
     WHERE l.app = escalations.app
-      AND l.event_id BETWEEN coalesce(escalations.event_id,
-                                      0) AND least(escalations.event_id, escalations.before - 1, 9223372036854775807)
+      AND l.event_id BETWEEN coalesce(escalations.event_id, 0)
+                         AND least(escalations.event_id, escalations.before - 1, 9223372036854775807)
       AND (escalations.status IS NULL OR l.status = escalations.status)
     ORDER BY l.event_id DESC LIMIT least(escalations.max, 1000);
 $$;

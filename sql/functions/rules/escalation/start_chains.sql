@@ -14,7 +14,8 @@ BEGIN
                  min(c.due_at) FILTER (WHERE c.step IS NOT NULL) AS start
           FROM unnest(candidates) c GROUP BY c.event_id
           HAVING bool_or(c.step IS NOT NULL)
-              OR bool_or(c.mode = 'escalation') AND bool_and(c.status = 'discarded' AND c.reason <> 'throttled')) planned
+              OR bool_or(c.mode = 'escalation')
+            AND bool_and(c.status = 'discarded' AND c.reason <> 'throttled')) planned
     JOIN tidings.event e ON e.id = planned.event_id
     CROSS JOIN LATERAL event_chain_rule(e.id) rule
     WHERE NOT rule.is_recovery

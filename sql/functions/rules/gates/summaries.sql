@@ -83,9 +83,9 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
 $$;
 COMMENT ON FUNCTION tidings.foldings IS 'The categories of an app that fold, and their windows.';
 
-CREATE
-    OR REPLACE FUNCTION tidings.folded_events(app text, event bigint, after bigint DEFAULT 0, max integer DEFAULT 100)
-RETURNS TABLE (id bigint, type text, data jsonb, trace_id text, created_at timestamptz)
+CREATE OR REPLACE FUNCTION tidings.folded_events(
+    app text, event bigint, after bigint DEFAULT 0, max integer DEFAULT 100
+) RETURNS TABLE (id bigint, type text, data jsonb, trace_id text, created_at timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE

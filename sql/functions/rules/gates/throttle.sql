@@ -23,8 +23,8 @@ LANGUAGE sql STABLE AS $$
         ) rule ON rule.id = c.event_id OFFSET 0) c
     CROSS JOIN LATERAL (SELECT greatest(c.period, CASE WHEN c.can_lengthen THEN (
         SELECT own.period FROM tidings_private.recipient_throttle own
-        WHERE own.recipient_id = c.recipient_id AND own.app = c.app AND own.category = c.category) END)
-                                   AS period) chosen
+        WHERE own.recipient_id = c.recipient_id AND own.app = c.app
+          AND own.category = c.category) END) AS period) chosen
     WHERE c.key IS NOT NULL AND c.status NOT IN ('discarded', 'failed') AND chosen.period > '0'
 $$;
 

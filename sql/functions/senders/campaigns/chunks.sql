@@ -44,8 +44,8 @@ BEGIN
             UPDATE campaign_chunk p SET retry_ids = NULL WHERE p.event_id = chunk.event_id AND p.retry_ids IS NOT NULL;
         END IF;
         -- One statement, since a planner may commit between two.
-        SELECT count(*)
-                   FILTER (WHERE n.status = 'queued') + chunk.size * is_unplanned(chunk.event_id)::integer AS backlog,
+        SELECT count(*) FILTER (WHERE n.status = 'queued')
+                   + chunk.size * is_unplanned(chunk.event_id)::integer AS backlog,
                min(n.due_at) AS due_at,
                array_agg(n.id) FILTER (WHERE n.reason = 'campaign_paused' AND k.status = 'running') AS held,
                tallies_of(chunk.event_id, chunk.size) AS tallies

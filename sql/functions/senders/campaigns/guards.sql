@@ -53,8 +53,7 @@ BEGIN
     IF stopped IS NOT NULL THEN
         RETURN QUERY
         SELECT n.id, CASE s.reason WHEN 'cancelled' THEN 'discarded' WHEN 'expired' THEN 'failed' ELSE 'waiting' END,
-               s.reason,
-               CASE s.reason WHEN 'expired' THEN 'the campaign expired before it could be sent' END,
+               s.reason, CASE s.reason WHEN 'expired' THEN 'the campaign expired before it could be sent' END,
                (SELECT k.expires_at FROM campaign k WHERE k.id = n.campaign_id), NULL::bigint
         FROM notification n, LATERAL (SELECT stopped ->> n.campaign_id::text AS reason) s
         WHERE n.id = ANY (ids) AND s.reason IS NOT NULL AND (n.status, s.reason) <> ('digested', 'expired');

@@ -56,6 +56,6 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
         WHERE p.campaign_id = campaign_has_sent.campaign_id
           AND (n.sent_at IS NOT NULL OR n.status = 'digested'
                OR EXISTS (SELECT FROM lease l WHERE l.notification_id = n.id)
-               OR n.attempts > 0
-               AND EXISTS (SELECT FROM attempt a WHERE a.notification_id = n.id AND a.outcome_unknown OFFSET 0)))
+               OR n.attempts > 0 AND EXISTS (
+                   SELECT FROM attempt a WHERE a.notification_id = n.id AND a.outcome_unknown OFFSET 0)))
 $$;

@@ -46,8 +46,8 @@ BEGIN
     SELECT coalesce(array_agg(c.name), '{}') AS names,
            jsonb_object_agg(c.name, jsonb_build_object('type', c.field_type, 'sql', c.field_sql)) AS fields,
            string_agg(format('%s AS %I', c.json_sql, c.name), ', ') FILTER (WHERE c.is_key) AS key,
-           string_agg(format('%s AS %I', c.json_sql, c.name),
-                      ', ') FILTER (WHERE c.name = ANY (h.data_columns)) AS data,
+           string_agg(format('%s AS %I', c.json_sql, c.name), ', ')
+               FILTER (WHERE c.name = ANY (h.data_columns)) AS data,
            min(format(CASE WHEN c.field_type = 'list' THEN 'coalesce(%s, ''{}'')' ELSE 'ARRAY[(%s)::text]' END,
                       c.field_sql))
                FILTER (WHERE c.name = h.recipient_column) AS recipients
