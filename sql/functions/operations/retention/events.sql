@@ -71,7 +71,7 @@ BEGIN
     END IF;
     RETURN cardinality(failures) = (
         SELECT count(*)
-              FROM (SELECT FROM notification n WHERE n.id = ANY (failures) FOR UPDATE SKIP LOCKED) held);
+        FROM (SELECT FROM notification n WHERE n.id = ANY (failures) FOR UPDATE SKIP LOCKED) held);
 END
 $$;
 
