@@ -36,7 +36,8 @@ async def digest_data(
         event = dict(zip(_EVENT_FIELDS, fields, strict=True))
         event.update(app=job.app, category=job.category, repeats=repeats)
         template, _ = await templates.variant(template_id, job.channel, recipient["locale"])
-        text = _as_text(template, exact_json.loads(data), recipient, event)
+        values = exact_json.loads(data) | ({"repeat_count": repeats} if repeats else {})
+        text = _as_text(template, values, recipient, event)
         if repeats:
             text = counted(text, repeats)
         key = event["thread_key"]

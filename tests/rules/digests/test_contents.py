@@ -99,6 +99,8 @@ def test_a_scoped_digest_reaches_someone_who_turned_the_rest_off(daily, smtp_ser
 
 
 def test_a_summary_of_repeats_keeps_its_count(daily, smtp_server):
+    body = "{{ repeat_count | default(1) }} in all"
+    daily.set_template("shop", "update", {"subject": "About {{ topic }}", "body": body})
     daily.set_folding("shop", "news", "1 minute")
     for _ in range(3):
         post(daily, "tea")
@@ -106,6 +108,7 @@ def test_a_summary_of_repeats_keeps_its_count(daily, smtp_server):
     daily.advance(minutes=1)
     next_morning(daily)
     assert "About tea (\N{MULTIPLICATION SIGN}3)" in smtp_server.mails[0].text
+    assert "3 in all" in smtp_server.mails[0].text
 
 
 def test_a_mute_holds_the_items(daily, smtp_server):
