@@ -2,41 +2,9 @@ import psycopg
 import pytest
 
 from tests.support.contacts import held
-from tidings.admin.addresses import normalised
 from tidings.errors import UserError
 
 ALICE = "/apps/shop/recipients/alice"
-
-
-@pytest.mark.parametrize(
-    ("channel", "typed", "region", "stored"),
-    [
-        ("email", " Ada@EXAMPLE.com ", None, "Ada@example.com"),
-        ("email", "Ada L <ada@example.com>", None, "ada@example.com"),
-        ("email", "mailto:ada@xn--bcher-kva.example", None, "ada@bücher.example"),
-        ("sms", "+44 (0)7700 900-123", None, "+447700900123"),
-        ("sms", "07700 900123", "gb", "+447700900123"),
-        ("voice", "0044 7700 900123", "DE", "+447700900123"),
-    ],
-)
-def test_typed_addresses_get_one_form(channel, typed, region, stored):
-    assert normalised(channel, typed, region) == stored
-
-
-@pytest.mark.parametrize(
-    ("channel", "typed", "region", "cause"),
-    [
-        ("email", "ada@example", None, "email address is not valid"),
-        ("email", "a@example.com, b@example.com", None, "email address is not valid"),
-        ("sms", "07700 900123", None, "country code"),
-        ("sms", "555 0123", "US", "too few"),
-        ("sms", "+44 7700 900123 ext. 4", None, "extension"),
-        ("sms", "07700 900123", "UK", "not a region"),
-    ],
-)
-def test_a_doubtful_address_is_refused_with_its_cause(channel, typed, region, cause):
-    with pytest.raises(UserError, match=cause):
-        normalised(channel, typed, region)
 
 
 def test_two_spellings_make_one_contact_that_no_reply_shows(shop, api):

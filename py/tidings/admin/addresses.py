@@ -1,19 +1,27 @@
-"""Turn an address as someone typed it into the form that the database stores and checks."""
+"""Turn an address as someone typed it into the form that the database stores.
+
+Only the database judges an address. What cannot be read here goes to it as it was typed.
+"""
+
+import re
 
 import phonenumbers
 from email_validator import EmailNotValidError, validate_email
 
 from tidings.errors import UserError
 
+_LONGEST_WORTH_READING = 2000
+_WITH_DISPLAY_NAME = re.compile(r"[^<>@]*<([^<>]*)>")
+
 
 def normalised(channel: str, typed: str, region: str | None = None) -> str:
     """`region` is the country of phone numbers that lack a country code."""
-    if len(typed) > 2000:
-        raise UserError(f"the {channel} address is longer than 2,000 characters")
+    if len(typed) > _LONGEST_WORTH_READING:
+        return typed
     if channel == "email":
         return _email(typed.strip().removeprefix("mailto:"))
     if channel in ("sms", "voice"):
-        return _phone(channel, typed, region and checked_region(region))
+        return _phone(typed, region and checked_region(region))
     return typed
 
 
@@ -28,22 +36,17 @@ def _email(typed: str) -> str:
         return validate_email(
             typed, check_deliverability=False, allow_display_name=True, test_environment=True
         ).normalized
-    except EmailNotValidError as error:
-        raise UserError(f"the email address is not valid: {error}") from None
+    except EmailNotValidError:
+        named = _WITH_DISPLAY_NAME.fullmatch(typed)
+        return named[1] if named else typed
 
 
-def _phone(channel: str, typed: str, region: str | None) -> str:
-    problem = f"the {channel} number is not valid"
+def _phone(typed: str, region: str | None) -> str:
     # The library would read letters as on a keypad, and drop an extension or a second number.
     if any(character.isalpha() or character in "#,;~" for character in typed.removeprefix("tel:")):
-        raise UserError(f"{problem}: expected one number, without letters or an extension")
+        return typed
     try:
         number = phonenumbers.parse(typed, region)
     except phonenumbers.NumberParseException:
-        advice = "" if region else ", or give a region"
-        raise UserError(f"{problem}: start it with + and a country code{advice}") from None
-    # Whether the range is in use is not asked, since new ranges open before libraries know them.
-    length = phonenumbers.is_possible_number_with_reason(number)
-    if length != phonenumbers.ValidationResult.IS_POSSIBLE:
-        raise UserError(f"{problem}: it has too few or too many digits for +{number.country_code}")
+        return typed
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)

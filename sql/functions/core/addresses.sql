@@ -2,32 +2,86 @@ CREATE OR REPLACE FUNCTION is_url_channel(channel text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT channel IN ('webhook', 'slack', 'dingtalk', 'feishu', 'wecom') $$;
 
--- The stored form of an address, or an error that does not repeat it.
+-- The stored form of an address, or an error that does not repeat it. Every door leaves the judging to this.
+-- Its callers have set search_path, and setting it again would cost as much as the checks.
 CREATE OR REPLACE FUNCTION checked_address(channel text, address text) RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     trimmed text := btrim(address, E' \t\r\n');
-    expected text := CASE
-        WHEN trimmed IS NULL OR octet_length(trimmed) NOT BETWEEN 1 AND 2000 OR trimmed ~ '[[:cntrl:]]'
-            THEN 'one line of 1 to 2,000 bytes'
-        WHEN channel = 'email' AND (octet_length(trimmed) > 254
-                OR trimmed !~ '^[^][[:space:]@<>(),;:"\\]+@'
-                              '[^][[:space:]@<>(),;:"\\.]+(\.[^][[:space:]@<>(),;:"\\.]+)*$')
-            THEN 'an address such as ada@example.com'
-        WHEN channel IN ('sms', 'voice') AND trimmed !~ '^\+[1-9][0-9]{6,14}$'
-            THEN 'a number in E.164 form, such as +447700900123'
-        WHEN is_url_channel(channel) AND trimmed !~* '^https?://[^[:space:]/?#]+[^[:space:]]*$'
-            THEN 'an http or https URL'
-    END;
+    expected text;  -- of a malformed address
+    typo text;      -- in one that is well formed
 BEGIN
-    IF expected IS NOT NULL THEN
-        PERFORM refuse('invalid', format('the %s address is not valid: expected %s', channel, expected));
+    IF trimmed IS NULL OR octet_length(trimmed) NOT BETWEEN 1 AND 2000 OR trimmed ~ '[[:cntrl:]]' THEN
+        expected := 'one line of 1 to 2,000 bytes';
+    ELSIF channel = 'email' THEN
+        IF octet_length(trimmed) > 254
+            OR trimmed !~ '^[^][[:space:]@<>(),;:"\\]+@'
+                          '[^][[:space:]@<>(),;:"\\.]+(\.[^][[:space:]@<>(),;:"\\.]+)*$' THEN
+            expected := 'an address such as ada@example.com';
+        ELSE
+            trimmed := split_part(trimmed, '@', 1) || '@' || lower(split_part(trimmed, '@', 2));
+            typo := tidings_private.email_typo(trimmed);
+        END IF;
+    ELSIF channel IN ('sms', 'voice') THEN
+        IF trimmed !~ '^\+[1-9][0-9]{6,14}$' THEN
+            expected := 'one number in E.164 form, with + and its country code, such as +447700900123';
+        ELSE
+            typo := tidings_private.phone_typo(trimmed);
+        END IF;
+    ELSIF channel = 'push' THEN
+        RETURN tidings_private.device_token(trimmed);
+    ELSIF tidings_private.is_url_channel(channel) AND trimmed !~* '^https?://[^[:space:]/?#]+[^[:space:]]*$' THEN
+        expected := 'an http or https URL';
     END IF;
-    IF channel = 'email' THEN
-        RETURN split_part(trimmed, '@', 1) || '@' || lower(split_part(trimmed, '@', 2));
+    IF coalesce(expected, typo) IS NULL THEN
+        RETURN trimmed;
+    ELSIF expected IS NOT NULL OR NOT tidings_private.is_address_on_record(channel, trimmed) THEN
+        PERFORM tidings_private.refuse(
+            'invalid', format('the %s address is not valid: %s', channel, coalesce('expected ' || expected, typo)));
     END IF;
-    RETURN CASE WHEN channel = 'push' THEN device_token(trimmed) ELSE trimmed END;
+    RETURN trimmed;
 END
+$$;
+
+-- Stray dots before the @ pass, since some mobile operators gave out such names.
+CREATE OR REPLACE FUNCTION email_typo(address text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE
+        WHEN address ~ '[\u00a0\u00ad\u2000-\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]'
+            THEN 'it holds an invisible character'
+        -- No dot, punctuation other than a hyphen inside a label, or a number as the last label.
+        WHEN split_part(address, '@', 2) ~ '^[^.]*$|[!-,/:-?[-`{-~]|^-|\.-|-\.|-$|\.[0-9]+$'
+         AND split_part(address, '@', 2) <> 'localhost'
+            THEN 'expected a domain such as example.com after the @'
+    END
+$$;
+
+-- A country code has one, two or three digits.
+CREATE OR REPLACE FUNCTION phone_typo(number text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE coalesce(tidings_private.phone_lengths() -> substr(number, 2, 1) @> to_jsonb(length(number) - 2),
+                         tidings_private.phone_lengths() -> substr(number, 2, 2) @> to_jsonb(length(number) - 3),
+                         tidings_private.phone_lengths() -> substr(number, 2, 3) @> to_jsonb(length(number) - 4))
+        WHEN true THEN NULL
+        WHEN false THEN 'it has too few or too many digits for its country'
+        ELSE 'it starts with no known country code' END
+$$;
+
+-- What counts as a typo changes between releases. An address that the hub already holds must still be taken, or
+-- it could not be removed, reported, looked up or applied again.
+CREATE OR REPLACE FUNCTION is_address_on_record(channel text, address text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM contact c WHERE hashtextextended(lower(c.address), 0) = hashtextextended(given.key, 0)
+                                           AND lower(c.address) = given.key)
+        OR EXISTS (SELECT FROM suppression s WHERE s.digest = given.digest)
+        OR EXISTS (SELECT FROM notification n WHERE n.recipient = masked_name(given.bare)
+                                                AND lower(n.address) = given.key)
+        OR EXISTS (SELECT FROM binding b WHERE lower(b.address) = given.key)
+        OR EXISTS (SELECT FROM event_type t WHERE given.bare = ANY (t.recipients))
+        OR EXISTS (SELECT FROM escalation_policy p, unnest(p.steps) step WHERE given.bare = ANY (step.recipients))
+        OR EXISTS (SELECT FROM allow_list a WHERE given.key = ANY (a.entries))
+        OR EXISTS (SELECT FROM email_setting e WHERE strpos(lower('<' || e.sender || '>'), '<' || given.key || '>') > 0)
+    FROM (SELECT lower(address), channel || ':' || address, contact_digest(channel, address)) given (key, bare, digest)
 $$;
 
 -- One spelling for each device: APNs tokens are hexadecimal, and a Web Push subscription is JSON.

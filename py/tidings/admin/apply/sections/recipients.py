@@ -9,16 +9,17 @@ from tidings.errors import UserError
 from tidings.signing import credentials
 
 
-def _with_listed_contacts(entry: Entry, arguments: dict[str, Any]) -> dict[str, Any]:
+def _set_each_channel(entry: Entry, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A call for each, so that a refusal names its line. None is left for the entry's own call."""
     written = entry.child("contacts")
-    contacts = []
     for channel, value in written.values.items():
         with written.at(channel).blamed():
             if isinstance(value, list) and channel != "push":
                 raise UserError("a recipient has one address on each channel but push")
             given = value if isinstance(value, list) else [value]
-            contacts += [_contact(channel, one) for one in sqltypes.read(given, "string")]
-    return arguments | {"contacts": contacts}
+            contacts = [_contact(channel, one) for one in sqltypes.read(given, "string")]
+            catalogue.call(entry.conn, "set_contacts", arguments | {"contacts": contacts})
+    return arguments | {"contacts": []}
 
 
 def _contact(channel: str, given: Any) -> dict[str, Any]:
@@ -38,7 +39,7 @@ SECTIONS = [Section("recipients", "recipient"), Section("groups", "group", short
 KEYS = [
     Keys("hub", "set_contact_settings", order=1),
     Keys("recipients", "set_recipient", order=20),
-    Keys("recipients", "set_contacts", order=25, prepare=_with_listed_contacts),
+    Keys("recipients", "set_contacts", order=25, prepare=_set_each_channel),
     Keys("groups", "set_group", order=20),
     Keys("groups", "set_members", order=25),
 ]
