@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
@@ -125,6 +126,39 @@ def test_the_critical_contact_takes_effect_on_a_click_and_never_on_a_visit(club,
     assert club.critical_contact("shop", "alice")[0].consented_at is None
     page.get_by_role("button", name="I understand").click()
     expect(page.get_by_role("button", name="I understand")).to_have_count(0)
+    assert club.critical_contact("shop", "alice")[0].consented_at == club.now
+
+
+@pytest.mark.parametrize("saw_critical", [True, False])
+def test_sql_records_critical_consent_with_any_form_that_showed_the_notice(club, saw_critical):
+    def save(form, **fields):
+        club.save_preference_form("shop", "alice", form, saw_critical=saw_critical, **fields)
+
+    def has_consented():
+        return club.critical_contact("shop", "alice")[0].consented_at is not None
+
+    for form, fields, cause in [
+        ("time_zone", {"time_zone": "Mars/Olympus"}, "time zone"),
+        ("cell", {"category": "tips", "channel": "email"}, "lacks"),
+        ("colour", {}, "form"),
+    ]:
+        with pytest.raises(psycopg.Error, match=cause):
+            save(form, **fields)
+    assert not has_consented()
+    save("time_zone", time_zone="Europe/Madrid")
+    assert club.preference_centre("shop", "alice")["time_zone"] == "Europe/Madrid"
+    assert has_consented() == saw_critical
+    save("critical")
+    assert has_consented()
+
+
+def test_saving_another_form_under_the_critical_notice_is_consent(club, page, link):
+    page.goto(link())
+    choose(page, "Tips: Email", "daily")
+    assert club.critical_contact("shop", "alice")[0].consented_at is None
+    club.set_event_type("shop", "fire", "alerts", urgency="critical")
+    page.goto(link())
+    choose(page, "Tips: Email", "weekly")
     assert club.critical_contact("shop", "alice")[0].consented_at == club.now
 
 

@@ -147,3 +147,40 @@ $$;
 COMMENT ON FUNCTION tidings.clear_scope IS
     'Removes all of a recipient''s preferences for one group, so that their general ones apply.';
 GRANT EXECUTE ON FUNCTION tidings.clear_scope TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION tidings.save_preference_form(
+    app text, recipient text, form text, saw_critical boolean DEFAULT false, category text DEFAULT NULL,
+    channel text DEFAULT NULL, frequency text DEFAULT NULL, scope text DEFAULT NULL, time_zone text DEFAULT NULL,
+    starts time DEFAULT NULL, ends time DEFAULT NULL, given boolean DEFAULT NULL
+) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    feed_token text;
+BEGIN
+    PERFORM require_one_of('form', form, '{cell,scope,time_zone,quiet_hours,critical,voice,feed,new_feed}');
+    IF (CASE form WHEN 'cell' THEN num_nulls(category, channel, frequency) WHEN 'scope' THEN num_nulls(scope)
+                  WHEN 'time_zone' THEN num_nulls(time_zone) WHEN 'voice' THEN num_nulls(given) END) > 0 THEN
+        PERFORM refuse('invalid', format('the form "%s" lacks one of its fields', form));
+    END IF;
+    CASE form
+        WHEN 'cell' THEN
+            PERFORM tidings.choose(app, recipient, category, channel, frequency, scope, 'preference_center');
+        WHEN 'scope' THEN PERFORM tidings.clear_scope(app, recipient, scope);
+        WHEN 'time_zone' THEN PERFORM tidings.set_recipient(app, recipient, time_zone => time_zone);
+        WHEN 'quiet_hours' THEN PERFORM tidings.set_quiet_hours(app, recipient, starts, ends);
+        WHEN 'voice' THEN PERFORM tidings.set_voice_consent(app, recipient, given);
+        WHEN 'feed' THEN feed_token := tidings.feed_token(app, recipient);
+        WHEN 'new_feed' THEN feed_token := tidings.reset_feed_token(app, recipient);
+        WHEN 'critical' THEN saw_critical := true;
+    END CASE;
+    IF saw_critical THEN
+        PERFORM tidings.record_critical_consent(app, recipient);
+    END IF;
+    RETURN feed_token;
+END
+$$;
+COMMENT ON FUNCTION tidings.save_preference_form IS
+    'Saves one form of the preference centre: cell (category, channel, frequency, scope), scope, time_zone, '
+    'quiet_hours (starts, ends), voice (given), critical, feed or new_feed. The last two return the feed''s token. '
+    'saw_critical says that the page showed the notice about critical alerts; saving then records consent to them.';
+GRANT EXECUTE ON FUNCTION tidings.save_preference_form TO tidings_admin, tidings_api;

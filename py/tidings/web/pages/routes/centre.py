@@ -1,6 +1,5 @@
 """The preference centre. Its forms work alone; its script only saves them without a reload."""
 
-from collections.abc import Callable
 from typing import Any
 
 import psycopg
@@ -10,7 +9,7 @@ from tidings import settings
 from tidings.errors import UserError
 from tidings.signing import links
 from tidings.translations import LANGUAGES, words
-from tidings.web import Guard, Problem, call, pages, transaction
+from tidings.web import Guard, Problem, call, pages
 from tidings.web.language import language
 from tidings.web.pages.failures import error_page, failure_page
 from tidings.web.pages.titles import in_language, title_of
@@ -38,41 +37,29 @@ def _fields(*names: str) -> dict[str, Any]:
     return {name: request.form[name] for name in names}
 
 
-def _quiet_hours() -> dict[str, Any]:
-    return _fields("starts", "ends") if "on" in request.form else {"starts": None, "ends": None}
-
-
-# Each form's name, with its SQL function and that function's arguments.
-_FORMS: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
-    "cell": (
-        "choose",
-        lambda: (
-            _fields("category", "channel", "frequency")
-            | {"scope": request.form.get("scope"), "source": "preference_center"}
-        ),
-    ),
-    "scope": ("clear_scope", lambda: _fields("scope")),
-    "time_zone": ("set_recipient", lambda: _fields("time_zone")),
-    "quiet_hours": ("set_quiet_hours", _quiet_hours),
-    "critical": ("record_critical_consent", dict),
-    "voice": ("set_voice_consent", lambda: {"given": "on" in request.form}),
-    "feed": ("feed_token", dict),
-    "new_feed": ("reset_feed_token", dict),
-}
+def _arguments(form: str) -> dict[str, Any]:
+    """Only the fields that this form uses: its other inputs may be empty."""
+    is_on = "on" in request.form
+    match form:
+        case "cell":
+            return _fields("category", "channel", "frequency") | {
+                "scope": request.form.get("scope")
+            }
+        case "scope" | "time_zone":
+            return _fields(form)
+        case "quiet_hours" if is_on:
+            return _fields("starts", "ends")
+        case "voice":
+            return {"given": is_on}
+    return {}
 
 
 def _save() -> tuple[str, int]:
     """Returns the name of the message to show, and the status."""
     form = request.form["form"]
-    if form not in _FORMS:
-        return "refused", 422
-    function, read = _FORMS[form]
-    arguments = g.who | read()
+    posted = {"form": form, "saw_critical": "saw_critical" in request.form} | _arguments(form)
     try:
-        with transaction():
-            g.feed_token = call(function, arguments)  # the others return nothing
-            if "saw_critical" in request.form:
-                call("record_critical_consent", g.who)
+        g.feed_token = call("save_preference_form", g.who | posted)
     except (psycopg.Error, UserError) as error:
         status = Problem.of(error).status
         known = {("cell", 409): "must_stay_on", ("quiet_hours", 422): "bad_hours"}
