@@ -51,7 +51,7 @@ class Worker:
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._inbox_writer = InboxWriter(self._database)
-        self._filing = Poller("file inbox entries", self._file, 0.01, 2.0)
+        self._inbox_delivery = Poller("deliver to inboxes", self._deliver_to_inboxes, 0.01, 2.0)
         self._stop = asyncio.Event()
         self._crash: BaseException | None = None
 
@@ -68,7 +68,7 @@ class Worker:
             self._start(self._planner.run_forever()),
             self._start(self._scout.run_forever()),
             self._start(self._ticking.run_forever()),
-            self._start(self._filing.run_forever()),
+            self._start(self._inbox_delivery.run_forever()),
             self._start(watcher(self._database).run_forever()),
             self._start(pacer(self._database).run_forever()),
             self._start(Poller("probe contacts", self._reconciler.turn, 1.0, 60.0).run_forever()),
@@ -130,14 +130,14 @@ class Worker:
         [(handled,)] = await call_with_filters(self._planning, "SELECT tidings.plan()")
         if handled:
             self._scout.wake_soon()  # notices do not reach us through a transaction pooler
-            self._filing.wake_soon()
+            self._inbox_delivery.wake_soon()
             if handled >= BACKLOG:
                 self._planner.wake()
         return bool(handled)
 
-    async def _file(self) -> bool:
+    async def _deliver_to_inboxes(self) -> bool:
         if found := await self._inbox_writer.file_batch():
-            self._filing.wake()
+            self._inbox_delivery.wake()
         return found
 
     async def _find_work(self) -> bool:
@@ -168,7 +168,7 @@ class Worker:
         if about == "plan":
             self._planner.wake()
         elif about == "file":
-            self._filing.wake()
+            self._inbox_delivery.wake()
         elif about in self._lanes:
             self._lanes[about].wake()
         else:
