@@ -5,6 +5,8 @@ import re
 import pytest
 
 from tests.support.paths import ROOT
+from tidings.admin.built_in_templates import built_in_templates
+from tidings.rendering import Template
 from tidings.translations import DEFAULT_LANGUAGE, LANGUAGES, words
 
 # Of str.format and of Jinja alike.
@@ -28,6 +30,13 @@ def placeholders(phrases, path=()):
 def test_a_language_has_every_phrase_with_the_same_placeholders(language):
     assert words(language) != words(DEFAULT_LANGUAGE)
     assert placeholders(words(language)) == placeholders(words(DEFAULT_LANGUAGE))
+
+
+@pytest.mark.parametrize("name", built_in_templates())
+def test_the_hubs_own_messages_compile(name):
+    document = built_in_templates()[name]
+    for variant in [document, *document.get("locales", {}).values()]:
+        assert Template(variant["subject"], variant["body"]).render("email", {}).subject
 
 
 def test_no_source_file_holds_a_translation_of_its_own():

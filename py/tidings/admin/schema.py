@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
+from tidings.admin.built_in_templates import built_in_templates
 from tidings.db import install
 from tidings.db.install.script import LOCK_PATIENCE_SECONDS
 from tidings.db.install.steps import Step, dollar_quote, file_steps
@@ -23,7 +24,7 @@ def migrate(
 
 
 def all_steps() -> list[Step]:
-    return [*file_steps(), *_provider_steps()]
+    return [*file_steps(), *_provider_steps(), _templates_step()]
 
 
 def _provider_steps() -> list[Step]:
@@ -44,3 +45,13 @@ def _provider_steps() -> list[Step]:
         statement = f"SELECT tidings_private.declare_provider_type({literal}::jsonb);\n"
         steps.append(Step(f"providers/{name}", statement))
     return steps
+
+
+def _templates_step() -> Step:
+    """Give the database the text of the hub's own messages, in every language."""
+    literal = dollar_quote(json.dumps(built_in_templates()), "json")
+    statement = (
+        "SELECT tidings_private.declare_built_in_template(key, value)"
+        f" FROM jsonb_each({literal}::jsonb);\n"
+    )
+    return Step("templates/built_in", statement)

@@ -147,3 +147,28 @@ bell:
   offline: Can’t reach your inbox. Trying again…
   failed: That didn’t work. Please try again.
   arrived: 'New notification: {n}'
+
+# The rest is Jinja and Markdown, which `tidings migrate` stores as built-in templates.
+messages:
+  verify_email:
+    subject: Confirm your email address
+    body: |-
+      [Confirm this address]({{ link }}) to get messages from {{ event.app }} here. The link lasts 15 minutes.
+
+      If you did not ask for this, you can ignore it.
+  verify_phone:
+    subject: Your code
+    body: '{{ code }} is your {{ event.app }} code. It lasts 15 minutes.'
+  contact_change:
+    subject: Your messages are about to move
+    body: |-
+      Someone asked {{ event.app }} to send your messages to {{ new_address }} instead of here. Unless you object, that happens on {{ at }}.
+
+      [Confirm or object]({{ link }})
+  contact_activated:
+    subject: You are connected
+    body: Messages from {{ event.app }} will now reach you here.
+
+digest:
+  subject: '{{ title }}: {{ count }} {{ "update" if count == 1 else "updates" }}'
+  more: and {{ more }} more

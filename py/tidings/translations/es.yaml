@@ -140,3 +140,27 @@ bell:
   offline: No hay conexión con tu bandeja. Reintentando…
   failed: No funcionó. Inténtalo de nuevo.
   arrived: 'Nueva notificación: {n}'
+
+messages:
+  verify_email:
+    subject: Confirma tu dirección de correo
+    body: |-
+      [Confirma esta dirección]({{ link }}) para recibir aquí los mensajes de {{ event.app }}. El enlace dura 15 minutos.
+
+      Si no lo has pedido, puedes ignorar este mensaje.
+  verify_phone:
+    subject: Tu código
+    body: '{{ code }} es tu código de {{ event.app }}. Dura 15 minutos.'
+  contact_change:
+    subject: Tus mensajes van a cambiar de destino
+    body: |-
+      Alguien ha pedido a {{ event.app }} que envíe tus mensajes a {{ new_address }} en lugar de aquí. Si no te opones, el cambio se hará el {{ at }}.
+
+      [Confirmar o rechazar]({{ link }})
+  contact_activated:
+    subject: Conexión completada
+    body: A partir de ahora recibirás aquí los mensajes de {{ event.app }}.
+
+digest:
+  subject: '{{ title }}: {{ count }} {{ "novedad" if count == 1 else "novedades" }}'
+  more: y {{ more }} más

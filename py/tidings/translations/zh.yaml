@@ -140,3 +140,27 @@ bell:
   offline: 无法连接收件箱，正在重试…
   failed: 操作失败，请重试。
   arrived: 新通知：{n}
+
+messages:
+  verify_email:
+    subject: 请确认您的邮箱地址
+    body: |-
+      [确认此地址]({{ link }})，即可在此接收 {{ event.app }} 的消息。链接 15 分钟内有效。
+
+      如果这不是您的操作，请忽略。
+  verify_phone:
+    subject: 您的验证码
+    body: 您的 {{ event.app }} 验证码是 {{ code }}，15 分钟内有效。
+  contact_change:
+    subject: 您的消息接收地址即将变更
+    body: |-
+      有人请求 {{ event.app }} 将您的消息改发到 {{ new_address }}。如您不反对，变更将于 {{ at }} 生效。
+
+      [确认或拒绝]({{ link }})
+  contact_activated:
+    subject: 绑定成功
+    body: 今后您将在此收到 {{ event.app }} 的消息。
+
+digest:
+  subject: '{{ title }}：{{ count }} 条更新'
+  more: 另有 {{ more }} 条

@@ -6,7 +6,7 @@ LANGUAGE sql STABLE AS $$
          WHERE t.app = built_in_template.app AND t.type = ':' || built_in_template.name
          ORDER BY t.version DESC, t.edition DESC LIMIT 1),
         (SELECT t.id FROM tidings_private.template t WHERE t.app IS NULL AND t.type = built_in_template.name
-         ORDER BY t.version DESC LIMIT 1))
+         ORDER BY t.version DESC, t.edition DESC LIMIT 1))
 $$;
 
 CREATE OR REPLACE FUNCTION current_template(app text, type text) RETURNS TABLE (id integer)
