@@ -2,6 +2,7 @@
 CREATE OR REPLACE FUNCTION begin_stage() RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
+    installed text;
     magnitudes text;
 BEGIN
     -- Stages take a lock and then read what its last holder wrote, which an older snapshot hides.
@@ -10,10 +11,16 @@ BEGIN
     END IF;
 
     -- Migrate takes this alone. Among stages that overlap, it would never get all of its locks.
-    PERFORM pg_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0));
-    -- The migration that it has just waited for may have left the caller behind.
+    IF NOT pg_try_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0)) THEN
+        installed := installed_digest();
+        PERFORM pg_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0));
+    END IF;
+    -- A migration that came first may have left the process behind, or the calling function's old text.
     IF current_setting('tidings.latest_migration', true) <> '' THEN
         PERFORM tidings.require_compatible(current_setting('tidings.latest_migration')::integer);
+    END IF;
+    IF installed IS NOT NULL AND installed <> installed_digest() THEN
+        RAISE serialization_failure USING MESSAGE = 'the hub was upgraded while this call waited', HINT = 'Call again.';
     END IF;
 
     -- A cached plan made while a table was tiny scans it whole, and would stay until the next ANALYZE.

@@ -55,7 +55,8 @@ def test_a_worker_outlasts_a_harmless_migration_and_stops_at_a_breaking_one(shop
     assert status_of_last_event() == "pending"
 
 
-def test_a_stage_that_waited_for_a_breaking_migration_takes_nothing(shop):
+@pytest.mark.parametrize(("later", "error"), [(BREAKING, TOO_OLD), (HARMLESS, "was upgraded")])
+def test_a_stage_that_waited_for_a_migration_takes_nothing(shop, later, error):
     checked = threading.Event()
 
     def plan():
@@ -67,20 +68,20 @@ def test_a_stage_that_waited_for_a_breaking_migration_takes_nothing(shop):
 
     is_paused = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted"
     pause = Step(
-        "migrations/998_pause.sql", "SET LOCAL lock_timeout = 0; SELECT pg_advisory_lock(7)"
+        "migrations/997_pause.sql", "SET LOCAL lock_timeout = 0; SELECT pg_advisory_lock(7)"
     )
     shop.rows("SELECT pg_advisory_lock(7)")
     with ThreadPoolExecutor() as pool:
         planning = pool.submit(plan)
         assert checked.wait(30)
-        upgrade = pool.submit(migrate, shop.url, steps=[pause, BREAKING, *all_steps()])
+        upgrade = pool.submit(migrate, shop.url, steps=[pause, later, *all_steps()])
         waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
         try:
             eventually(lambda: shop.value(waiting) == 2)
         finally:
             shop.rows("SELECT pg_advisory_unlock(7)")
         upgrade.result()
-        with pytest.raises(psycopg.OperationalError, match=TOO_OLD):
+        with pytest.raises(psycopg.OperationalError, match=error):
             planning.result()
 
 

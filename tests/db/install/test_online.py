@@ -10,7 +10,8 @@ from psycopg.conninfo import make_conninfo
 
 from tests.db.install.conftest import migrate_with_psql, run
 from tests.support.hub import eventually
-from tests.system.faults.test_pgbouncer import PGBOUNCER, pooled  # noqa: F401
+from tests.system.faults.test_pgbouncer import pooled  # noqa: F401
+from tests.system.faults.test_pgbouncer import pytestmark as needs_pgbouncer
 from tidings.admin.schema import migrate
 from tidings.db.install.steps import Step
 
@@ -114,7 +115,7 @@ def test_the_roles_own_settings_do_not_stop_it(url, installer):
     assert run(url, PROGRESS) == FINISHED
 
 
-@pytest.mark.skipif(not PGBOUNCER, reason="pgbouncer is not installed")
+@needs_pgbouncer
 def test_it_keeps_its_session_through_a_transaction_pooler(url, pooled):  # noqa: F811
     with pytest.raises(psycopg.Error, match="pooled by transaction"):
         migrate_with_psql(pooled(url), STEPS)

@@ -66,3 +66,15 @@ def test_a_lock_that_is_never_released_ends_in_a_clear_error(url):
         caller.execute(INSERT)
         with pytest.raises(psycopg.errors.LockNotAvailable, match=f"kept {COLUMN.name} from"):
             migrate(url, steps=[TABLE, COLUMN], patience=0)
+
+
+def test_callers_that_always_meet_its_locks_in_the_other_order_do_not_starve_it(url):
+    """Each holds the view, and then asks for the table that the migration changes before it."""
+    view = Step("functions/notes.sql", "CREATE OR REPLACE VIEW tidings.notes AS TABLE note")
+    slow = Step(COLUMN.name, COLUMN.sql + "SELECT pg_sleep(0.2)")
+    migrate(url, steps=[TABLE, view])
+    with ThreadPoolExecutor() as pool, psycopg.connect(url, autocommit=True) as reader:
+        upgrade = pool.submit(migrate, url, steps=[TABLE, slow, view], patience=10)
+        while not upgrade.done():
+            reader.execute("SELECT FROM tidings.notes", prepare=False)
+        assert upgrade.result() == [COLUMN.name, view.name]

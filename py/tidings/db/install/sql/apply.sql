@@ -12,6 +12,8 @@ DECLARE
         || CASE WHEN NOT EXISTS (SELECT FROM installed_step) THEN ARRAY['online'] END;
     has_work boolean;
     at_hand text;
+    obstacle text;
+    obstacles regclass[];
     step migrate_step;
     names text[];
     grants jsonb;
@@ -27,16 +29,17 @@ BEGIN
     WHILE has_work LOOP
         BEGIN
             at_hand := coalesce((SELECT migrate_due(steps, kinds) LIMIT 1), 'migrate');
-            CALL migrate_lock();
-            CALL migrate_upgrade_ledger();
+            CALL migrate_pause();
+            CALL migrate_upgrade_ledger(steps);
             names := migrate_names(steps);
             grants := migrate_grants(names);
 
-            DELETE FROM installed_step WHERE name IN (SELECT migrate_removed(steps));
             -- A migration can outdate any definition, so all of them follow it.
             UPDATE installed_step SET checksum = ''
             WHERE name IN (SELECT name FROM unnest(steps) WHERE kind = 'definition')
               AND (name IN (SELECT migrate_damaged()) OR EXISTS (SELECT FROM migrate_due(steps, ARRAY['migration'])));
+            CALL migrate_lock(steps, obstacles);
+            DELETE FROM installed_step WHERE name IN (SELECT migrate_removed(steps));
 
             -- Dropping an object takes our own dependents with it, which makes their steps due again.
             LOOP
@@ -58,6 +61,8 @@ BEGIN
             REVOKE ALL ON ALL ROUTINES IN SCHEMA tidings, tidings_private FROM PUBLIC;
             EXIT;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            GET STACKED DIAGNOSTICS obstacle = TABLE_NAME;
+            obstacles := to_regclass(nullif(obstacle, '')) || obstacles;
             IF clock_timestamp() > give_up_at THEN
                 RAISE 'other transactions kept % from its locks for {patience} seconds', at_hand
                     USING ERRCODE = 'lock_not_available',

@@ -39,7 +39,7 @@ END
 $$;
 
 -- The ledger of 0.1.0 does not say what its steps declared.
-CREATE PROCEDURE migrate_upgrade_ledger()
+CREATE PROCEDURE migrate_upgrade_ledger(steps migrate_step[])
 LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'installed_step'::regclass AND attname = 'objects') THEN
@@ -48,10 +48,11 @@ BEGIN
         UPDATE installed_step SET objects = ARRAY['function tidings_private.likeness']
         WHERE name = 'migrations/011_events.sql';
         INSERT INTO installed_step (name, checksum, version, objects)
-        SELECT 'functions/0.1.0', '', ARRAY[0, 1, 0],
-               array_agg('function tidings.' || proname) || ARRAY['policy served_by_role on tidings_private.inbox_app']
-        FROM pg_proc
-        WHERE pronamespace = 'tidings'::regnamespace AND 'search_path=tidings_private, pg_temp' = ANY (proconfig);
+        SELECT 'functions/0.1.0', '', ARRAY[0, 1, 0], array_agg(o.name)
+        FROM migrate_objects() o LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (o.catalogue, o.id)
+        WHERE o.is_private OR 'search_path=tidings_private, pg_temp' = ANY (p.proconfig)
+           OR o.name = 'policy served_by_role on tidings_private.inbox_app'
+           OR o.name IN (SELECT unnest(part.declares) FROM unnest(steps) s, unnest(s.parts) part);
     END IF;
 END
 $$;

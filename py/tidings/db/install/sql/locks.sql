@@ -1,5 +1,7 @@
--- Take the locks that every change needs, and leave a lock timeout so short that no caller notices a failed try.
-CREATE PROCEDURE migrate_lock()
+-- Take the locks without holding callers up.
+
+-- Pause the workers and autovacuum, and leave a lock timeout so short that no caller notices a failed try.
+CREATE PROCEDURE migrate_pause()
 LANGUAGE plpgsql AS $$
 DECLARE
     deadlock_check CONSTANT integer := (SELECT setting FROM pg_settings WHERE name = 'deadlock_timeout');
@@ -21,9 +23,51 @@ BEGIN
     -- DDL that waits for a lock holds up every caller behind it. So wait only briefly, well
     -- short of a caller's deadlock check, then let go of everything and start again.
     PERFORM set_config('lock_timeout', least(100, deadlock_check / 4 + 1)::text, true);
-    -- First, or a caller would hold this table while it waits for one that a step has locked.
-    IF to_regclass('tidings.event') IS NOT NULL THEN
-        LOCK tidings.event IN SHARE ROW EXCLUSIVE MODE;
-    END IF;
+END
+$$;
+
+-- The locks that the due steps will need, as far as their objects and their text tell.
+CREATE FUNCTION migrate_needed_locks(steps migrate_step[]) RETURNS TABLE (relation regclass, is_exclusive boolean)
+LANGUAGE sql STABLE AS $$
+    SELECT relation, bool_or(is_exclusive) FROM (
+        SELECT to_regclass('tidings.event')::oid, false
+        UNION ALL
+        SELECT coalesce(t.tgrelid, p.polrelid, o.id), coalesce(t.tgconstraint <> 0, true)
+        FROM migrate_objects() o
+        LEFT JOIN pg_trigger t ON (t.tableoid, t.oid) = (o.catalogue, o.id)
+        LEFT JOIN pg_policy p ON (p.tableoid, p.oid) = (o.catalogue, o.id)
+        WHERE o.catalogue <> 'pg_proc'::regclass
+          AND o.name IN (SELECT unnest(i.objects) FROM installed_step i
+                         WHERE i.name IN (SELECT migrate_due(steps, ARRAY['definition'])
+                                          UNION ALL SELECT migrate_removed(steps)))
+        UNION ALL
+        SELECT to_regclass(altered[1]), true
+        FROM unnest(steps) s,
+             regexp_matches((s.parts[1]).sql, 'ALTER TABLE (?:ONLY )?((?:tidings[.])?[a-z_]+)', 'g') altered
+        WHERE s.name IN (SELECT migrate_due(steps, ARRAY['migration']))
+    ) needed (relation, is_exclusive)
+    WHERE relation IS NOT NULL GROUP BY relation
+$$;
+
+-- All at the start: later, there would always be some caller that holds one while it waits for another of ours.
+-- Callers set the order. They go through a view to its tables, and what stopped an earlier try goes first.
+CREATE PROCEDURE migrate_lock(steps migrate_step[], obstacles regclass[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    needed record;
+BEGIN
+    FOR needed IN
+        SELECT n.*, c.relkind = 'v' AS is_view FROM migrate_needed_locks(steps) n JOIN pg_class c ON c.oid = n.relation
+        ORDER BY array_position(obstacles, n.relation), is_view DESC, c.relnamespace <> 'tidings'::regnamespace
+    LOOP
+        IF needed.is_view THEN  -- LOCK would lock all of its tables too
+            EXECUTE format('ALTER VIEW %s RESET (check_option)', needed.relation);
+        ELSE
+            EXECUTE format('LOCK %s IN %s EXCLUSIVE MODE', needed.relation,
+                           CASE WHEN needed.is_exclusive THEN 'ACCESS' ELSE 'SHARE ROW' END);
+        END IF;
+    END LOOP;
+EXCEPTION WHEN lock_not_available THEN
+    RAISE lock_not_available USING TABLE = needed.relation::text;
 END
 $$;
