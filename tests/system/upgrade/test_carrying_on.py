@@ -53,14 +53,17 @@ def fill(world, stories):
     stories.reach(At.PENDING)
 
 
-def migrate(world, today, fresh_hub):
-    hub = world.hub
+def migrate(hub, today):
+    today.command(hub.url, "migrate")
+    hub.set_time(TIMES[At.UPGRADED])
+
+
+def migrate_and_compare(hub, today, fresh_hub):
     hub.rows("SET jit = off")  # compiling these small queries would take most of the test's time
     questions = set(readings.questions(hub))
     before = readings.answers(hub, questions)
     assert readings.without_rows(questions, before) == {"check_books"}
-    today.command(hub.url, "migrate")
-    hub.set_time(TIMES[At.UPGRADED])
+    migrate(hub, today)
     assert readings.changed(before, readings.answers(hub, before)) == {}
     assert schema.differences(schema.definitions(hub), schema.definitions(fresh_hub)) == {}
 
@@ -87,9 +90,11 @@ def test_all_that_was_under_way_carries_on(processes, world, stories, today, hub
     require_no_failure(stories)
     assert schema.empty_tables(world.hub) == set()
 
-    migrate(world, today, fresh_hub=hub)
     if processes == "replaced":
+        migrate_and_compare(world.hub, today, fresh_hub=hub)
         world.use(today)
+    else:
+        migrate(world.hub, today)
     carry_on(world, stories)
 
     require_no_failure(stories)
