@@ -85,7 +85,7 @@ class Worker:
         tasks = [*intake, *recording, *self._claimers]
         for task in tasks:
             task.cancel()
-        closing = [asyncio.create_task(part.close()) for part in (self._sender, self._reconciler)]
+        closing = [asyncio.create_task(each.close()) for each in (self._sender, self._reconciler)]
         closing.append(asyncio.create_task(self._heartbeat.sign_off()))
         await asyncio.wait([*tasks, *closing], timeout=CLOSING_SECONDS / 8)
         await asyncio.gather(*(pool.close() for pool in self._pools))
@@ -142,12 +142,12 @@ class Worker:
 
     async def _find_work(self) -> bool:
         rows = await self._database.call("SELECT * FROM tidings.lanes()")
-        for channel, priority, concurrency, has_work in rows:
-            name = f"{channel} {priority}"
+        for channel, lane, concurrency, has_work in rows:
+            name = f"{channel} {lane}"
             if name not in self._lanes:
                 self._lanes[name] = Lane(
                     channel,
-                    priority,
+                    lane,
                     self._database,
                     self._sender,
                     self._settler,

@@ -25,7 +25,7 @@ CREATE OR REPLACE FUNCTION tidings.preview_template(
     data jsonb DEFAULT '{}', attributes jsonb DEFAULT '{}', link text DEFAULT 'https://example.com/link',
     version integer DEFAULT NULL, template jsonb DEFAULT NULL
 ) RETURNS jsonb
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
 #variable_conflict use_variable
 DECLARE
     rule tidings_private.event_type := require_event_type(app, type);
