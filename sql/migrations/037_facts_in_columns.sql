@@ -37,8 +37,16 @@ UPDATE reason SET
 -- The event that a folded event, or one whose state is unchanged, repeats.
 ALTER TABLE tidings.event ADD repeat_of bigint;
 ALTER TYPE decision ADD ATTRIBUTE repeat_of bigint;
--- A summary would miss the repeats that have no repeat_of yet. The next migration fills it in and ends this delay.
-UPDATE open_fold SET closes_at = closes_at + interval '9000000 hours';
+-- The folds that are open need it at once, for their summaries. The next migration does the history.
+DO $$
+DECLARE
+    original bigint;
+BEGIN
+    FOR original IN SELECT event_id FROM open_fold LOOP
+        UPDATE tidings.event SET repeat_of = original WHERE reason = 'folded' AND detail = 'repeats event ' || original;
+    END LOOP;
+END
+$$;
 
 -- Those of the providers in `tried` whose one call went unanswered, and that get a second.
 ALTER TABLE notification ADD unanswered integer[];

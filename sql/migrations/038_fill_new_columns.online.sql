@@ -17,8 +17,6 @@ $$;
 
 CREATE INDEX CONCURRENTLY IF NOT EXISTS event_by_original ON tidings.event (repeat_of, id) WHERE reason = 'folded';
 
-UPDATE open_fold SET closes_at = closes_at - interval '9000000 hours' WHERE closes_at > '2900-01-01Z';
-
 DROP INDEX CONCURRENTLY IF EXISTS tidings.event_folded;
 
 -- An unanswered call stood in `tried` as the negative of its provider's id. The search ends before any row is locked.

@@ -5,7 +5,7 @@ import pytest
 from psycopg.types.json import Jsonb
 
 from tests.support.hub import eventually
-from tests.support.inbox import file_all, post
+from tests.support.inbox import deliver_inboxes, post
 
 TEXTS = "SELECT subject FROM tidings_private.stored_text ORDER BY subject"
 
@@ -23,7 +23,7 @@ def add_crowd(hub, size):
 
 def test_an_event_reaches_the_inbox_and_the_log_with_no_provider(inboxes):
     inboxes.send("shop", "note", ["alice"], {"title": "Hi", "internal": 1}, link="/notes/1")
-    file_all(inboxes)
+    deliver_inboxes(inboxes)
     [entry] = inboxes.inbox("shop", "alice", after=0, max=100)
     assert (entry.seq, entry.subject, entry.body, entry.read_at) == (1, "Hi", "About Hi", None)
     assert (entry.link, entry.data, entry.category) == ("/notes/1", {"title": "Hi"}, "activity")
@@ -112,7 +112,7 @@ def test_a_failing_template_fails_only_its_own_and_can_be_replayed(inboxes):
     assert inboxes.log("status", "reason") == [("failed", "template_error"), ("sent", None)]
     inboxes.set_template("shop", "invoice", {"subject": "Mended", "body": "{{ title }}"})
     inboxes.replay("shop", inboxes.log("id")[0])
-    file_all(inboxes)
+    deliver_inboxes(inboxes)
     assert [entry.subject for entry in inboxes.inbox("shop", "alice")] == ["fine", "Mended"]
 
 
@@ -133,7 +133,7 @@ def test_a_batch_that_two_workers_file_makes_one_entry(inboxes):
     frozen = inboxes.claim_texts()
     assert inboxes.claim_texts() == []
     inboxes.rows("SELECT pgmq.set_vt('tidings_file_standard', %s::bigint, 0)", frozen[0].batch)
-    file_all(inboxes)
+    deliver_inboxes(inboxes)
     inboxes.file_texts(rendered(frozen), frozen[0].lane, frozen[0].batch)
     assert [entry.subject for entry in inboxes.inbox("shop", "alice")] == ["x"]
     assert inboxes.rows("TABLE pgmq.q_tidings_file_standard") == []

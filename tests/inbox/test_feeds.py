@@ -6,7 +6,7 @@ import pytest
 from psycopg.types.json import Jsonb
 
 from tests.support.hub import START
-from tests.support.inbox import file_all, post
+from tests.support.inbox import deliver_inboxes, post
 from tidings.client import Client, Refused
 
 PUBLIC = "/feeds/shop/activity.xml"
@@ -83,7 +83,7 @@ def test_every_door_publishes_an_event_that_leaves_recipients_out(feeds, api):
     event = {"type": "note", "data": {"title": "http"}}
     api.as_app("shop", "trigger").post("/apps/shop/events", json=event)
     Client("shop").send("note", data={"title": "client"}, connection=feeds.connection)
-    file_all(feeds)
+    deliver_inboxes(feeds)
     assert titles(api, PUBLIC) == ["client", "http", "sql"]
     assert feeds.check_books() == []
 
@@ -99,7 +99,7 @@ def test_a_private_event_stays_private_when_erasure_leaves_it_no_names(feeds, ap
     feeds.erase_recipient("shop", "alice")
     for _ in steps:
         feeds.advance(minutes=16)
-        file_all(feeds)
+        deliver_inboxes(feeds)
     assert titles(api, private(feeds, "bob")) == ["private"]
     assert titles(api, PUBLIC) == []
 
@@ -109,7 +109,7 @@ def test_a_published_event_passes_the_gates(feeds, api):
     post(feeds, "later", to=None, send_at=START.replace(hour=13))
     assert titles(api, PUBLIC) == ["once"]
     feeds.advance(hours=1)
-    file_all(feeds)
+    deliver_inboxes(feeds)
     assert titles(api, PUBLIC) == ["later", "once"]
 
 
@@ -127,7 +127,7 @@ def test_folded_repeats_are_published_once_with_no_summary(feeds, api):
     feeds.set_folding("shop", "activity", "1 minute")
     post(feeds, "same", "same", to=None)
     feeds.advance(minutes=2)
-    file_all(feeds)
+    deliver_inboxes(feeds)
     assert titles(api, PUBLIC) == ["same"]
     assert feeds.rows("SELECT FROM tidings_private.audit WHERE action LIKE 'event.%'") == []
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from tests.support.inbox import file_all, post
+from tests.support.inbox import deliver_inboxes, post
 
 EVERYTHING = "SELECT app, recipient, subject FROM tidings.inbox_entries ORDER BY 1, 2"
 
@@ -15,7 +15,7 @@ def shop_role(inboxes, login):
     inboxes.set_category("bank", "money", "operational", ["inbox"])
     inboxes.set_event_type("bank", "paid", "money")
     inboxes.send("bank", "paid", ["alice"])
-    file_all(inboxes)
+    deliver_inboxes(inboxes)
     post(inboxes, "Hi", to=["group:staff"])
     url = login("tidings_inbox")
     inboxes.grant_inbox("shop", conninfo_to_dict(url)["user"])

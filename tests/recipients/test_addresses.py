@@ -1,6 +1,8 @@
 """SQL alone decides which addresses are valid, so every door gives the same answer."""
 
 import json
+import sys
+import unicodedata
 
 import phonenumbers
 import psycopg
@@ -21,6 +23,7 @@ VALID = [
     ("email", "o'hara+shop@mail-1.example.com"),
     ("email", "josé@bücher.example"),
     ("email", "ada..l.@example.com"),
+    ("email", "ada@例え.テスト"),
     ("email", "root@localhost"),
     ("email", "ops@office.local"),
     ("telegram", "-4242"),
@@ -41,6 +44,12 @@ INVALID = [
     ("email", "ada@exa_mple.com", "domain"),
     ("email", "ada@-example.com", "domain"),
     ("email", "ada@192.0.2.1", "domain"),
+    ("email", "ada@gmail.com1", "domain"),
+    ("email", f"ada@{'a' * 64}.com", "domain"),
+    ("email", "ada@example.com\N{IDEOGRAPHIC FULL STOP}", "domain"),
+    ("email", "ada@example.com\N{FULLWIDTH RIGHT PARENTHESIS}", "domain"),
+    ("email", "ada@example.com\N{RIGHT SINGLE QUOTATION MARK}", "domain"),
+    ("email", "ada@\N{GRINNING FACE}.com", "domain"),
     ("email", "ada\u200b@example.com", "invisible"),
     ("email", "ada@example..com", "such as ada@example.com"),
     ("email", "a@example.com, b@example.com", "such as ada@example.com"),
@@ -78,7 +87,7 @@ def doors(shop, api, apply_yaml, login, tmp_path):
             "HTTP": lambda: request(
                 "PUT", f"recipients/h/contacts/{channel}", {"address": address}
             ),
-            "apply": lambda: apply_yaml(json.dumps(applied)),
+            "apply": lambda: apply_yaml(json.dumps(applied, ensure_ascii=False)),
             "import": lambda: run_import(channel, address),
             "SQL": lambda: shop.set_contact("shop", "s", channel, address),
             "configured": lambda: shop.set_event_type("shop", "bare", "codes", recipients=bare),
@@ -203,3 +212,10 @@ def test_an_address_that_an_earlier_rule_let_in_keeps_working(shop, api, channel
     shop.plan_all()
     [step] = shop.why(shop.value("SELECT max(id) FROM tidings.event"), bare[0])
     assert step.channel == channel
+
+
+def test_every_invisible_character_is_refused(shop):
+    for character in map(chr, range(sys.maxunicode + 1)):
+        if unicodedata.category(character) in ("Cf", "Zs", "Zl", "Zp"):
+            with pytest.raises(psycopg.Error, match="not valid"):
+                shop.set_contact("shop", "ada", "email", f"a{character}da@example.com")

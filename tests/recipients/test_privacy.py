@@ -7,7 +7,7 @@ from psycopg.types.json import Jsonb
 
 from tests.support.contacts import bind_chat, last_secret
 from tests.support.hub import eventually
-from tests.support.inbox import file_all
+from tests.support.inbox import deliver_inboxes
 
 PERSON = "zelda-7"
 TRACES = re.compile(r"zelda|z\*\*\*@|hyrule|7700900123|\+44\*\*\*23|987654321", re.IGNORECASE)
@@ -73,7 +73,7 @@ def lived_in(chats):
     hub.send("shop", "update", [PERSON], dedup_key="zelda's server", state="down")
     hub.send("bank", "letter")
     hub.pretend()
-    file_all(hub)
+    deliver_inboxes(hub)
     assert hub.inbox("bank", PERSON)
     hub.send("shop", "order_shipped", [PERSON], order)
     hub.pretend("bad_address", detail="no mailbox")

@@ -121,7 +121,7 @@ class Hub:
                     reports = [await sender.deliver(Job._make(job)) for job in jobs]
                     jobs = self.settle(Jsonb([_fields(report) for report in reports]))
             inbox_writer = InboxWriter(database)
-            while await inbox_writer.file_batch():
+            while await inbox_writer.deliver_batch():
                 pass
         finally:
             await sender.close()

@@ -1,4 +1,4 @@
-"""An app whose category `activity` goes to the inbox, and a way to file what is due."""
+"""An app whose category `activity` goes to the inbox, and a way to deliver what is due."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -9,15 +9,15 @@ from tidings.worker.database import Database
 from tidings.worker.inbox_writer import InboxWriter
 
 
-def file_all(hub):
-    """Plans, renders and files all that is due, with the worker's code."""
+def deliver_inboxes(hub):
+    """Plans, renders and stores all that is due, with the worker's code."""
 
     async def run():
         database = Database(hub.url, 1)
         await database.open()
         try:
             inbox_writer = InboxWriter(database)
-            while await inbox_writer.file_batch():
+            while await inbox_writer.deliver_batch():
                 pass
         finally:
             await database.close()
@@ -28,12 +28,12 @@ def file_all(hub):
 
 
 def post(hub, *titles, to=("alice",), event_type="note", **options):
-    """Sends an event for each title, and files them. With `to` None, recipients are left out."""
+    """Sends an event for each title, and delivers them. With `to` None, recipients are left out."""
     if to is not None:
         options["recipients"] = list(to)
     for title in titles:
         hub.send("shop", event_type, data={"title": title}, **options)
-    file_all(hub)
+    deliver_inboxes(hub)
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ class InboxWriter:
         self._database = database
         self._composer = Composer(database)
 
-    async def file_batch(self) -> bool:
+    async def deliver_batch(self) -> bool:
         """Returns false if there was none."""
         rows = await self._database.call("SELECT * FROM tidings.claim_texts()")
         if not rows:

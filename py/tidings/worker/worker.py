@@ -136,7 +136,7 @@ class Worker:
         return bool(handled)
 
     async def _deliver_to_inboxes(self) -> bool:
-        if found := await self._inbox_writer.file_batch():
+        if found := await self._inbox_writer.deliver_batch():
             self._inbox_delivery.wake()
         return found
 

@@ -47,10 +47,16 @@ $$;
 CREATE OR REPLACE FUNCTION email_typo(address text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE
-        WHEN address ~ '[\u00a0\u00ad\u2000-\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]'
+        -- Unicode's spaces and format characters. Classes such as [:space:] would depend on the database's locale.
+        WHEN address ~ '[\u00a0\u00ad\u0600-\u0605\u061c\u06dd\u070f\u0890\u0891\u08e2\u1680\u180e\u2000-\u200f'
+                       '\u2028-\u202f\u205f-\u206f\u3000\ufeff\ufff9-\ufffb\U000110bd\U000110cd\U00013430-\U0001343f'
+                       '\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0001-\U000e007f]'
             THEN 'it holds an invisible character'
-        -- No dot, punctuation other than a hyphen inside a label, or a number as the last label.
-        WHEN split_part(address, '@', 2) ~ '^[^.]*$|[!-,/:-?[-`{-~]|^-|\.-|-\.|-$|\.[0-9]+$'
+        -- No dot, a label that is too long, a digit at the end, or a sign other than a hyphen inside a label.
+        WHEN split_part(address, '@', 2) ~ '^[^.]*$|[^.]{64}|[0-9]$|^-|\.-|-\.|-$|[!-,/:-?[-`{-~\u00a1-\u00b6'
+                                           '\u00b8-\u00bf\u00d7\u00f7\u2010-\u2bff\u2e00-\u2e7f\u3001-\u3004'
+                                           '\u3008-\u3020\ue000-\uf8ff\ufe10-\ufe6f\uff01-\uff0f\uff1a-\uff20'
+                                           '\uff3b-\uff40\uff5b-\uff65\U0001f000-\U0001faff]'
          AND split_part(address, '@', 2) <> 'localhost'
             THEN 'expected a domain such as example.com after the @'
     END

@@ -215,3 +215,17 @@ def test_a_real_hub_takes_a_renamed_tick_step_and_a_longer_send(shop):
     shop.rows("INSERT INTO orders VALUES (1, 'bob')")
     shop.pretend()
     assert sorted(shop.log("recipient", "status")) == [("alice", "sent"), ("bob", "sent")]
+
+
+def test_the_users_functions_in_the_public_schema_keep_their_privileges(
+    database_url, superuser_url
+):
+    run(database_url, "CREATE FUNCTION tidings.for_all() RETURNS integer RETURN 1")
+    run(superuser_url, "CREATE FUNCTION tidings.for_none() RETURNS integer RETURN 1")
+    run(superuser_url, "REVOKE ALL ON FUNCTION tidings.for_none FROM PUBLIC")
+    migrate(database_url, steps=[Step("migrations/999_later.sql", "SELECT"), *all_steps()])
+    assert run(
+        database_url,
+        """SELECT proname FROM pg_proc WHERE pronamespace = 'tidings'::regnamespace
+               AND has_function_privilege('public', oid, 'EXECUTE')""",
+    ) == [("for_all",)]

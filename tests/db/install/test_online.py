@@ -10,8 +10,7 @@ from psycopg.conninfo import make_conninfo
 
 from tests.db.install.conftest import migrate_with_psql, run
 from tests.support.hub import eventually
-from tests.system.faults.test_pgbouncer import pooled  # noqa: F401
-from tests.system.faults.test_pgbouncer import pytestmark as needs_pgbouncer
+from tests.support.pgbouncer import needs_pgbouncer
 from tidings.admin.schema import migrate
 from tidings.db.install.steps import Step
 
@@ -116,7 +115,7 @@ def test_the_roles_own_settings_do_not_stop_it(url, installer):
 
 
 @needs_pgbouncer
-def test_it_keeps_its_session_through_a_transaction_pooler(url, pooled):  # noqa: F811
+def test_it_keeps_its_session_through_a_transaction_pooler(url, pooled):
     with pytest.raises(psycopg.Error, match="pooled by transaction"):
         migrate_with_psql(pooled(url), STEPS)
     assert migrate(pooled(url), steps=STEPS) == [ONLINE.name]

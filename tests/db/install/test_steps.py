@@ -5,8 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+from click.testing import CliRunner
 
+from tests.db.install.conftest import run
+from tests.support.hub import eventually
 from tidings.admin.schema import migrate
+from tidings.cli import main
 from tidings.db.install.steps import Step
 
 TABLE = Step("migrations/010_note.sql", "CREATE TABLE note (body text);")
@@ -78,3 +82,34 @@ def test_callers_that_always_meet_its_locks_in_the_other_order_do_not_starve_it(
         while not upgrade.done():
             reader.execute("SELECT FROM tidings.notes", prepare=False)
         assert upgrade.result() == [COLUMN.name, view.name]
+
+
+def test_short_transactions_that_always_overlap_do_not_starve_it(url):
+    is_over = threading.Event()
+
+    def call(seconds):
+        with psycopg.connect(url) as caller:
+            while not is_over.is_set():
+                caller.execute(INSERT)
+                is_over.wait(seconds)
+                caller.commit()
+
+    with ThreadPoolExecutor(16) as pool:
+        callers = [pool.submit(call, 0.25 + n / 100) for n in range(16)]
+        try:
+            eventually(lambda: run(url, "SELECT count(*) >= 48 FROM tidings_private.note")[0][0])
+            assert migrate(url, steps=[TABLE, COLUMN], patience=20) == [COLUMN.name]
+        finally:
+            is_over.set()
+        assert [caller.result() for caller in callers] == [None] * 16
+
+
+def test_an_interruption_says_whether_the_release_was_installed(url, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tidings.db.install.run_online", interrupt)
+    monkeypatch.setattr("tidings.admin.schema.all_steps", lambda: [TABLE, COLUMN])
+    result = CliRunner().invoke(main, ["migrate"], env={"TIDINGS_DATABASE_URL": url})
+    assert result.exit_code == 1
+    assert "The new release is installed" in result.stderr

@@ -119,3 +119,12 @@ def test_a_worker_without_the_credential_costs_no_try_and_opens_no_breaker(shop)
     assert tries(shop) == 0
     shop.pretend()
     assert outcomes(shop) == {"mail": 3}
+
+
+def test_a_provider_that_is_still_owed_its_repeat_does_not_cap_the_tries(shop):
+    config = resend.CASE.config("http://127.0.0.1:1")
+    shop.add_provider("resend", "resend", config, priority=1, max_tries=1, rate_limit=1)
+    order(shop)
+    at_mail = shop.report(shop.claim_all(), "timeout", unknown=True)
+    assert shop.report(at_mail, "refused") == []
+    assert shop.log("status", "reason") == [("waiting", "retry")]

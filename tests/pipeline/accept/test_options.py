@@ -77,6 +77,9 @@ def test_every_door_has_the_same_options(hub):
     assert insertable == parameters(hub, "tidings.send") == [*base, *SAMPLES]
     assert set(parameters(hub, "tidings.explain")) == {*insertable, "at", "after", "max"}
     assert list(Options.__annotations__) == list(SAMPLES)
+    rows = hub.rows("TABLE tidings_private.event_option")
+    assert {row.name for row in rows if row.in_job} == set(IN_JOB)
+    assert {row.name for row in rows if not row.in_summary} == set(NOT_IN_SUMMARY)
 
 
 def test_send_stores_each(alerts):
@@ -157,21 +160,22 @@ def test_every_channel_gets_each_option_that_a_worker_uses(hub, name):
 
 
 def test_one_migration_gives_an_event_a_new_option_on_every_path(alerts, login):
-    colour = """ALTER TABLE tidings.event ADD colour text;
-                INSERT INTO event_option SELECT max(place) + 1, 'colour', true, true, 'Its colour.'
+    migration = """ALTER TABLE tidings.event ADD planted text;
+                INSERT INTO event_option SELECT max(place) + 1, 'planted', true, true, 'Planted.'
                 FROM event_option;"""
-    migrate(alerts.url, steps=[Step("migrations/999_colour.sql", colour), *all_steps()])
+    earlier = parameters(alerts, "tidings.explain")
+    migrate(alerts.url, steps=[Step("migrations/999_planted.sql", migration), *all_steps()])
     alerts.set_time(START)
     alerts.set_folding("shop", "alerts", "5m")
     with psycopg.connect(login("tidings_admin")) as caller:
         caller.execute(
-            "INSERT INTO tidings.event (app, type, recipients, colour)"
+            "INSERT INTO tidings.event (app, type, recipients, planted)"
             " VALUES ('shop', 'alert', '{alice}', 'red')"
         )
-    alerts.send("shop", "alert", ["alice"], colour="amber")
-    assert len(alerts.explain("shop", "alert", ["alice"], colour="red")) == 2
-    assert parameters(alerts, "tidings.explain")[-4:] == ["at", "after", "max", "colour"]
-    for colour in ("red", "amber"):  # the first event, and then the summary
-        carried = {channel: got["colour"] for channel, got in options_by_channel(alerts).items()}
-        assert carried == {"email": colour, "inbox": colour}
+    alerts.send("shop", "alert", ["alice"], planted="amber")
+    assert len(alerts.explain("shop", "alert", ["alice"], planted="red")) == 2
+    assert parameters(alerts, "tidings.explain") == [*earlier, "planted"]
+    for value in ("red", "amber"):  # the first event, and then the summary
+        carried = {channel: got["planted"] for channel, got in options_by_channel(alerts).items()}
+        assert carried == {"email": value, "inbox": value}
         alerts.advance(minutes=5)

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from tests.support.campaigns import send_campaign
-from tests.support.inbox import file_all
+from tests.support.inbox import deliver_inboxes
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_it_leaves_out_what_was_read_cancelled_or_has_expired(daily, smtp_server
     cancelled = post(daily, "cancelled")
     post(daily, "expired", expires_at=daily.now + timedelta(hours=1))
     post(daily, "kept")
-    file_all(daily)
+    deliver_inboxes(daily)
     daily.mark_read("shop", "alice", 1)
     daily.cancel_event("shop", cancelled)
     next_morning(daily)

@@ -1,9 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import psycopg
 import pytest
 from click.testing import CliRunner
 
+from tests.support.hub import eventually
 from tidings.cli import main
 from tidings.db import catalogue
 
@@ -137,3 +139,28 @@ def test_the_command_compiles_sql_text_and_detaches(shop, dba, attach):
     dba.execute(insert)
     assert events(shop) == [("alice", 2)]
     assert shop.value("SELECT count(*) FROM pg_trigger WHERE tgrelid = 'orders'::regclass") == 0
+
+
+def test_a_writers_lock_timeout_does_not_cost_an_event_during_an_upgrade(shop):
+    shop.rows("CREATE TABLE public.parcels (order_id integer PRIMARY KEY, who text)")
+    shop.attach_hook(
+        "shop",
+        "sent",
+        "public.parcels",
+        "order_shipped",
+        recipient_column="who",
+        data_columns=["order_id"],
+    )
+    has_waited = """SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'tidings.event'::regclass
+                                   AND waitstart < clock_timestamp() - interval '50 ms')"""
+    with (
+        ThreadPoolExecutor() as pool,
+        shop.connect(autocommit=True, options="-c lock_timeout=1ms") as writer,
+        shop.connect() as upgrade,
+    ):
+        upgrade.execute("LOCK tidings.event")
+        write = pool.submit(writer.execute, "INSERT INTO public.parcels VALUES (7, 'alice')")
+        eventually(lambda: write.done() or shop.value(has_waited))
+        upgrade.commit()
+        write.result()
+    assert (shop.hook_faults("shop"), len(shop.events("shop"))) == ([], 1)

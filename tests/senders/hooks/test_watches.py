@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from tests.support.hub import eventually
-from tests.support.inbox import file_all
+from tests.support.inbox import deliver_inboxes
 from tests.support.paths import ROOT
 from tidings.worker.database import Database
 from tidings.worker.watcher import scan_next
@@ -48,7 +48,7 @@ def test_the_manuals_low_balance_alert_goes_once_a_day_by_inbox_and_email(
 
     scan(loops=3)
     shop.pretend()
-    file_all(shop)
+    deliver_inboxes(shop)
     assert sorted(shop.log("recipient", "channel", "status")) == [
         (name, channel, "sent") for name in ("alice", "bob") for channel in ("email", "inbox")
     ]

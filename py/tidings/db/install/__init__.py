@@ -11,6 +11,7 @@ from tidings.db.install.online import run_online
 from tidings.db.install.script import build_script
 from tidings.db.install.steps import Step, file_steps, latest_migration
 from tidings.db.keepalives import with_keepalives
+from tidings.errors import UserError
 from tidings.version import VERSION
 
 __all__ = ["lacking", "pending", "run"]
@@ -59,10 +60,12 @@ def run(
             place = _place(error.diag, at_work[0]) if at_work else ""
             error.add_note(_state(error, is_committed) + place)
             raise
+        except KeyboardInterrupt as interruption:
+            raise UserError(f"Interrupted. {_state(interruption, is_committed)}") from None
     return [step.name for step in applied]
 
 
-def _state(error: psycopg.Error, is_committed: bool) -> str:
+def _state(error: BaseException, is_committed: bool) -> str:
     if not is_committed:
         return "The database is unchanged."
     when = ""

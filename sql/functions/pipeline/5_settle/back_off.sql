@@ -20,7 +20,8 @@ BEGIN
                     UNION ALL
                     SELECT t.max_tries, t.max_retry_delay FROM event_type t WHERE t.app = n.app AND t.name = n.type
                     UNION ALL
-                    SELECT p.max_tries, p.max_retry_delay FROM provider p WHERE p.id = ANY (n.tried)) cap) next_try)
+                    SELECT p.max_tries, p.max_retry_delay FROM provider p
+                    WHERE NOT may_still_call(p.id, n.tried, n.unanswered)) cap) next_try)
     WHERE n.id = ANY (ids) AND n.status = 'queued';
 END
 $$;

@@ -1,5 +1,7 @@
+-- It waits only for an upgrade. Under the writer's lock_timeout, that would let the row commit without its event.
 CREATE OR REPLACE FUNCTION tidings.run_hook() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off
+SET lock_timeout = 0 AS $$
 DECLARE
     h hook;
     query record;

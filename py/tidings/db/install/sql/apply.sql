@@ -14,6 +14,9 @@ DECLARE
     at_hand text;
     obstacle text;
     obstacles regclass[];
+    in_the_way text[];
+    earlier text[];
+    wait_ms integer := 100;
     step migrate_step;
     names text[];
     grants jsonb;
@@ -29,7 +32,7 @@ BEGIN
     WHILE has_work LOOP
         BEGIN
             at_hand := coalesce((SELECT migrate_due(steps, kinds) LIMIT 1), 'migrate');
-            CALL migrate_pause();
+            CALL migrate_pause(wait_ms);
             CALL migrate_upgrade_ledger(steps);
             names := migrate_names(steps);
             grants := migrate_grants(names);
@@ -58,7 +61,12 @@ BEGIN
             END LOOP;
 
             CALL migrate_restore_grants(grants);
-            REVOKE ALL ON ALL ROUTINES IN SCHEMA tidings, tidings_private FROM PUBLIC;
+            FOR object IN SELECT o.*
+                          FROM migrate_ours(names) o JOIN pg_proc p ON (p.tableoid, p.oid) = (o.catalogue, o.id)
+                          WHERE has_function_privilege('public', p.oid, 'EXECUTE')
+            LOOP
+                EXECUTE format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', object.id::regprocedure);
+            END LOOP;
             EXIT;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
             GET STACKED DIAGNOSTICS obstacle = TABLE_NAME;
@@ -66,9 +74,13 @@ BEGIN
             IF clock_timestamp() > give_up_at THEN
                 RAISE 'other transactions kept % from its locks for {patience} seconds', at_hand
                     USING ERRCODE = 'lock_not_available',
-                    HINT = 'Nothing was changed. Look in pg_stat_activity for a long transaction '
-                        'or a dump, and try again when it has ended.';
+                    HINT = 'Nothing was changed. Look in pg_stat_activity for a dump, or for transactions that '
+                        'last a second or more, and try again when they have ended.';
             END IF;
+            -- Short transactions that overlap need a longer wait. For one that outlasts a pause, it would be in vain.
+            earlier := in_the_way;
+            in_the_way := migrate_users_of(obstacles[1]);
+            wait_ms := CASE WHEN earlier IS NULL OR earlier && in_the_way THEN 100 ELSE least(wait_ms * 2, 800) END;
             RAISE INFO 'waiting for other transactions to release what % changes', at_hand;
             PERFORM pg_sleep(0.2 + random() * 0.6);
         END;

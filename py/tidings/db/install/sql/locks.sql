@@ -1,7 +1,7 @@
 -- Take the locks without holding callers up.
 
--- Pause the workers and autovacuum, and leave a lock timeout so short that no caller notices a failed try.
-CREATE PROCEDURE migrate_pause()
+-- Pause the workers and autovacuum, and leave a short lock timeout.
+CREATE PROCEDURE migrate_pause(wait_ms integer)
 LANGUAGE plpgsql AS $$
 DECLARE
     deadlock_check CONSTANT integer := (SELECT setting FROM pg_settings WHERE name = 'deadlock_timeout');
@@ -20,10 +20,18 @@ BEGIN
              FROM pg_tables WHERE schemaname IN ('tidings', 'tidings_private') AND pg_has_role(tableowner, 'USAGE'));
     PERFORM pg_advisory_xact_lock(hashtextextended('tidings.stages', 0));
 
-    -- DDL that waits for a lock holds up every caller behind it. So wait only briefly, well
+    -- DDL that waits for a lock holds up every caller behind it. So wait only briefly, and stop
     -- short of a caller's deadlock check, then let go of everything and start again.
-    PERFORM set_config('lock_timeout', least(100, deadlock_check / 4 + 1)::text, true);
+    PERFORM set_config('lock_timeout', least(wait_ms, deadlock_check * 3 / 4 + 1)::text, true);
 END
+$$;
+
+-- The transactions that hold or await a lock on the relation.
+CREATE FUNCTION migrate_users_of(obstacle regclass) RETURNS text[]
+LANGUAGE sql AS $$
+    SELECT ARRAY(SELECT virtualtransaction FROM pg_locks
+                 WHERE relation = obstacle
+                   AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
 $$;
 
 -- The locks that the due steps will need, as far as their objects and their text tell.
