@@ -1,5 +1,7 @@
 """The health view, and the probes and command that show it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 from click.testing import CliRunner
@@ -224,3 +226,21 @@ def test_health_and_metrics_read_no_more_of_a_backlog_than_its_ends(well):
     well.plan_all()
     well.rows(insert)
     assert 0 < rows_read() < 50
+
+
+def test_a_listener_is_never_taken_for_a_long_transaction(hub):
+    """While it reads notices, PostgreSQL shows it in a transaction as old as its last statement."""
+    flood = "DO 'BEGIN FOR i IN 1 .. 20000 LOOP NOTIFY busy; COMMIT; END LOOP; END'"
+    with (
+        ThreadPoolExecutor() as pool,
+        hub.connect(autocommit=True) as listener,
+        hub.connect(autocommit=True) as notifier,
+    ):
+        listener.execute("LISTEN busy")
+        heard = pool.submit(lambda: sum(1 for _ in listener.notifies(timeout=60, stop_after=20000)))
+        pool.submit(notifier.execute, flood)
+        blamed = set()
+        while not heard.done():
+            blamed |= set(hub.rows("SELECT pid FROM tidings_private.vacuum_blockers()"))
+        assert heard.result() == 20000
+        assert (listener.info.backend_pid,) not in blamed

@@ -12,9 +12,11 @@ from tests.support.campaigns import confirm
 LARGE = int(os.environ.get("BENCH_CAMPAIGN_RECIPIENTS", 1_000_000))
 SMALL = LARGE // 10
 
+# A listener that is reading notices is idle, yet shows a transaction as old as its last statement.
 OLDEST_TRANSACTION = """
     SELECT coalesce(max(extract(epoch FROM clock_timestamp() - xact_start)), 0)::float
     FROM pg_stat_activity WHERE backend_type = 'client backend' AND datname = current_database()
+      AND state <> 'idle'
 """
 # Until it is recorded as sent, which is later than its start.
 P99_WAIT = """

@@ -19,6 +19,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM pg_stat_activity a
     JOIN pg_locks l ON l.pid = a.pid AND l.virtualxid = l.virtualtransaction
     WHERE a.usesysid IS NOT NULL AND a.pid <> pg_backend_pid()
+      -- A listener that is reading notices shows a transaction as old as its last statement.
+      AND a.state IS DISTINCT FROM 'idle'
       AND (a.backend_xid IS NOT NULL OR a.backend_xmin IS NOT NULL AND a.datname = current_database())
       AND a.pid NOT IN (SELECT v.pid FROM pg_stat_progress_vacuum v)
 $$;
