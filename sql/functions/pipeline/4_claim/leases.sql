@@ -19,9 +19,10 @@ $$;
 CREATE OR REPLACE FUNCTION tidings.extend_leases(tokens bigint[]) RETURNS SETOF bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     -- A locked lease is being settled, and waiting for it could deadlock.
+    -- An array, since a join would read the table again for each lease when its statistics say that it is empty.
     UPDATE lease l SET expires_at = clock() + lease_length()
-    WHERE l.notification_id IN (SELECT held.notification_id FROM lease held WHERE held.token = ANY (tokens)
-                                FOR UPDATE SKIP LOCKED)
+    WHERE l.notification_id = ANY (ARRAY(SELECT held.notification_id FROM lease held WHERE held.token = ANY (tokens)
+                                         FOR UPDATE SKIP LOCKED))
     RETURNING l.notification_id
 $$;
 COMMENT ON FUNCTION tidings.extend_leases IS
