@@ -12,6 +12,8 @@ import uvloop
 
 from tidings import settings
 from tidings.db import install
+from tidings.db.catalogue import transaction
+from tidings.db.connection import connect
 from tidings.db.install import compatibility
 from tidings.errors import UserError
 from tidings.providers import adapter_classes
@@ -65,13 +67,13 @@ def command(
     start_logging(log_format, log_level)
     url = settings.database_url()
     credentials.key_id()  # a missing key would otherwise fail every send
-    with psycopg.connect(url, autocommit=True, connect_timeout=10) as connection:
+    with connect(url, connect_timeout="10") as connection:
         if install.pending(connection):
-            with suppress(psycopg.Error):  # the database may have no Tidings at all
+            with suppress(psycopg.Error), transaction(connection):  # there may be no Tidings at all
                 connection.execute("SELECT tidings.report_pending_migration(%s)", [VERSION])
             raise UserError("The database is behind this version. Run `tidings migrate`.")
-        connection.execute(compatibility.CHECK)
-        connection.execute("SELECT tidings.extend_leases('{}')")  # fails without the worker's role
+        with transaction(connection, check=compatibility.CHECK):
+            connection.execute("SELECT tidings.extend_leases('{}')")  # needs the worker's role
         links.record_public_url(connection)
     adapter_classes()  # importing them later would stall every lane
     gc.freeze()  # what is loaded by now stays, so collections need not walk it

@@ -16,7 +16,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
 from tidings import settings
-from tidings.db import exact_json, sqltypes
+from tidings.db import connection, exact_json, session, sqltypes
 from tidings.errors import UserError
 
 Connection = psycopg.Connection[Any]
@@ -113,18 +113,18 @@ _remembered: dict[tuple[str, str], tuple[float, Function]] = {}
 
 def connect(url: str | None = None) -> Connection:
     """A connection that suits `call`, by default to TIDINGS_DATABASE_URL."""
-    return psycopg.connect(url or settings.database_url(), autocommit=True, prepare_threshold=None)
+    return connection.connect(url or settings.database_url())
 
 
 @contextmanager
 def transaction(
     conn: Connection, actor: str | None = None, trace_id: str | None = None, check: str = ""
 ) -> Iterator[None]:
-    """A READ COMMITTED transaction in UTC. Inside an open transaction, this joins it.
+    """A READ COMMITTED transaction with the standard settings. Inside an open one, this joins it.
 
     `check` is a statement to run first, in the same round trip.
     """
-    opening: list[sql.Composable] = [sql.SQL("SET LOCAL TimeZone = 'UTC'")]
+    opening: list[sql.Composable] = []
     if check:
         opening.append(sql.SQL(check))
     if actor is not None:
@@ -132,12 +132,14 @@ def transaction(
     if trace_id is not None:
         opening.append(sql.SQL("SET LOCAL tidings.trace_id = {}").format(trace_id))
     if conn.info.transaction_status != TransactionStatus.IDLE:
-        if len(opening) > 1 or conn.info.parameter_status("TimeZone") != "UTC":
+        if conn.info.parameter_status("TimeZone") != "UTC":
+            opening.insert(0, sql.SQL("SET LOCAL TimeZone = 'UTC'"))
+        if opening:
             conn.execute(sql.SQL("; ").join(opening), prepare=False)
         yield
         return
     with conn.transaction():
-        opening.insert(0, sql.SQL("SET TRANSACTION ISOLATION LEVEL READ COMMITTED"))
+        opening.insert(0, sql.SQL(session.OPENING))
         conn.execute(sql.SQL("; ").join(opening), prepare=False)
         yield
 

@@ -6,7 +6,7 @@ from typing import Any
 from itsdangerous import BadData
 
 from tidings import settings
-from tidings.db.catalogue import Connection
+from tidings.db.catalogue import Connection, transaction
 from tidings.errors import UserError
 from tidings.signing import credentials
 
@@ -34,7 +34,8 @@ def claims_of(page: str, token: str) -> list[Any] | None:
 def record_public_url(connection: Connection) -> None:
     """Tells the database, whose rules cannot read the environment."""
     if url := settings.public_url():
-        connection.execute("SELECT tidings.set_public_url(%s)", [url], prepare=False)
+        with transaction(connection):
+            connection.execute("SELECT tidings.set_public_url(%s)", [url], prepare=False)
 
 
 def _url(base: str, page: str, claims: list[Any]) -> str:

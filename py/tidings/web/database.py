@@ -10,8 +10,8 @@ from psycopg_pool import ConnectionPool
 
 from tidings.db import catalogue
 from tidings.db.catalogue import Connection
+from tidings.db.connection import OPTIONS, configure, conninfo
 from tidings.db.install.compatibility import CHECK
-from tidings.db.keepalives import with_keepalives
 from tidings.web import tracing
 
 WAIT_SECONDS = 3
@@ -26,13 +26,9 @@ def create_pool(url: str, size: int) -> ConnectionPool[Connection]:
             raise
 
     pool: ConnectionPool[Connection] = ConnectionPool(
-        with_keepalives(url),
-        kwargs={
-            "autocommit": True,
-            "prepare_threshold": None,
-            "connect_timeout": WAIT_SECONDS,
-            "fallback_application_name": "tidings serve",
-        },
+        conninfo(url, fallback_application_name="tidings serve"),
+        kwargs=OPTIONS | {"connect_timeout": WAIT_SECONDS},
+        configure=configure,
         min_size=0,
         max_size=size,
         timeout=WAIT_SECONDS,

@@ -12,8 +12,9 @@ from typing import Any, LiteralString
 import psycopg
 from psycopg_pool import AsyncConnectionPool
 
+from tidings.db.connection import OPTIONS, configure_async, conninfo
 from tidings.db.install.compatibility import CHECK, is_too_old
-from tidings.db.keepalives import with_keepalives
+from tidings.db.session import OPENING, standard_settings
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ Row = tuple[Any, ...]
 
 class Database:
     def __init__(self, url: str, connections: int) -> None:
-        self._url = with_keepalives(url, application_name="tidings worker", connect_timeout="5")
+        self._url = conninfo(url, application_name="tidings worker", connect_timeout="5")
         self._pool = AsyncConnectionPool(
             self._url,
             min_size=1,
@@ -36,7 +37,8 @@ class Database:
             timeout=5,
             # Without this, the pool's pauses between attempts grow to minutes.
             reconnect_timeout=4,
-            kwargs={"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"},
+            kwargs=OPTIONS,
+            configure=configure_async,
         )
         self._on_too_old: Callable[[psycopg.Error], None] | None = None
 
@@ -59,8 +61,7 @@ class Database:
             cursor = psycopg.AsyncClientCursor(connection)
             try:
                 await cursor.execute(
-                    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = ISO; "
-                    "SET LOCAL tcp_user_timeout = %s; " + check + query,
+                    f"{OPENING}; SET LOCAL tcp_user_timeout = %s; {check}{query}",
                     (UNREAD_REPLY_SECONDS * 1000, *arguments),
                 )
             except psycopg.Error as error:
@@ -74,7 +75,12 @@ class Database:
     async def read_binary(self, query: LiteralString, arguments: Sequence[object]) -> list[Row]:
         """For bytea, which as text takes twice the memory."""
         async with self._connection() as connection:
-            return await (await connection.execute(query, arguments, binary=True)).fetchall()
+            async with connection.pipeline():  # so that the transaction never waits for the worker
+                await connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+                await connection.execute(standard_settings())
+                cursor = await connection.execute(query, arguments, binary=True)
+                await connection.execute("COMMIT")
+            return await cursor.fetchall()
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[psycopg.AsyncConnection[Row]]:
@@ -92,8 +98,9 @@ class Database:
         while True:
             try:
                 async with await psycopg.AsyncConnection.connect(
-                    self._url, autocommit=True, prepare_threshold=None
+                    self._url, **OPTIONS
                 ) as connection:
+                    await configure_async(connection)
                     await connection.execute("LISTEN tidings")
                     async for notice in connection.notifies():
                         on_notice(notice.payload)

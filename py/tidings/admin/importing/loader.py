@@ -12,7 +12,7 @@ from psycopg.errors import LockNotAvailable
 
 from tidings.admin.importing.files import Record
 from tidings.admin.importing.rows import RowMaker
-from tidings.db import catalogue, exact_json
+from tidings.db import catalogue, exact_json, session
 from tidings.db.catalogue import Connection
 from tidings.errors import UserError
 
@@ -82,11 +82,8 @@ class Import:
         while True:
             try:
                 with self._conn.transaction(force_rollback=dry_run):
-                    self._conn.execute(
-                        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
-                        " SET LOCAL lock_timeout = '100ms'",
-                        prepare=False,
-                    )
+                    impatient = f"{session.OPENING}; SET LOCAL lock_timeout = '100ms'"
+                    self._conn.execute(impatient, prepare=False)
                     arguments = {"app": self._app, "rows": batch}
                     return catalogue.call(self._conn, "import_recipients", arguments)
             except LockNotAvailable:

@@ -7,10 +7,10 @@ import psycopg
 from psycopg.errors import Diagnostic
 from psycopg.rows import tuple_row
 
+from tidings.db.connection import connect
 from tidings.db.install.online import run_online
 from tidings.db.install.script import build_script
 from tidings.db.install.steps import Step, file_steps, latest_migration
-from tidings.db.keepalives import with_keepalives
 from tidings.errors import UserError
 from tidings.version import VERSION
 
@@ -47,7 +47,7 @@ def run(
 
     script = build_script(steps, patience)
     is_committed = False
-    with psycopg.connect(with_keepalives(url), autocommit=True, client_encoding="UTF8") as conn:
+    with connect(url) as conn:
         conn.add_notice_handler(follow)
         try:
             conn.execute(script.transaction.encode())
