@@ -19,13 +19,16 @@ _PACKAGED = (
 
 
 @cache
-def find_server() -> Path | None:
-    """The folder of the server on PATH, or else of the newest packaged one."""
+def find_server(major: int | None = None) -> Path | None:
+    """The folder of the server on PATH, or else of the newest packaged one, of that version."""
     folders = [folder for pattern in _PACKAGED for folder in Path("/").glob(pattern)]
     folders.sort(key=_major_version, reverse=True)
     if on_path := shutil.which("initdb"):
         folders.insert(0, Path(on_path).resolve().parent)
-    return next((folder for folder in folders if _major_version(folder) >= OLDEST_MAJOR), None)
+    for folder in folders:
+        if (version := _major_version(folder)) >= OLDEST_MAJOR and major in (None, version):
+            return folder
+    return None
 
 
 def postgres_bin() -> Path:
@@ -37,6 +40,7 @@ def postgres_bin() -> Path:
     )
 
 
+@cache
 def _major_version(folder: Path) -> int:
     """0 for a folder that has only the client programs."""
     if not (folder / "postgres").exists():

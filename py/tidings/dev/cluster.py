@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import psycopg
 
-from tidings.dev.binaries import postgres_bin
+from tidings.dev.binaries import find_server, postgres_bin
 from tidings.dev.ports import LOOPBACK, free_port
 from tidings.dev.secret_file import kept_secret
 from tidings.errors import UserError
@@ -137,10 +137,22 @@ class Cluster:
                 )
             raise UserError(message)
 
+    def _programs(self) -> Path:
+        """Only the major version that made a data folder can open it."""
+        if not (self.data / "PG_VERSION").exists():
+            return postgres_bin()
+        major = int((self.data / "PG_VERSION").read_text())
+        if folder := find_server(major):
+            return folder
+        raise UserError(
+            f"The data in {self.directory} is from PostgreSQL {major}, which is not installed. "
+            f"Install that version or put its initdb on PATH, or delete the folder to start afresh."
+        )
+
     def _run(self, program: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         account = self._account
         return subprocess.run(
-            [postgres_bin() / program, *arguments],
+            [self._programs() / program, *arguments],
             env={"PATH": os.defpath, "PGDATA": str(self.data), "LC_ALL": _LOCALE},
             cwd="/",
             user=account.pw_uid if account else None,
