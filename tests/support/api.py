@@ -12,6 +12,7 @@ from tidings.db import catalogue
 from tidings.web.api.endpoint import PREFIX
 from tidings.web.app import create_app
 from tidings.web.database import create_pool
+from tidings.web.rates import Buckets
 
 
 class TokenClient(FlaskClient):
@@ -59,7 +60,7 @@ def routed_app():
 def api(routed_app, database_url, login):
     pool = create_pool(login("tidings_api"), 8)
     with (
-        patch.dict(routed_app.extensions, pool=pool),
+        patch.dict(routed_app.extensions, pool=pool, buckets=Buckets()),
         pool,
         catalogue.connect(database_url) as conn,
     ):

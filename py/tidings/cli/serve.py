@@ -1,6 +1,7 @@
 """`tidings serve`."""
 
 from contextlib import suppress
+from ipaddress import ip_network
 
 import click
 import psycopg
@@ -8,6 +9,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from tidings import settings
 from tidings.signing import credentials, links
+from tidings.web.proxies import Network
 from tidings.web.server import Server
 
 
@@ -31,7 +33,17 @@ from tidings.web.server import Server
     type=click.IntRange(1),
     help="The most database connections that each process opens.",
 )
-def command(port: int, host: str, workers: int, threads: int, connections: int) -> None:
+@click.option(
+    "--trusted-proxy",
+    "proxies",
+    multiple=True,
+    type=ip_network,
+    metavar="NETWORK",
+    help="A proxy's public address or network, whose X-Forwarded-For is believed. Repeatable.",
+)
+def command(
+    port: int, host: str, workers: int, threads: int, connections: int, proxies: tuple[Network, ...]
+) -> None:
     """Serve the HTTP API and the web pages."""
     # Each of these raises now for a setting that would otherwise fail every request.
     conninfo_to_dict(settings.database_url())
@@ -43,4 +55,4 @@ def command(port: int, host: str, workers: int, threads: int, connections: int) 
         psycopg.connect(settings.database_url(), autocommit=True, connect_timeout=2) as connection,
     ):
         links.record_public_url(connection)
-    Server(host, port, workers, threads, connections).run()
+    Server(host, port, workers, threads, connections, proxies).run()

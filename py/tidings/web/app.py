@@ -1,5 +1,6 @@
 """Put the Flask application together from the API, the console and the pages."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from flask import Flask, Response
@@ -8,7 +9,7 @@ from flask.json.provider import JSONProvider
 from tidings import settings
 from tidings.db import exact_json
 from tidings.discovery import declared
-from tidings.web import database, guards, problems, reading
+from tidings.web import database, guards, problems, proxies, rates, reading
 from tidings.web.api import routes as api_routes
 from tidings.web.console import console
 from tidings.web.pages import routes as page_routes
@@ -22,11 +23,17 @@ class _ExactJson(JSONProvider):
         return exact_json.parse(s)
 
 
-def create_app(database_url: str | None = None, connections: int = 8) -> Flask:
+def create_app(
+    database_url: str | None = None,
+    connections: int = 8,
+    trusted_proxies: Sequence[proxies.Network] = (),
+) -> Flask:
     """The application. It connects on first use, so it starts while the database is away."""
     app = Flask("tidings.web", static_folder=None)
     app.json = _ExactJson(app)
     reading.install(app)
+    proxies.install(app, [*proxies.PRIVATE_NETWORKS, *trusted_proxies])
+    rates.install(app)
     problems.install(app)
     app.extensions["endpoints"] = declared(api_routes, "ENDPOINTS")
     for endpoint in app.extensions["endpoints"]:

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Literal
 
 from flask import Flask, g, request
 from flask.typing import ResponseReturnValue
 
+from tidings.web import proxies, rates
 from tidings.web.database import call
 from tidings.web.problems import Problem
+from tidings.web.reading import View
 
 SCOPES = ("config", "trigger", "query", "contacts")
 RIGHTS = ("view", "manage", "campaigns")
 
-View = TypeVar("View", bound=Callable[..., Any])
+# Whose requests count towards the rate limit. With "strangers", those whom the check turns away.
+Limits = Literal["everyone", "strangers", "nobody"]
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,16 @@ class Guard:
     description: str
     check: Callable[[], ResponseReturnValue | None] | None
     needs: str | None = None
+    limits: Limits = "strangers"
 
     def __call__(self, view: View) -> View:
         view.guard = self  # type: ignore[attr-defined]
         return view
 
 
-def public(why: str) -> Guard:
+def public(why: str, limits: Limits = "everyone") -> Guard:
     """Open to anyone, for the reason given."""
-    return Guard(why, None)
+    return Guard(why, None, limits=limits)
 
 
 def needs(permission: str) -> Guard:
@@ -55,7 +59,7 @@ def needs(permission: str) -> Guard:
         g.actor = g.caller["actor"]
 
     holder = "an app's token with the scope" if permission in SCOPES else "an operator's right"
-    return Guard(f"Needs {holder} `{permission}`.", check, permission)
+    return Guard(f"Needs {holder} `{permission}`.", check, permission, "nobody")
 
 
 def bearer_token() -> str:
@@ -67,7 +71,7 @@ def bearer_token() -> str:
 
 def guard_of(app: Flask, endpoint: str) -> Guard:
     if endpoint.endswith(".static"):
-        return public("A blueprint's packaged files.")
+        return public("A blueprint's packaged files.", limits="nobody")
     guard = getattr(app.view_functions[endpoint], "guard", None)
     if not isinstance(guard, Guard):
         raise TypeError(f"{endpoint} must be decorated with needs(...), public(...) or a Guard")
@@ -86,5 +90,34 @@ def install(app: Flask) -> None:
             return None
         if request.method == "OPTIONS" and getattr(rule, "provide_automatic_options", False):
             return None  # Flask answers it; the view does not run
-        check = guard_of(app, rule.endpoint).check
-        return check() if check else None
+        guard = guard_of(app, rule.endpoint)
+        if guard.limits == "everyone" and not _is_own_probe():
+            rates.count_for_client()
+        if guard.check and guard.limits == "strangers":
+            return _check_then_count(guard.check)
+        return guard.check() if guard.check else None
+
+
+def _is_own_probe() -> bool:
+    """A 429 to a load balancer's probe would take the server out of service."""
+    return request.blueprint == "probes" and request.environ.get(
+        proxies.IS_FROM_PROXY_ITSELF, False
+    )
+
+
+def _check_then_count(
+    check: Callable[[], ResponseReturnValue | None],
+) -> ResponseReturnValue | None:
+    """Genuine opt-outs and receipts come in floods from few addresses, which forgers may share."""
+    try:
+        refusal = check()
+    except Exception as error:
+        problem = Problem.of(error)
+        if problem.status < 500:
+            rates.count_for_client()
+        raise problem from None
+    if refusal is not None:
+        rates.count_for_client()
+    elif request.method != "POST":
+        rates.count_for_link()
+    return refusal

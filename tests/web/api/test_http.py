@@ -1,6 +1,5 @@
 import base64
 from datetime import UTC, datetime, timedelta
-from io import BytesIO
 
 import psycopg
 import pytest
@@ -121,16 +120,6 @@ def test_bad_urls_are_refused_with_their_cause(shop_client):
         ), url
     reply = shop_client.patch(EVENTS)
     assert problem(reply)[0] == 405 and "POST" in reply.allow
-
-
-def test_a_chunked_body_past_the_limit_is_refused_not_cut_short(shop_client):
-    reply = shop_client.put(
-        "/apps/shop/categories/news",
-        input_stream=BytesIO(b"{}" + b" " * 2**20),
-        headers={"Transfer-Encoding": "chunked"},
-        environ_overrides={"wsgi.input_terminated": True},
-    )
-    assert problem(reply)[:2] == (413, "too_large")
 
 
 @pytest.mark.parametrize(

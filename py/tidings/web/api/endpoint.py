@@ -90,10 +90,10 @@ class Endpoint:
 
     def register(self, app: Flask) -> None:
         def serve(**path: Any) -> ResponseReturnValue:
-            request.max_content_length = self.max_body
             return self.view(**path) if self.view else self._answer(path)
 
-        app.add_url_rule(PREFIX + self.path, self.name, self.guard(serve), methods=[self.method])
+        view = self.guard(reading.takes_up_to(serve, self.max_body))
+        app.add_url_rule(PREFIX + self.path, self.name, view, methods=[self.method])
 
     def _answer(self, path: Arguments) -> Response:
         assert self.function, f"{self.name} needs a function or a view"

@@ -9,6 +9,7 @@ from werkzeug import Response
 
 from tidings.web import Guard, Problem
 from tidings.web.console.site import inside_console, sql
+from tidings.web.reading import View, takes_up_to
 
 SESSION = "tidings_session"
 # A template's three parts have 256 KB each, and a form can spell a byte with three.
@@ -18,6 +19,9 @@ _LARGEST_FORM = 4 * 1024 * 1024
 @dataclass(frozen=True)
 class SessionGuard(Guard):
     right: str = "view"
+
+    def __call__(self, view: View) -> View:
+        return super().__call__(takes_up_to(view, _LARGEST_FORM))
 
 
 def right(name: str) -> SessionGuard:
@@ -33,13 +37,14 @@ def right(name: str) -> SessionGuard:
         g.actor, g.now = g.operator["actor"], datetime.fromisoformat(g.operator["at"])
         g.csrf = form_token(secret)
         if request.method == "POST":
-            request.max_content_length = request.max_form_memory_size = _LARGEST_FORM
             require_own_form(secret)
         if name != "view":
             sql("check_session", session=secret, needs=name)
         return None
 
-    return SessionGuard(f"Needs a console session with the right `{name}`.", check, right=name)
+    return SessionGuard(
+        f"Needs a console session with the right `{name}`.", check, limits="nobody", right=name
+    )
 
 
 def form_token(cookie: str) -> str:

@@ -36,7 +36,9 @@ def _check_inbox_token() -> None:
     g.actor = "recipient"
 
 
-HOLDER = Guard("Needs an inbox token, and opens only its holder's inbox.", _check_inbox_token)
+HOLDER = Guard(
+    "Needs an inbox token, and opens only its holder's inbox.", _check_inbox_token, limits="nobody"
+)
 
 
 def _for_holder(arguments: Arguments) -> Arguments:
@@ -107,7 +109,7 @@ BLUEPRINTS = [bell]
 
 
 @bell.get("/inbox.js")
-@public("The web component's script, which holds no data.")
+@public("The web component's script, which holds no data.", limits="nobody")
 def script() -> Response:
     response = Response(bell_script(), mimetype="text/javascript")
     response.headers["Cache-Control"] = "public, max-age=300"

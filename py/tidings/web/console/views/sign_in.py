@@ -19,6 +19,7 @@ _YEAR = 365 * 86400
 _own_form = Guard(
     "Needs the token of a form that this browser was given.",
     lambda: require_own_form(request.cookies.get(_VISIT)),
+    limits="everyone",
 )
 
 

@@ -1,7 +1,8 @@
-"""Run the application under gunicorn."""
+"""Run the application in several processes, which gunicorn starts, watches and stops."""
 
 import atexit
 import socket
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -9,13 +10,22 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from tidings.errors import UserError
-from tidings.web.api.inbox_poller import MOST_WAITING, InboxPoller
 from tidings.web.app import create_app
+from tidings.web.proxies import Network
+from tidings.web.server.worker import LoopWorker
 
 
 class Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, host: str, port: int, workers: int, threads: int, connections: int) -> None:
-        self.connections = connections
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        workers: int,
+        threads: int,
+        connections: int,
+        proxies: Sequence[Network],
+    ) -> None:
+        self.connections, self.proxies = connections, proxies
         ipv6 = ":" in host
         try:  # gunicorn would retry a port that is taken for five seconds
             listener = socket.create_server(
@@ -27,13 +37,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         self.options: dict[str, Any] = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
-            "worker_class": "gthread",
-            # Started only when needed. The poller lets `threads` of them work at once.
-            "threads": threads + MOST_WAITING,
-            "worker_connections": threads + MOST_WAITING + 400,
-            "post_worker_init": lambda worker: InboxPoller(
-                worker.wsgi, threads, lambda: worker.alive
-            ),
+            "worker_class": LoopWorker,
+            "threads": threads,
             "graceful_timeout": 10,
             "loglevel": "warning",
             "control_socket_disable": True,
@@ -46,7 +51,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
-        app = create_app(connections=self.connections)
+        app = create_app(connections=self.connections, trusted_proxies=self.proxies)
         # Left to its finalizer, Python 3.13 waits 5 s in vain for each of the pool's threads.
         atexit.register(app.extensions["pool"].close, timeout=1)
         return app
