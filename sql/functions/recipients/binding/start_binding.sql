@@ -31,6 +31,7 @@ BEGIN
         PERFORM refuse('invalid', format('a %s binding takes no address: it learns it from the chat', channel));
     END IF;
     PERFORM check_binding_allowed(recipient_id, channel);
+    PERFORM count_confirmation(app, channel, address) WHERE address IS NOT NULL;
 
     expires_at := clock() + interval '15 minutes';
     UPDATE binding b SET token_hash = NULL WHERE b.recipient_id = recipient_id AND b.channel = channel;
