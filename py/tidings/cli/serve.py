@@ -8,6 +8,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from tidings import settings
+from tidings.db.connection import connect
 from tidings.signing import credentials, links
 from tidings.web.proxies import Network
 from tidings.web.server import Server
@@ -52,7 +53,7 @@ def command(
     # The server starts while the database is away, and workers record the URL too.
     with (
         suppress(psycopg.Error),
-        psycopg.connect(settings.database_url(), autocommit=True, connect_timeout=2) as connection,
+        connect(settings.database_url(), connect_timeout="2") as connection,
     ):
         links.record_public_url(connection)
     Server(host, port, workers, threads, connections, proxies).run()

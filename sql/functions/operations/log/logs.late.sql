@@ -31,6 +31,8 @@ CREATE OR REPLACE FUNCTION tidings.notifications(
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
 SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_variable
+DECLARE
+    of_address bigint[] := ids_of_bare_name(recipient);
 BEGIN
     PERFORM require_app(app), require_page_size(max);
     PERFORM require_one_of('status', status, '{queued,waiting,sent,delivered,digested,discarded,failed}')
@@ -38,7 +40,8 @@ BEGIN
     RETURN QUERY
     SELECT l.* FROM tidings.notification_log l
     WHERE l.app = app AND hashtext(l.app) = hashtext(app) AND (before IS NULL OR l.id < before)
-      AND (recipient IS NULL OR l.recipient = masked_name(recipient))
+      AND (recipient IS NULL
+           OR CASE WHEN of_address IS NULL THEN l.recipient = recipient ELSE l.id = ANY (of_address) END)
       AND (category IS NULL OR l.category = category) AND (status IS NULL OR l.status = status)
       AND (channel IS NULL OR l.channel = channel) AND (event_id IS NULL OR l.event_id = event_id)
       AND (type IS NULL OR l.type = type) AND (trace_id IS NULL OR l.trace_id = trace_id)

@@ -8,15 +8,13 @@ SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     events bigint[] := ARRAY(SELECT events_known_as(query) WHERE query IS NOT NULL);
     name text := masked_name(without_user_prefix(query));
-    -- Two bare addresses can have one mask.
-    address text := CASE WHEN bare_channel(query) IS NOT NULL AND name <> query THEN lower(after_colon(query)) END;
+    of_address bigint[] := ids_of_bare_name(query);
 BEGIN
     PERFORM require_page_size(max);
     RETURN QUERY
     SELECT l.* FROM tidings.notification_log l
-    WHERE (query IS NULL OR l.recipient = name OR l.event_id = ANY (events))
-      AND (address IS NULL OR l.event_id = ANY (events)
-           OR (SELECT coalesce(lower(n.address) = address, true) FROM notification n WHERE n.id = l.id))
+    WHERE (query IS NULL OR l.event_id = ANY (events)
+           OR CASE WHEN of_address IS NULL THEN l.recipient = name ELSE l.id = ANY (of_address) END)
       AND (app IS NULL OR l.app = app) AND (status IS NULL OR l.status = status)
       AND (channel IS NULL OR l.channel = channel) AND (reason IS NULL OR l.reason = reason)
       AND (provider IS NULL OR l.provider = provider) AND (before IS NULL OR l.id < before)

@@ -9,11 +9,18 @@ BEGIN
     IF with_secrets <> '{}' THEN
         PERFORM withdraw(ARRAY(
             SELECT older.id
-            FROM notification newer
-            JOIN notification older ON older.recipient = newer.recipient AND older.id < newer.id
-            WHERE newer.event_id = ANY (with_secrets) AND newer.settled_at IS NULL AND older.settled_at IS NULL
-              AND older.app = newer.app AND older.type = newer.type
-              AND (newer.recipient_id IS NOT NULL OR older.address = newer.address)), 'superseded');
+            FROM (SELECT n.app, n.type, n.recipient, n.recipient_id IS NULL AS is_bare,
+                         CASE WHEN n.recipient_id IS NULL THEN n.address END AS address, max(n.id) AS id
+                  FROM notification n WHERE n.event_id = ANY (with_secrets) AND n.settled_at IS NULL
+                  GROUP BY 1, 2, 3, 4, 5) newer
+            CROSS JOIN LATERAL (
+                SELECT n.id, n.app, n.type, n.settled_at FROM notification n
+                WHERE NOT newer.is_bare AND n.recipient = newer.recipient
+                UNION ALL
+                SELECT n.id, n.app, n.type, n.settled_at FROM rows_of_address(newer.recipient, newer.address) n
+                WHERE newer.is_bare AND n.address = newer.address OFFSET 0) older
+            WHERE older.id < newer.id AND older.settled_at IS NULL AND older.app = newer.app
+              AND older.type = newer.type), 'superseded');
     END IF;
 END
 $$;

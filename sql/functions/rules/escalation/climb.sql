@@ -23,70 +23,86 @@ CREATE OR REPLACE FUNCTION tick_15_climb_chains(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
-    wanted bigint[] := ARRAY(
-        (SELECT c.event_id FROM chain c WHERE c.status = 'open' AND c.due_at <= at ORDER BY c.due_at LIMIT 100)
-        UNION ALL
-        (SELECT n.event_id FROM chain_nudge n LIMIT 100));
-    held chain;
-    ending text;
-    troubled text[];
-    handled integer := 0;
+    held bigint[] := ARRAY(SELECT c.event_id FROM chain c WHERE c.status = 'open' AND c.due_at <= at
+                           ORDER BY c.due_at LIMIT 250 FOR NO KEY UPDATE SKIP LOCKED);
+    nudges chain_nudge[];
+    ended record;
+    climbing bigint[];
 BEGIN
-    IF wanted = '{}' THEN
+    IF EXISTS (SELECT FROM chain_nudge) THEN
+        held := held || ARRAY(
+            SELECT n.event_id FROM chain_nudge n,
+                 LATERAL (SELECT FROM chain c WHERE c.event_id = n.event_id FOR NO KEY UPDATE SKIP LOCKED) locked
+            LIMIT 250);
+        DELETE FROM chain_nudge n
+        WHERE n.event_id = ANY (ARRAY(SELECT x.event_id FROM chain_nudge x LIMIT 250))
+          AND NOT EXISTS (SELECT FROM chain c WHERE c.event_id = n.event_id OFFSET 0);
+    END IF;
+    IF held = '{}' THEN
         RETURN false;
     END IF;
-    FOR held IN SELECT * FROM chain c WHERE c.event_id = ANY (wanted) ORDER BY c.event_id
-                FOR NO KEY UPDATE SKIP LOCKED LOOP
-        WITH heard AS (DELETE FROM chain_nudge n WHERE n.event_id = held.event_id RETURNING n.ends_as, n.recipient)
-        SELECT coalesce(nullif(held.status, 'open'), min(heard.ends_as),
-                        (SELECT 'cancelled'
-                         FROM tidings.event e WHERE e.id = held.event_id AND e.cancelled_at IS NOT NULL)),
-               array_agg(DISTINCT heard.recipient)
-        INTO ending, troubled FROM heard;
-        IF ending IS NULL THEN
-            PERFORM climb(held, troubled, at);
+    WITH heard AS (DELETE FROM chain_nudge n WHERE n.event_id = ANY (held) RETURNING n AS nudge)
+    SELECT array_agg(heard.nudge) INTO nudges FROM heard;
+
+    FOR ended IN
+        SELECT coalesce(nullif(c.status, 'open'), told.ends_as,
+                        (SELECT 'cancelled' FROM tidings.event e
+                         WHERE e.id = c.event_id AND e.cancelled_at IS NOT NULL)) AS ending,
+               array_agg(c.event_id) AS event_ids
+        FROM (SELECT x.event_id, min(x.ends_as) AS ends_as
+              FROM (SELECT n.event_id, n.ends_as FROM unnest(nudges) n UNION ALL SELECT unnest(held), NULL) x
+              GROUP BY x.event_id) told,
+             LATERAL (SELECT * FROM chain x WHERE x.event_id = told.event_id OFFSET 0) c
+        GROUP BY 1
+    LOOP
+        IF ended.ending IS NULL THEN
+            climbing := ended.event_ids;
         ELSE
-            PERFORM end_chain(held.event_id, ending, at);
+            PERFORM end_chains(ended.event_ids, ended.ending, at);
         END IF;
-        handled := handled + 1;
     END LOOP;
-    DELETE FROM chain_nudge n
-    WHERE n.event_id = ANY (wanted) AND NOT EXISTS (SELECT FROM chain c WHERE c.event_id = n.event_id);
-    RETURN handled > 0;
+    PERFORM climb(climbing, nudges, at) WHERE climbing IS NOT NULL;
+    RETURN true;
 END
 $$;
 
--- Moves a locked chain on if its wait is over or its step has failed. After downtime that is still one step.
-CREATE OR REPLACE FUNCTION climb(held chain, troubled text[], at timestamptz) RETURNS void
+-- Moves each locked chain on if its wait is over or its step has failed. After downtime that is still one step.
+CREATE OR REPLACE FUNCTION climb(event_ids bigint[], nudges chain_nudge[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    answer_by timestamptz;
-    next_step integer;
+    moved bigint[];
+    unanswered bigint[];
 BEGIN
-    IF held.due_at <= at THEN
-        -- The time to answer runs from when the step went out, and not while it is held.
-        SELECT CASE WHEN bool_and((reason_named(m.reason)).pauses_chain IS TRUE) THEN at
-                    ELSE min(m.sent_at) END + held.waits[held.step]
-        INTO answer_by FROM live_in_step(held.event_id, held.step) m;
-        IF answer_by > at THEN
-            UPDATE chain c SET due_at = answer_by WHERE c.event_id = held.event_id RETURNING c.* INTO held;
-        END IF;
-    END IF;
-    IF held.due_at <= at OR NOT EXISTS (SELECT FROM live_in_step(held.event_id, held.step)) THEN
-        SELECT min(k) INTO next_step FROM chain_progress m, LATERAL (VALUES (m.step), (m.joins)) own (k)
-        WHERE m.event_id = held.event_id AND k > held.step AND k < last_resort_step()
-          AND may_arrive(m.status, CASE WHEN m.is_released THEN m.reason ELSE 'escalation' END);
-    END IF;
+    -- The time to answer runs from when the step went out, and not while it is held.
+    UPDATE chain c SET due_at = later.answer_by
+    FROM (SELECT x.event_id,
+                 (SELECT CASE WHEN bool_and((reason_named(m.reason)).pauses_chain IS TRUE) THEN at
+                              -- A time in the future was written before the clock was set back.
+                              ELSE min(m.sent_at) FILTER (WHERE m.sent_at < at + interval '1 minute') END
+                  FROM live_in_step(x.event_id, x.step) m) + x.waits[x.step] AS answer_by
+          FROM chain x WHERE x.event_id = ANY (event_ids) AND x.due_at <= at OFFSET 0) later
+    WHERE c.event_id = later.event_id AND later.answer_by > at;
 
-    IF next_step IS NOT NULL THEN
-        UPDATE chain c SET step = next_step, due_at = at + held.waits[next_step] WHERE c.event_id = held.event_id;
-        PERFORM release_steps(held.event_id, next_step, ARRAY(
-            SELECT DISTINCT m.recipient FROM chain_message m WHERE m.event_id = held.event_id AND NOT m.is_released),
-                              at);
-    ELSE
-        PERFORM release_steps(held.event_id, held.step, troubled, at);
-        PERFORM end_chain(held.event_id, 'unanswered', at) WHERE held.due_at <= at;
-    END IF;
+    WITH stepped AS (
+        UPDATE chain c SET step = next.step, due_at = at + c.waits[next.step]
+        FROM (SELECT x.event_id,
+                     (SELECT min(k) FROM chain_progress m, LATERAL (VALUES (m.step), (m.joins)) own (k)
+                      WHERE m.event_id = x.event_id AND k > x.step AND k < last_resort_step()
+                        AND may_arrive(m.status, CASE WHEN m.is_released THEN m.reason ELSE 'escalation' END)) AS step
+              FROM chain x
+              WHERE x.event_id = ANY (event_ids)
+                AND (x.due_at <= at OR NOT EXISTS (SELECT FROM live_in_step(x.event_id, x.step))) OFFSET 0) next
+        WHERE c.event_id = next.event_id AND next.step IS NOT NULL RETURNING c.event_id)
+    SELECT coalesce(array_agg(stepped.event_id), '{}') INTO moved FROM stepped;
+
+    PERFORM release_steps(array_agg(who.event_id), array_agg(who.recipient), at)
+    FROM (SELECT m.event_id, m.recipient FROM chain_message m WHERE m.event_id = ANY (moved) AND NOT m.is_released
+          UNION
+          SELECT n.event_id, n.recipient FROM unnest(nudges) n WHERE n.event_id = ANY (event_ids)) who;
+
+    unanswered := ARRAY(SELECT c.event_id FROM chain c WHERE c.event_id = ANY (event_ids) AND c.due_at <= at
+                        EXCEPT SELECT unnest(moved));
+    PERFORM end_chains(unanswered, 'unanswered', at) WHERE unanswered <> '{}';
 END
 $$;
 
@@ -99,17 +115,19 @@ LANGUAGE sql STABLE AS $$
       AND tidings_private.may_arrive(m.status, m.reason)
 $$;
 
--- Lets go these recipients' messages as far as the step, and the next of anyone whom nothing so far may reach.
-CREATE OR REPLACE FUNCTION release_steps(event_id bigint, step integer, recipients text[], at timestamptz) RETURNS void
+-- For each pair of a chain and a recipient, lets go their messages as far as the chain's step, or their next if
+-- nothing so far may reach them.
+CREATE OR REPLACE FUNCTION release_steps(event_ids bigint[], recipients text[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-#variable_conflict use_variable
 DECLARE
     due bigint[] := ARRAY(
         SELECT m.notification_id
-        FROM (SELECT p.*, min(nullif(p.step, 0)) OVER (PARTITION BY p.recipient) AS lowest FROM chain_progress p
-              WHERE p.event_id = event_id AND p.recipient = ANY (recipients) AND p.joins <= step
-                AND may_arrive(p.status, CASE WHEN p.is_released THEN p.reason ELSE 'escalation' END)) m
-        WHERE NOT m.is_released AND (m.step <= step OR m.step = m.lowest));
+        FROM unnest(event_ids, recipients) who (event_id, recipient),
+             LATERAL (SELECT x.step FROM chain x WHERE x.event_id = who.event_id OFFSET 0) c,
+             LATERAL (SELECT p.*, min(nullif(p.step, 0)) OVER () AS lowest FROM chain_progress p
+                      WHERE p.event_id = who.event_id AND p.recipient = who.recipient AND p.joins <= c.step
+                        AND may_arrive(p.status, CASE WHEN p.is_released THEN p.reason ELSE 'escalation' END)) m
+        WHERE NOT m.is_released AND (m.step <= c.step OR m.step = m.lowest));
 BEGIN
     IF due <> '{}' THEN
         PERFORM FROM notification n WHERE n.id = ANY (due) ORDER BY n.id FOR NO KEY UPDATE;

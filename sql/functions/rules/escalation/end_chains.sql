@@ -1,18 +1,22 @@
--- The caller holds the chain's lock. Someone whom the event names, and who has had nothing yet, still gets
+-- The caller holds the chains' locks. Someone whom the event names, and who has had nothing yet, still gets
 -- their first message.
-CREATE OR REPLACE FUNCTION end_chain(event_id bigint, ending text, at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION end_chains(event_ids bigint[], ending text, at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-#variable_conflict use_variable
 BEGIN
-    UPDATE chain c SET status = ending, ended_at = at WHERE c.event_id = event_id AND c.ended_at IS NULL;
+    UPDATE chain c SET status = ending, ended_at = at WHERE c.event_id = ANY (event_ids) AND c.ended_at IS NULL;
     PERFORM withdraw(ARRAY(
         SELECT m.notification_id
-        FROM (SELECT p.*, bool_or(p.sent_at IS NOT NULL AND p.step > 0) OVER (PARTITION BY p.recipient) AS was_reached
-              FROM chain_progress p WHERE p.event_id = event_id) m
+        FROM (SELECT p.*, bool_or(p.sent_at IS NOT NULL AND p.step > 0)
+                              OVER (PARTITION BY p.event_id, p.recipient) AS was_reached
+              FROM chain_progress p WHERE p.event_id = ANY (event_ids)) m
         WHERE NOT m.is_released OR ending <> 'unanswered' AND (NOT m.is_first OR m.was_reached AND m.step > 0)),
         CASE WHEN ending = 'unanswered' THEN 'not_needed' ELSE ending END);
 END
 $$;
+
+CREATE OR REPLACE FUNCTION end_chain(event_id bigint, ending text, at timestamptz) RETURNS void
+LANGUAGE sql
+AS $$ SELECT tidings_private.end_chains(ARRAY[event_id], ending, at) $$;
 
 -- A later state of the same thing ends a chain. One that is not a recovery must itself be sent to do so.
 CREATE OR REPLACE FUNCTION end_chains_before(event_ids bigint[], are_sent boolean) RETURNS void

@@ -12,17 +12,20 @@ COMMENT ON VIEW tidings.escalation_log IS
     'One row for each event that escalated: the step it reached, and who answered. '
     'status: open, acknowledged, unanswered, recovered, superseded or cancelled.';
 
-CREATE OR REPLACE VIEW tidings.unreachable_responders AS
-SELECT u.app, u.type, u.recipient, u.reason, NULL::bigint AS event_id FROM unreachable_by_configuration() u
-UNION ALL
+CREATE OR REPLACE VIEW unreached_in_chain AS
 SELECT c.app, n.*, c.event_id
 FROM chain c
 CROSS JOIN LATERAL (
-    SELECT x.type, x.recipient, (array_agg(x.reason ORDER BY x.id DESC))[1] FROM notification x
+    SELECT x.type, x.recipient, (array_agg(x.reason ORDER BY x.id DESC))[1] AS reason FROM notification x
     WHERE x.event_id = c.event_id AND (x.address IS NOT NULL OR x.status = 'discarded')
-    GROUP BY x.type, x.recipient
+    GROUP BY x.type, x.recipient, CASE WHEN x.recipient_id IS NULL THEN x.address END  -- two can have one mask
     HAVING bool_and(x.status IN ('failed', 'discarded') OR x.status = 'waiting' AND x.reason = 'no_provider')
        AND NOT bool_or(x.reason IN (SELECT r.name FROM reason r WHERE r.excuses_responder))) n;
+
+CREATE OR REPLACE VIEW tidings.unreachable_responders AS
+SELECT u.app, u.type, u.recipient, u.reason, NULL::bigint AS event_id FROM unreachable_by_configuration(NULL) u
+UNION ALL
+SELECT * FROM unreached_in_chain;
 COMMENT ON VIEW tidings.unreachable_responders IS
     'Responders whom no step reached in an escalation, with its event_id. '
     'Without one: configured responders whom none could reach today.';
@@ -51,8 +54,10 @@ GRANT EXECUTE ON FUNCTION tidings.escalations TO tidings_reader, tidings_admin, 
 CREATE OR REPLACE FUNCTION tidings.unreachable(app text) RETURNS SETOF tidings.unreachable_responders
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_app(app);
-    SELECT u.* FROM tidings.unreachable_responders u WHERE u.app = unreachable.app
-    ORDER BY u.event_id DESC, u.type, u.recipient LIMIT 1000;
+    SELECT u.*, NULL::bigint AS event_id FROM unreachable_by_configuration(unreachable.app) u
+    UNION ALL
+    SELECT u.* FROM unreached_in_chain u WHERE u.app = unreachable.app
+    ORDER BY event_id DESC, type, recipient LIMIT 1000;
 $$;
 COMMENT ON FUNCTION tidings.unreachable IS
     'Up to 1,000 of an app''s unreachable responders: those of its configuration, then the newest.';

@@ -1,12 +1,14 @@
--- Those whom the configuration makes responders, and whom nothing could reach today.
-CREATE OR REPLACE FUNCTION unreachable_by_configuration()
+-- Those whom the configuration makes responders, and whom nothing could reach today. Null is every app.
+CREATE OR REPLACE FUNCTION unreachable_by_configuration(of_app text)
 RETURNS TABLE (app text, type text, recipient text, reason text)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
     SELECT t.app, t.name, who.recipient,
            CASE WHEN who.kind IN ('group', 'subscribers') THEN 'empty_audience'
                 WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
                 ELSE coalesce(ways.obstacle, 'no_contact') END
-    FROM event_type t JOIN category c ON c.app = t.app AND c.name = t.category
+    FROM unnest(CASE WHEN of_app IS NULL THEN ARRAY(SELECT a.name FROM app a) ELSE ARRAY[of_app] END) asked (app)
+    JOIN event_type t ON t.app = asked.app
+    JOIN category c ON c.app = t.app AND c.name = t.category
     CROSS JOIN LATERAL (SELECT effective_urgency(NULL, t, c) AS urgency,
                                coalesce(t.channels, c.channels) AS channels) own
     CROSS JOIN LATERAL chain_rule(t.app, c.name, t.name, own.channels) rule

@@ -26,22 +26,25 @@ CREATE OR REPLACE FUNCTION never_arrived(event_id bigint, recipient text DEFAULT
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
+    shown text := masked_name(recipient);
     was_lost boolean;
 BEGIN
     -- The predicate of the index notification_lost, which is where such losses are defined.
     PERFORM FROM notification n
-    WHERE n.event_id = event_id AND n.recipient >= coalesce(recipient, '')
+    WHERE n.event_id = event_id AND n.recipient >= coalesce(shown, '')
+      AND (shown IS NOT DISTINCT FROM recipient OR is_address_of(recipient, n.address))
       AND (n.status = 'failed' OR n.status = 'discarded' AND n.channel IS NOT NULL
                                   AND n.reason IN ('muted', 'cancelled', 'contact_inactive'))
-    HAVING min(n.recipient) = coalesce(recipient, min(n.recipient));
+    HAVING min(n.recipient) = coalesce(shown, min(n.recipient));
     was_lost := FOUND;
-    IF NOT was_lost AND NOT has_failed_digest(recipient) THEN
+    IF NOT was_lost AND NOT has_failed_digest(shown) THEN
         RETURN false;
     ELSIF recipient IS NULL THEN
         RETURN NOT EXISTS (SELECT FROM notification n WHERE n.event_id = event_id AND may_have_arrived(n.id, n.status))
            AND (was_lost OR EXISTS (SELECT FROM notification n WHERE n.event_id = event_id AND n.status = 'digested'));
     END IF;
     RETURN (SELECT NOT bool_or(may_have_arrived(n.id, n.status)) AND (was_lost OR bool_or(n.status = 'digested'))
-            FROM notification n WHERE n.event_id = event_id AND n.recipient = recipient) IS TRUE;
+            FROM notification n
+            WHERE n.event_id = event_id AND n.recipient = shown AND is_address_of(recipient, n.address)) IS TRUE;
 END
 $$;

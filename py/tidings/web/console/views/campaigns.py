@@ -30,10 +30,8 @@ _CLEARABLE = ("channels", "link", "send_at", "expires_at", "rate_per_minute")
 @console.get("/campaigns")
 @right("view")
 def campaigns() -> Response:
-    apps, before = app_names(), forms.text("before")
-    found = [row for app in apps for row in sql("campaigns", app=app, before=before, max=PAGE_SIZE)]
-    rows = sorted(found, key=lambda row: -row["id"])[:PAGE_SIZE]
-    return page("campaigns", rows=rows, more=next_page(rows, "id", "before"), apps=apps)
+    rows = sql("search_campaigns", before=forms.text("before"), max=PAGE_SIZE)
+    return page("campaigns", rows=rows, more=next_page(rows, "id", "before"), apps=app_names())
 
 
 @console.get("/apps/<app>/new-campaign")

@@ -7,7 +7,7 @@ from werkzeug import Response
 from tidings.web.console import forms
 from tidings.web.console.failures import on_refusal
 from tidings.web.console.sessions import right
-from tidings.web.console.site import app_names, console, page, sql
+from tidings.web.console.site import console, page, sql
 
 _MOST = 200
 
@@ -37,7 +37,5 @@ def explain() -> Response:
 
 
 def _form(outcomes: list[Any] | None = None) -> Response:
-    types = {
-        f"{app}/{row['type']}": row for app in app_names() for row in sql("event_types", app=app)
-    }
+    types = {row["name"]: row for row in sql("search_event_types")}
     return page("explain", types=types, outcomes=outcomes, most=_MOST)

@@ -91,10 +91,12 @@ def _charts(
 @console.get("/mute")
 @right("manage")
 def mute_form() -> Response:
+    of_app = {app: {app: f"All of {app}"} for app in app_names()}
+    for row in sql("search_event_types"):
+        of_app.setdefault(row["app"], {})[row["name"]] = f"{row['app']}: {row['type']}"
     scopes = {"": "The whole hub"}
-    for app in app_names():
-        scopes[app] = f"All of {app}"
-        scopes |= {f"{app}/{t['type']}": f"{app}: {t['type']}" for t in sql("event_types", app=app)}
+    for choices in of_app.values():
+        scopes |= choices
     return page("mute", scopes=scopes, lengths={"": "Until it is unmuted"} | _MUTE_HOURS)
 
 

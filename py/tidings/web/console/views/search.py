@@ -58,7 +58,7 @@ def replay_failed() -> Response:
     span = _REPLAY_SPANS.get(request.form["span"])
     matching = forms.texts("channel", "reason", "provider", "event_id")
     since = (g.now - span).isoformat() if span else None
-    apps = forms.names("app") or app_names()
+    apps = forms.names("app") or [row["app"] for row in sql("apps_with_failures")]
     count = sum(sql("replay_failed", app=app, since=since, **matching) for app in apps)
     if not count:
         why = "A message that has expired, was cancelled or held a secret cannot be."

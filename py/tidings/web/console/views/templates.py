@@ -11,7 +11,7 @@ from tidings.web.console import forms, variants
 from tidings.web.console.failures import on_refusal
 from tidings.web.console.previews import preview_frame
 from tidings.web.console.sessions import right
-from tidings.web.console.site import app_names, console, done, only, page, sql
+from tidings.web.console.site import PAGE_SIZE, app_names, console, done, next_page, only, page, sql
 
 _TEMPLATE = "/apps/<app>/templates/<type>"
 _UNSAVED = {"version": 0, "template": {}}
@@ -20,12 +20,13 @@ _UNSAVED = {"version": 0, "template": {}}
 @console.get("/templates")
 @right("view")
 def templates() -> Response:
-    rows = [
-        row | {"app": app, "saved": _latest(app, row["type"])}
-        for app in app_names()
-        for row in sql("event_types", app=app)
-    ]
-    return page("templates", rows=rows, variants_of=variants.listed)
+    with transaction():
+        rows = sql(
+            "search_event_types", app=forms.text("app"), after=forms.text("after"), max=PAGE_SIZE
+        )
+        rows = [row | {"saved": _latest(row["app"], row["type"])} for row in rows]
+    more = next_page(rows, "name", "after")
+    return page("templates", rows=rows, more=more, apps=app_names(), variants_of=variants.listed)
 
 
 @console.get(_TEMPLATE)
