@@ -11,10 +11,11 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.rows import scalar_row
 
-from tidings.client.database import SEND, failed_transaction, statement, translated
+from tidings.client.database import SEND, failed_transaction, parameters, statement, translated
 
 
 def send(connection: Any, app: str, event: str) -> int:
+    app, event = parameters(app, event)
     with translated():
         if isinstance(connection, psycopg.Connection):
             return _on_psycopg(connection, app, event)
@@ -31,6 +32,7 @@ def send(connection: Any, app: str, event: str) -> int:
 
 
 async def asend(connection: Any, app: str, event: str) -> int:
+    app, event = parameters(app, event)
     with translated():
         if isinstance(connection, psycopg.AsyncConnection):
             return await _on_async_psycopg(connection, app, event)

@@ -1,6 +1,8 @@
 """`tidings.send` as one statement, what its errors mean, and a connection of the client's own."""
 
+import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -34,16 +36,33 @@ _COLUMNS = dict.fromkeys(["type", *Options.__annotations__], "text") | {
 
 
 def statement(app: str = "%s", event: str = "%s") -> str:
-    """Both parameters are text, which every driver passes alike."""
+    """Both parameters are JSON as text, which every driver passes alike."""
     arguments = ", ".join(f"{name} => e.{name}" for name in _COLUMNS)
     record = ", ".join(f"{name} {kind}" for name, kind in _COLUMNS.items())
     return (
-        f"SELECT tidings.send(CAST({app} AS text), {arguments})"
+        f"SELECT tidings.send(CAST(CAST({app} AS text) AS jsonb) ->> 0, {arguments})"
         f" FROM jsonb_to_record(CAST(CAST({event} AS text) AS jsonb)) AS e({record})"
     )
 
 
 SEND = statement()
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+# What the client's own transactions need, whatever the database or the role carries.
+_OPENING = """
+    SELECT set_config('statement_timeout', %s, true), set_config('lock_timeout', '0', true),
+        set_config('idle_in_transaction_session_timeout', '0', true),
+        set_config('exit_on_error', 'off', true),
+        CASE WHEN current_setting('transaction_timeout', true) <> '0'
+            THEN set_config('transaction_timeout', '0', true) END,
+        CASE current_setting('synchronous_commit')
+            WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END"""
+
+
+def parameters(app: str, event: str) -> tuple[str, str]:
+    """For `statement`. They are ASCII, which suits any client_encoding."""
+    if not event.isascii():
+        event = _BEYOND_ASCII.sub(lambda text: json.dumps(text[0])[1:-1], event)
+    return json.dumps([app]), event
 
 
 def failed_transaction() -> Refused:
@@ -106,9 +125,9 @@ class Database:
                     self._conninfo, prepare_threshold=None, client_encoding="UTF8"
                 ) as connection,
             ):
-                limit = "SELECT set_config('statement_timeout', %s, true)"
-                connection.execute(limit, [self._milliseconds])
-                cursors = [connection.execute(SEND, [app, event.decode()]) for event in events]
+                connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+                connection.execute(_OPENING, [self._milliseconds])
+                cursors = [connection.execute(SEND, parameters(app, e.decode())) for e in events]
                 return [event_id for cursor in cursors for (event_id,) in cursor]
         except psycopg.Error as error:
             kind = Failed if error.sqlstate else Unavailable
