@@ -3,7 +3,8 @@ LANGUAGE sql IMMUTABLE
 AS $$ SELECT channel IN ('webhook', 'slack', 'dingtalk', 'feishu', 'wecom') $$;
 
 -- The stored form of an address, or an error that does not repeat it. Every door leaves the judging to this.
--- Its callers have set search_path, and setting it again would cost as much as the checks.
+-- Its callers have set search_path, and setting it again would cost as much as the checks. In this file, E'' keeps
+-- a backslash the same whatever the caller's standard_conforming_strings.
 CREATE OR REPLACE FUNCTION checked_address(channel text, address text) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -15,15 +16,15 @@ BEGIN
         expected := 'one line of 1 to 2,000 bytes';
     ELSIF channel = 'email' THEN
         IF octet_length(trimmed) > 254
-            OR trimmed !~ '^[^][[:space:]@<>(),;:"\\]+@'
-                          '[^][[:space:]@<>(),;:"\\.]+(\.[^][[:space:]@<>(),;:"\\.]+)*$' THEN
+            OR trimmed !~ E'^[^][[:space:]@<>(),;:"\\\\]+@'
+                           '[^][[:space:]@<>(),;:"\\\\.]+([.][^][[:space:]@<>(),;:"\\\\.]+)*$' THEN
             expected := 'an address such as ada@example.com';
         ELSE
             trimmed := split_part(trimmed, '@', 1) || '@' || lower(split_part(trimmed, '@', 2));
             typo := tidings_private.email_typo(trimmed);
         END IF;
     ELSIF channel IN ('sms', 'voice') THEN
-        IF trimmed !~ '^\+[1-9][0-9]{6,14}$' THEN
+        IF trimmed !~ '^[+][1-9][0-9]{6,14}$' THEN
             expected := 'one number in E.164 form, with + and its country code, such as +447700900123';
         ELSE
             typo := tidings_private.phone_typo(trimmed);
@@ -48,15 +49,15 @@ CREATE OR REPLACE FUNCTION email_typo(address text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE
         -- Unicode's spaces and format characters. Classes such as [:space:] would depend on the database's locale.
-        WHEN address ~ '[\u00a0\u00ad\u0600-\u0605\u061c\u06dd\u070f\u0890\u0891\u08e2\u1680\u180e\u2000-\u200f'
-                       '\u2028-\u202f\u205f-\u206f\u3000\ufeff\ufff9-\ufffb\U000110bd\U000110cd\U00013430-\U0001343f'
-                       '\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0001-\U000e007f]'
+        WHEN address ~ E'[\u00a0\u00ad\u0600-\u0605\u061c\u06dd\u070f\u0890\u0891\u08e2\u1680\u180e\u2000-\u200f'
+                        '\u2028-\u202f\u205f-\u206f\u3000\ufeff\ufff9-\ufffb\U000110bd\U000110cd\U00013430-\U0001343f'
+                        '\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0001-\U000e007f]'
             THEN 'it holds an invisible character'
         -- No dot, a label that is too long, a digit at the end, or a sign other than a hyphen inside a label.
-        WHEN split_part(address, '@', 2) ~ '^[^.]*$|[^.]{64}|[0-9]$|^-|\.-|-\.|-$|[!-,/:-?[-`{-~\u00a1-\u00b6'
-                                           '\u00b8-\u00bf\u00d7\u00f7\u2010-\u2bff\u2e00-\u2e7f\u3001-\u3004'
-                                           '\u3008-\u3020\ue000-\uf8ff\ufe10-\ufe6f\uff01-\uff0f\uff1a-\uff20'
-                                           '\uff3b-\uff40\uff5b-\uff65\U0001f000-\U0001faff]'
+        WHEN split_part(address, '@', 2) ~ E'^[^.]*$|[^.]{64}|[0-9]$|^-|[.]-|-[.]|-$|[!-,/:-?[-`{-~\u00a1-\u00b6'
+                                            '\u00b8-\u00bf\u00d7\u00f7\u2010-\u2bff\u2e00-\u2e7f\u3001-\u3004'
+                                            '\u3008-\u3020\ue000-\uf8ff\ufe10-\ufe6f\uff01-\uff0f\uff1a-\uff20'
+                                            '\uff3b-\uff40\uff5b-\uff65\U0001f000-\U0001faff]'
          AND split_part(address, '@', 2) <> 'localhost'
             THEN 'expected a domain such as example.com after the @'
     END
@@ -127,7 +128,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         WHEN channel IN ('sms', 'voice') THEN left(address, 3) || '***' || right(address, 2)
         -- An Apprise URL can carry its token where the host would be.
         WHEN channel = 'apprise' THEN coalesce(substring(address FROM '^[A-Za-z0-9+]+://'), left(address, 0)) || '***'
-        WHEN address ~* '^https?://' THEN regexp_replace(address, '^(\w+://)([^/?#]*@)?([^/?#]*).*$', '\1\3/***')
+        WHEN address ~* '^https?://' THEN regexp_replace(address, '^([^:]+://)([^/?#]*@)?([^/?#]*).*$', E'\\1\\3/***')
         ELSE '***' || right(address, CASE WHEN length(address) >= 8 THEN 3 ELSE 0 END)
     END
 $$;

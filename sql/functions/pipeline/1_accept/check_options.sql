@@ -13,7 +13,7 @@ DECLARE
             THEN 'trace_id must be 1 to 200 ASCII characters without spaces'
         WHEN octet_length(event.link) > 2000 OR event.link ~ '[[:cntrl:]]'
             THEN 'link must be one line of at most 2,000 bytes'
-        WHEN event.link ~* '^\s*(javascript|vbscript|data):' THEN 'link must not be a script or data URL'
+        WHEN event.link ~* '^[[:space:]]*(javascript|vbscript|data):' THEN 'link must not be a script or data URL'
         WHEN octet_length(event.reply_to) > 500 OR event.reply_to !~ '^[^[:cntrl:]@]+@[^[:cntrl:]@]+$'
             THEN 'reply_to must be one email address, with or without a name'
         WHEN event.urgency NOT IN ('routine', 'normal', 'urgent', 'critical')
