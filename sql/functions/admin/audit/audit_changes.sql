@@ -109,5 +109,6 @@ BEGIN
                         FOR EACH STATEMENT EXECUTE FUNCTION audit_changes(%L, %L)',
                        'audit_' || operation, operation, audited, transition, keys, hidden);
     END LOOP;
+    PERFORM require_triggers(audited);
 END
 $$;

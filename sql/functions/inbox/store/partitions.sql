@@ -14,8 +14,10 @@ BEGIN
         LOCK TABLE ONLY inbox_entry IN SHARE UPDATE EXCLUSIVE MODE;
         IF to_regclass(name) IS NULL THEN
             EXECUTE format('CREATE TABLE %I (LIKE inbox_entry)', name);
+            EXECUTE format('ALTER TABLE %I REPLICA IDENTITY FULL', name);
             EXECUTE format('ALTER TABLE inbox_entry ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)',
                            name, day, day + interval '1 day');
+            INSERT INTO inbox_day (starts_at) VALUES (day) ON CONFLICT DO NOTHING;
         END IF;
     END IF;
 END
@@ -31,6 +33,7 @@ DECLARE
 BEGIN
     IF expired IS NOT NULL THEN
         EXECUTE format('DROP TABLE %s', expired);
+        DELETE FROM inbox_day d WHERE inbox_partition_name(d.starts_at) < inbox_partition_name(before);
     END IF;
 EXCEPTION WHEN lock_not_available THEN
     NULL;
