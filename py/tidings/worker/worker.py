@@ -8,8 +8,9 @@ from typing import Any
 
 import psycopg
 
+from tidings.worker.answerer import AT_ONCE, Answerer
 from tidings.worker.database import Database, describe
-from tidings.worker.filter_time import call_with_filters
+from tidings.worker.filter_time import Watchdog, call_with_filters
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.inbox_writer import InboxWriter
 from tidings.worker.job import Job, Report
@@ -52,6 +53,15 @@ class Worker:
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._inbox_writer = InboxWriter(self._database)
         self._inbox_delivery = Poller("deliver to inboxes", self._deliver_to_inboxes, 0.01, 2.0)
+        # Opened only if the hub has filters or last checks. One connection is the watchdog's.
+        self._side = Database(url, AT_ONCE + 1)
+        self._watchdog = Watchdog(self._side)
+        self._answerer = Answerer(
+            self._database,
+            self._side.for_intake(self._stop_as_too_old),
+            self._watchdog,
+            self._on_answer,
+        )
         self._stop = asyncio.Event()
         self._crash: BaseException | None = None
 
@@ -63,8 +73,10 @@ class Worker:
         for pool in self._pools:
             await pool.open()
         beating = Poller("send a heartbeat", self._heartbeat.beat, EVERY_SECONDS, EVERY_SECONDS)
+        self._watchdog.watch_this_task()
         intake = [
             self._start(beating.run_forever()),
+            self._start(self._answerer.run_forever()),
             self._start(self._planner.run_forever()),
             self._start(self._scout.run_forever()),
             self._start(self._ticking.run_forever()),
@@ -77,6 +89,7 @@ class Worker:
         recording = [
             self._start(self._settler.settle_forever()),
             self._start(self._settler.extend_forever()),
+            self._start(self._watchdog.run_forever()),
         ]
         await self._stop.wait()
         for task in intake:
@@ -88,7 +101,7 @@ class Worker:
         closing = [asyncio.create_task(each.close()) for each in (self._sender, self._reconciler)]
         closing.append(asyncio.create_task(self._heartbeat.sign_off()))
         await asyncio.wait([*tasks, *closing], timeout=CLOSING_SECONDS / 8)
-        await asyncio.gather(*(pool.close() for pool in self._pools))
+        await asyncio.gather(*(pool.close() for pool in (*self._pools, self._side)))
         if self._crash:
             raise self._crash
 
@@ -164,11 +177,17 @@ class Worker:
             self._ticking.wake()
         return has_more
 
+    def _on_answer(self) -> None:
+        for poller in (self._planner, self._scout, self._inbox_delivery):
+            poller.wake_soon()
+
     def _on_notice(self, about: str) -> None:
         if about == "plan":
             self._planner.wake()
         elif about == "file":
             self._inbox_delivery.wake()
+        elif about == "question":
+            self._answerer.wake()
         elif about in self._lanes:
             self._lanes[about].wake()
         else:

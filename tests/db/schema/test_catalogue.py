@@ -66,7 +66,8 @@ PLPGSQL_FINDINGS = f"""
         AND message <> 'name of parameter "group" is reserved keyword'
         -- Stable so that they cannot write. They time an app's function and roll its call back.
         AND NOT (message = 'routine is marked as STABLE, but expression is VOLATILE'
-                 AND proname IN ('event_gate_40_in_turn', 'ask_filters', 'ask_last_checks'))
+                 AND proname IN ('event_gate_40_in_turn', 'ask_filters', 'ask_last_check',
+                                 'send_check_60_last_check'))
 """
 
 

@@ -50,7 +50,7 @@ BEGIN
         RETURN;
     END IF;
 
-    SELECT * INTO checked FROM ask_last_checks(ARRAY[event_id], gated.at);
+    checked := ask_last_check(event_id, gated.at);
     FOR chunk IN
         SELECT array_agg((t.kind, t.recipient, t.recipient_id)::target ORDER BY t.ordinality)
         FROM audience_of(e.app, e.category, e.recipients) WITH ORDINALITY t

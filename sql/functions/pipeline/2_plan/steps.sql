@@ -23,6 +23,7 @@ BEGIN
     PERFORM event_record_40_states(passed, stopped, at);
     PERFORM event_record_40_states_lost(passed, stopped, at);
     PERFORM event_record_41_folds(passed, stopped, at);
+    PERFORM event_record_45_questions(passed, stopped, at);
     PERFORM event_record_60_rate_usage(passed, stopped, at);
     PERFORM event_record_80_publish(passed, stopped, at);
     PERFORM event_record_90_streaks(passed, stopped, at);

@@ -17,6 +17,7 @@ BEGIN
     so_far := without_stopped(so_far, ARRAY(SELECT send_check_60_last_check(so_far.passed, at)));
     so_far := without_stopped(so_far, ARRAY(SELECT send_check_65_digest_items(so_far.passed, at)));
     so_far := without_stopped(so_far, ARRAY(SELECT send_check_70_resend_interval(so_far.passed, at)));
+    PERFORM record_check_questions(ids, so_far.stopped, at);
     RETURN so_far;
 END
 $$;

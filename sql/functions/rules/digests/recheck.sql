@@ -77,13 +77,16 @@ BEGIN
     END IF;
     -- A digest waits for an item that has no answer yet, or that another transaction holds. Its lane does not.
     leaving := ARRAY(SELECT n.id FROM notification n
-                     WHERE n.id = ANY (ARRAY(SELECT r.id FROM unnest(decisions) r WHERE r.reason <> 'filter_blocked'))
+                     WHERE n.id = ANY (ARRAY(SELECT r.id FROM unnest(decisions) r
+                                             WHERE r.reason NOT IN ('filter_blocked', 'filter_slow')))
                      FOR NO KEY UPDATE SKIP LOCKED);
     RETURN QUERY
     SELECT DISTINCT ON (i.digest_id) i.digest_id, 'waiting',
-           CASE r.reason WHEN 'filter_blocked' THEN r.reason ELSE 'retry' END,
-           CASE r.reason WHEN 'filter_blocked' THEN r.detail END, at + interval '5 seconds', NULL::bigint
-    FROM unnest(decisions) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving);
+           CASE WHEN r.reason IN ('filter_blocked', 'filter_slow') THEN r.reason ELSE 'retry' END,
+           CASE r.reason WHEN 'filter_blocked' THEN r.detail END,
+           coalesce(asked_again_at(r.reason, at), at + interval '5 seconds'), NULL::bigint
+    FROM unnest(decisions) r JOIN digest_item i ON i.notification_id = r.id WHERE r.id <> ALL (leaving)
+    ORDER BY i.digest_id, r.reason <> 'filter_slow';
 
     changed := ARRAY(SELECT DISTINCT i.digest_id FROM digest_item i WHERE i.notification_id = ANY (leaving));
     PERFORM leave_out_items(leaving, ARRAY(SELECT r FROM unnest(decisions) r WHERE r.id = ANY (leaving)), at);

@@ -13,7 +13,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
 $$;
 
 -- Calls a DBA's function read-only, in a subtransaction that is always rolled back.
-CREATE OR REPLACE FUNCTION call_function(function text, owner text, event tidings.event,
+CREATE OR REPLACE FUNCTION call_function(function text, owner text, event tidings.event, deadline timestamptz,
                                          OUT answer text, OUT error text, OUT state text)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
@@ -23,6 +23,8 @@ BEGIN
     objection := objection_to((function || '(tidings.event)')::regprocedure, owner);
     IF objection IS NOT NULL THEN
         RAISE 'it %', objection;
+    ELSIF deadline IS NOT NULL THEN
+        PERFORM set_config('application_name', call_label(function, event.id, deadline), true);
     END IF;
     PERFORM set_config('transaction_read_only', 'on', true), set_config('lock_timeout', '10ms', true),
             set_config('enable_seqscan', 'on', true), set_config('plan_cache_mode', 'auto', true),
@@ -36,40 +38,89 @@ EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION ask_function(function text, owner text, event tidings.event,
-                                        OUT answer text, OUT error text, OUT is_blocked boolean)
+-- Makes a call, and keeps the record of slow ones. `delay` is the reason to wait for, if there is no answer yet.
+CREATE OR REPLACE FUNCTION time_function(function text, owner text, event tidings.event,
+                                         OUT answer text, OUT error text, OUT delay text, OUT has_hung boolean)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
+    began_at timestamptz := clock_timestamp();
+    deadline timestamptz := call_deadline();
+    is_overdue boolean;
+    took interval;
     state text;
 BEGIN
+    BEGIN
+        SELECT * INTO answer, error, state FROM call_function(function, owner, event, deadline);
+        is_overdue := clock_timestamp() >= deadline;
+        IF is_overdue THEN
+            PERFORM await_signals();
+        END IF;
+    EXCEPTION WHEN query_canceled THEN  -- the signal came just as the call returned
+        PERFORM await_signals();
+        RAISE;
+    END;
+    took := clock_timestamp() - began_at;
+    IF deadline IS NOT NULL AND took > function_time_a_batch() THEN
+        INSERT INTO slow_call (app, until) VALUES (event.app, slow_until(took));
+    END IF;
+    IF is_in_workers_stage() AND (is_overdue OR state = '57014') THEN
+        -- Even an answer does not count, since it may come from a handler of query_canceled.
+        SELECT NULL, NULL, 'filter_slow' INTO answer, error, delay;
+    ELSIF state = '55P03' THEN
+        delay := 'filter_blocked';
+    ELSIF state = '57014' AND clock_timestamp() < statement_deadline() THEN
+        RAISE query_canceled USING MESSAGE = error;  -- by a worker that stops, which is no fault of the function
+    ELSIF state = '57014' THEN
+        -- A call that had the lesser part of the statement's time may be sound.
+        has_hung := allowed_calls() IS NOT NULL OR took >= began_at - statement_timestamp();
+        delay := CASE WHEN NOT has_hung THEN 'filter_blocked' END;
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION ask_function(function text, owner text, event tidings.event,
+                                        OUT answer text, OUT error text, OUT delay text)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    has_hung boolean;
+BEGIN
     error := function || ': ' || reason_not_to_ask(function, event);
-    is_blocked := error IS NOT NULL;
-    IF is_blocked THEN
+    IF error IS NOT NULL THEN
+        delay := 'filter_blocked';
+        RETURN;
+    ELSIF is_asked_separately(event.app) THEN
+        delay := 'filter_slow';
         RETURN;
     END IF;
-    SELECT * INTO answer, error, state FROM call_function(function, owner, event);
-    is_blocked := state = '55P03';
-    IF state = '57014' THEN
-        PERFORM note_hang(function, event);
-    ELSIF error IS NULL THEN
+    has_hung := CASE WHEN allowed_calls() = 'full' THEN take_ended_call(function, event) END;
+    IF has_hung THEN
+        error := function || ': it went on after the statement timeout, so its connection was ended';
+    ELSE
+        SELECT * INTO answer, error, delay, has_hung FROM time_function(function, owner, event);
+    END IF;
+    IF has_hung THEN
+        INSERT INTO function_hang (function, app, type, at) VALUES (function, event.app, event.type, clock());
+    ELSIF error IS NULL AND delay IS NULL THEN
         PERFORM forget_hangs(function, event);
     END IF;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION ask_last_check(c last_check, event tidings.event, OUT answer text, OUT error text,
-                                          OUT is_blocked boolean)
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+CREATE OR REPLACE FUNCTION is_critical_event(event_id bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
 BEGIN
-    PERFORM require_time_for_a_check();
-    SELECT * INTO answer, error, is_blocked FROM ask_function(c.function, c.owner, event);
+    RETURN (SELECT r.urgency = 'critical' FROM event_rule r WHERE r.event_id = event_id) IS TRUE;
 END
 $$;
 
--- Once a batch's filters have taken this long, its other events stay pending, so that the other lanes get their turn.
-CREATE OR REPLACE FUNCTION filter_time_a_turn() RETURNS interval
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT interval '200 milliseconds' $$;
+-- When something that waits for a function is tried again.
+CREATE OR REPLACE FUNCTION asked_again_at(reason text, at timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT at + CASE reason WHEN 'filter_blocked' THEN interval '5 seconds'
+                            -- The answer ends this wait sooner, unless it meets a lock or no worker is left to give it.
+                            WHEN 'filter_slow' THEN interval '1 minute' END
+$$;
 
 -- The first objection of an app's filters, in the order of their names. A broken filter does not
 -- silence a critical event.
@@ -87,43 +138,76 @@ BEGIN
         IF reply.answer IS NOT NULL THEN
             RETURN new_decision(e.id, 'discarded', 'filtered', format('%s: %s', filter.name, reply.answer));
         END IF;
-        CONTINUE WHEN reply.error IS NULL OR is_critical;
-        RETURN CASE WHEN reply.is_blocked
-            THEN hold_event(e.id, 'filter_blocked', reply.error, at + interval '5 seconds', e.expires_at, at)
-            ELSE new_decision(e.id, 'failed', 'plan_error', reply.error) END;
+        CONTINUE WHEN reply.delay IS DISTINCT FROM 'filter_slow' AND (reply.error IS NULL OR is_critical);
+        RETURN CASE WHEN reply.delay IS NULL THEN new_decision(e.id, 'failed', 'plan_error', reply.error)
+                    ELSE hold_event(e.id, reply.delay, reply.error, asked_again_at(reply.delay, at), e.expires_at, at)
+               END;
     END LOOP;
     RETURN NULL;
 END
 $$;
 
--- What the last checks say of these events' notifications. The decisions carry event ids.
-CREATE OR REPLACE FUNCTION ask_last_checks(event_ids bigint[], at timestamptz) RETURNS SETOF decision
+-- What the last check says of an event's notifications. The decision carries the event's id.
+CREATE OR REPLACE FUNCTION ask_last_check(event_id bigint, at timestamptz) RETURNS decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    e tidings.event;
+    c last_check;
+    reply record;
 BEGIN
-    RETURN QUERY
-    SELECT e.id, CASE WHEN reply.is_blocked THEN 'waiting' WHEN reply.error IS NULL THEN 'discarded' ELSE 'failed' END,
-           CASE WHEN reply.is_blocked THEN 'filter_blocked'
-                WHEN reply.error IS NULL THEN 'no_longer_needed' ELSE 'check_error' END,
-           coalesce(reply.error, reply.answer), CASE WHEN reply.is_blocked THEN at + interval '5 seconds' END,
-           NULL::bigint
-    FROM tidings.event e,
-    LATERAL (SELECT l FROM last_check l WHERE l.app = e.app AND l.type = e.type OFFSET 0) c,
-    ask_last_check(c.l, e) reply
-    WHERE e.id = ANY (event_ids) AND (reply.answer IS NOT NULL OR reply.error IS NOT NULL
-                                      AND (SELECT r.urgency FROM event_rule r WHERE r.event_id = e.id) <> 'critical');
+    SELECT * INTO e FROM tidings.event WHERE id = event_id;
+    SELECT * INTO c FROM last_check l WHERE l.app = e.app AND l.type = e.type;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    reply := ask_function(c.function, c.owner, e);
+    IF reply.answer IS NOT NULL THEN
+        RETURN new_decision(e.id, 'discarded', 'no_longer_needed', reply.answer);
+    ELSIF reply.delay IS DISTINCT FROM 'filter_slow' AND (reply.error IS NULL OR is_critical_event(e.id)) THEN
+        RETURN NULL;
+    END IF;
+    RETURN CASE WHEN reply.delay IS NULL THEN new_decision(e.id, 'failed', 'check_error', reply.error)
+                ELSE new_decision(e.id, 'waiting', reply.delay, reply.error, asked_again_at(reply.delay, at)) END;
 END
 $$;
 
+-- Uses the answers that there are, and asks for the rest. A worker asks for each app only within its share of time.
 CREATE OR REPLACE FUNCTION send_check_60_last_check(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    asked record;
+    app text;
+    until timestamptz;
+    d decision;
 BEGIN
-    IF EXISTS (SELECT FROM last_check) THEN
-        RETURN QUERY
-        SELECT unnest(checked.notification_ids), r.status, r.reason, r.detail, r.due_at, NULL::bigint
-        FROM (SELECT n.event_id, array_agg(n.id) AS notification_ids FROM notification n
-              WHERE n.id = ANY (ids) AND EXISTS (SELECT FROM last_check c WHERE c.app = n.app AND c.type = n.type)
-              GROUP BY n.event_id) checked,
-        ask_last_checks(ARRAY[checked.event_id], at) r;
+    IF NOT EXISTS (SELECT FROM last_check) THEN
+        RETURN;
     END IF;
+    FOR asked IN
+        SELECT grouped.*, max(grouped.place) OVER () AS apps FROM (
+            SELECT n.app, n.event_id, q.is_answered, q.status, q.reason, q.detail, array_agg(n.id) AS ids,
+                   dense_rank() OVER (ORDER BY n.app) AS place
+            FROM notification n LEFT JOIN LATERAL (
+                SELECT true AS is_answered, x.status, x.reason, x.detail FROM question x
+                WHERE x.notification_id = coalesce((SELECT i.digest_id FROM digest_item i
+                                                    WHERE i.notification_id = n.id), n.id)
+                  AND x.event_id = n.event_id AND x.good_until > at OFFSET 0) q ON true
+            WHERE n.id = ANY (ids) AND EXISTS (SELECT FROM last_check c WHERE c.app = n.app AND c.type = n.type)
+            GROUP BY 1, 2, 3, 4, 5, 6) grouped
+        ORDER BY grouped.app, grouped.event_id
+    LOOP
+        IF asked.app IS DISTINCT FROM app THEN
+            app := asked.app;
+            until := clock_timestamp() + function_time_a_batch() / asked.apps;
+        END IF;
+        d := CASE WHEN asked.is_answered THEN new_decision(NULL, asked.status, asked.reason, asked.detail)
+                  WHEN is_in_workers_stage() AND clock_timestamp() > until
+                      THEN new_decision(NULL, 'waiting', 'filter_slow')
+                  ELSE ask_last_check(asked.event_id, at) END;
+        IF d.status IS NOT NULL THEN
+            RETURN QUERY
+            SELECT unnest(asked.ids), d.status, d.reason, d.detail, asked_again_at(d.reason, at), NULL::bigint;
+        END IF;
+    END LOOP;
 END
 $$;

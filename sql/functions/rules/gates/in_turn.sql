@@ -8,8 +8,15 @@ DECLARE
     louder bigint[];
     budget rate_budget;
     used_up integer[];
-    filter_time interval := filter_time_a_turn();
+    -- The apps that have filters, and how long each one's filters have taken.
+    apps text[];
+    app_slot integer;
+    filter_time interval[];
     asked_at timestamptz;
+    -- Set while an event of the app waits for an answer, which the later events of its line must not overtake.
+    has_questions boolean[];
+    held_lines bytea[] := ARRAY[]::bytea[];
+    line bytea;
     is_change boolean;
     original_id bigint;
     -- What earlier events of this batch did, by slot.
@@ -24,12 +31,23 @@ BEGIN
     END IF;
     louder := louder_switches(event_ids);  -- like a rise in urgency, such an event is no repeat
     budget := rate_budget_at(at);
+    SELECT array_agg(a.app), array_agg(a.has_questions), array_agg(interval '0')
+    INTO apps, has_questions, filter_time FROM filtering_apps(event_ids) a;
 
     FOR e IN SELECT * FROM events_in_turn(event_ids, at) LOOP
-        IF filter_time < '0' OR e.has_filters AND must_await_next_turn(e.id, event_ids) THEN
-            filter_time := '-1 second';  -- so that the rest of the batch stays behind it
-            RETURN NEXT new_decision(e.id, 'pending', NULL);
-            CONTINUE;
+        IF apps IS NOT NULL THEN
+            app_slot := array_position(apps, split_part(e.kind, ' ', 1));
+            IF filter_time[app_slot] > function_time_a_batch() / cardinality(apps) THEN
+                RETURN NEXT new_decision(e.id, 'pending', NULL);
+                CONTINUE;
+            END IF;
+            line := CASE WHEN has_questions[app_slot] THEN line_of_event(e.id) END;
+            IF line IS NOT NULL AND (line = ANY (held_lines) OR follows_question(e.id, line, event_ids)) THEN
+                held_lines := array_remove(held_lines, line) || line;
+                RETURN NEXT hold_event(e.id, 'filter_slow', 'an earlier event of its key waits for its filters',
+                                       asked_again_at('filter_slow', at), e.expires_at, at);
+                CONTINUE;
+            END IF;
         END IF;
 
         is_change := e.state IS NOT NULL AND e.state IS DISTINCT FROM coalesce(states[e.state_slot], e.known_state);
@@ -50,8 +68,8 @@ BEGIN
         END IF;
         IF stopped.id IS NULL AND e.has_filters THEN
             asked_at := clock_timestamp();
-            stopped := ask_filters(e.id, e.rank = urgency_rank('critical'), at);
-            filter_time := filter_time - (clock_timestamp() - asked_at);
+            stopped := filters_decision(e.id, e.rank = urgency_rank('critical'), e.expires_at, at);
+            filter_time[app_slot] := filter_time[app_slot] + (clock_timestamp() - asked_at);
         END IF;
 
         IF stopped.id IS NULL THEN
@@ -70,11 +88,27 @@ BEGIN
             IF e.state IS NOT NULL THEN
                 is_held[e.state_slot] := true;
             END IF;
+        ELSIF is_slow_decision(stopped) THEN
+            has_questions[app_slot] := true;
+            held_lines := array_remove(held_lines || coalesce(line, line_of_event(e.id)), NULL);
         ELSIF is_change AND NOT e.is_overtaken AND is_lost(stopped) THEN
             changed_by[e.state_slot] := e.id;
         END IF;
         RETURN NEXT stopped;
     END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION filtering_apps(event_ids bigint[]) RETURNS TABLE (app text, has_questions boolean)
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM event_filter) THEN
+        RETURN QUERY
+        SELECT a.app,
+               is_in_workers_stage() AND EXISTS (SELECT FROM question q WHERE q.line IS NOT NULL AND q.app = a.app)
+        FROM (SELECT DISTINCT e.app FROM tidings.event e WHERE e.id = ANY (event_ids)) a
+        WHERE EXISTS (SELECT FROM event_filter f WHERE f.app = a.app);
+    END IF;
 END
 $$;
 
