@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support import growth
+from tests.support.pager import Pager
 from tests.system.faults.scenario import sized
 from tidings.db import catalogue
 
@@ -44,6 +45,24 @@ def test_escalations_climb_and_end_together(shop):
     growth.climb(shop)
     ended = "SELECT count(*), count(DISTINCT xmin || ' ' || cmin) FROM tidings_private.chain"
     assert shop.rows(f"{ended} WHERE status = 'unanswered'") == [(count, 1)]
+
+
+def test_a_locked_message_holds_up_no_other_in_the_climb_and_follows_later(shop):
+    pager = Pager(shop)
+    for name in ("ann", "ben"):
+        pager.responder(name, "telegram", "sms")
+    pager.alert("ann", "ben")
+    pager.alert("ben")
+    shop.plan_all()
+    with shop.connect() as caller:
+        caller.execute(
+            "SELECT FROM tidings_private.notification"
+            " WHERE recipient = 'ann' AND channel = 'sms' FOR UPDATE"
+        )
+        shop.rows("SET lock_timeout = '5s'")
+        failed = pager.sent("bad_message")  # so the second step comes early
+        assert [call for call in failed if "sms" in call] == ["ben sms"] * 2
+    assert pager.sent() == ["ann sms"]
 
 
 @contextmanager

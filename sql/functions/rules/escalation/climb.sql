@@ -25,6 +25,7 @@ SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     held bigint[] := ARRAY(SELECT c.event_id FROM chain c WHERE c.status = 'open' AND c.due_at <= at
                            ORDER BY c.due_at LIMIT 250 FOR NO KEY UPDATE SKIP LOCKED);
+    has_due boolean := held <> '{}';
     nudges chain_nudge[];
     ended record;
     climbing bigint[];
@@ -62,7 +63,8 @@ BEGIN
         END IF;
     END LOOP;
     PERFORM climb(climbing, nudges, at) WHERE climbing IS NOT NULL;
-    RETURN true;
+    -- A nudge that was put back waits for a lock, and is no reason to hurry.
+    RETURN has_due OR NOT EXISTS (SELECT FROM chain_nudge n WHERE n.event_id = ANY (climbing));
 END
 $$;
 
@@ -116,7 +118,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- For each pair of a chain and a recipient, lets go their messages as far as the chain's step, or their next if
--- nothing so far may reach them.
+-- nothing so far may reach them. One that another transaction has locked is left for the next tick.
 CREATE OR REPLACE FUNCTION release_steps(event_ids bigint[], recipients text[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
@@ -127,13 +129,18 @@ DECLARE
              LATERAL (SELECT p.*, min(nullif(p.step, 0)) OVER () AS lowest FROM chain_progress p
                       WHERE p.event_id = who.event_id AND p.recipient = who.recipient AND p.joins <= c.step
                         AND may_arrive(p.status, CASE WHEN p.is_released THEN p.reason ELSE 'escalation' END)) m
-        WHERE NOT m.is_released AND (m.step <= c.step OR m.step = m.lowest));
+        WHERE (NOT m.is_released OR m.reason IN ('escalation', 'last_resort'))
+          AND (m.step <= c.step OR m.step = m.lowest));
+    free bigint[];
 BEGIN
     IF due <> '{}' THEN
-        PERFORM FROM notification n WHERE n.id = ANY (due) ORDER BY n.id FOR NO KEY UPDATE;
+        free := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (due) FOR NO KEY UPDATE SKIP LOCKED);
         UPDATE chain_message m SET is_released = true WHERE m.notification_id = ANY (due);
         UPDATE notification n SET status = 'queued', reason = NULL, detail = NULL, due_at = least(at, n.expires_at)
-        WHERE n.id = ANY (due) AND n.status || '' = 'waiting';  -- not through the index of all that wait
+        WHERE n.id = ANY (free) AND n.status || '' = 'waiting';  -- not through the index of all that wait
+        INSERT INTO chain_nudge (event_id, recipient)
+        SELECT DISTINCT m.event_id, m.recipient FROM chain_message m
+        WHERE m.notification_id = ANY (ARRAY(SELECT unnest(due) EXCEPT SELECT unnest(free)));
     END IF;
 END
 $$;

@@ -1,7 +1,9 @@
 -- Those whom the configuration makes responders, and whom nothing could reach today. Null is every app.
+-- Each event type is a few index lookups, which would cost less than planning them anew.
 CREATE OR REPLACE FUNCTION unreachable_by_configuration(of_app text)
 RETURNS TABLE (app text, type text, recipient text, reason text)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
     SELECT t.app, t.name, who.recipient,
            CASE WHEN who.kind IN ('group', 'subscribers') THEN 'empty_audience'
                 WHEN who.recipient_id IS NULL THEN 'unknown_recipient'
