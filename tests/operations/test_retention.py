@@ -273,7 +273,7 @@ KEPT = """
 BOUNDED = """
     callback_horizon inbox_head inbox_horizon inbox_mark inbox_reader public_feed_state queue_peak
     reconciliation recurrence refused_start seen_transaction streak sweep total watch_state
-    operator_session sign_in_link sign_in_try
+    operator_session sign_in_link sign_in_try sequence_mark inbox_day
 """
 # These grow with traffic, so each must empty by itself.
 EMPTIED = """
@@ -283,7 +283,7 @@ EMPTIED = """
     inbox_share inbox_token key_state last_secret lease line_place notification open_fold
     provider_call provider_use rate_usage receipt recheck repeat_key state_message streak_event
     system_event throttle_key total_change waiting_line watch_cooldown worker function_hang
-    parked_report
+    parked_report mailbox_use question slow_call
 """
 
 
