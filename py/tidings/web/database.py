@@ -1,11 +1,13 @@
 """The server's connections. One is held for a transaction, never for a whole request."""
 
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from flask import current_app, g
+from psycopg.rows import tuple_row
 from psycopg_pool import ConnectionPool
 
 from tidings.db import catalogue
@@ -15,6 +17,13 @@ from tidings.db.install.compatibility import CHECK
 from tidings.web import tracing
 
 WAIT_SECONDS = 3
+# A request that waits for a lock holds a thread and a connection, so few may wait for long.
+BRIEF_LOCK_WAIT_MS = 100
+LONG_LOCK_WAIT_MS = 2000
+_long_waits = threading.BoundedSemaphore(2)
+_IS_UPGRADING = "SELECT NOT pg_try_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0))"
+
+T = TypeVar("T")
 
 
 def create_pool(url: str, size: int) -> ConnectionPool[Connection]:
@@ -41,14 +50,15 @@ def create_pool(url: str, size: int) -> ConnectionPool[Connection]:
 
 
 @contextmanager
-def transaction() -> Iterator[Connection]:
+def transaction(lock_wait_ms: int = LONG_LOCK_WAIT_MS) -> Iterator[Connection]:
     """A transaction that acts for `g.actor`. Inside another, it joins that one."""
     if "connection" in g:
         yield g.connection
         return
     pool: ConnectionPool[Connection] = current_app.extensions["pool"]
     actor, trace_id = g.get("actor"), tracing.trace_id()
-    with pool.connection() as conn, catalogue.transaction(conn, actor, trace_id, CHECK):
+    opening = f"SET LOCAL lock_timeout = {lock_wait_ms}; {CHECK}"
+    with pool.connection() as conn, catalogue.transaction(conn, actor, trace_id, opening):
         g.connection = conn
         try:
             yield conn
@@ -56,6 +66,29 @@ def transaction() -> Iterator[Connection]:
             del g.connection
 
 
+def atomically(work: Callable[[Connection], T]) -> T:
+    """Runs `work` in a transaction. If it meets a lock, it may be run once more, to wait longer."""
+
+    def attempt(lock_wait_ms: int) -> T:
+        with transaction(lock_wait_ms) as conn:
+            return work(conn)
+
+    if "connection" in g:
+        return work(g.connection)
+    try:
+        return attempt(BRIEF_LOCK_WAIT_MS)
+    except psycopg.errors.LockNotAvailable:
+        with transaction() as conn:
+            [(is_upgrading,)] = conn.cursor(row_factory=tuple_row).execute(_IS_UPGRADING)
+        if is_upgrading:  # it holds up everyone alike, and not for long
+            return attempt(0)
+        if not _long_waits.acquire(blocking=False):
+            raise
+    try:
+        return attempt(LONG_LOCK_WAIT_MS)
+    finally:
+        _long_waits.release()
+
+
 def call(function: str, arguments: Mapping[str, Any] | None = None) -> Any:
-    with transaction() as conn:
-        return catalogue.call(conn, function, arguments)
+    return atomically(lambda conn: catalogue.call(conn, function, arguments))

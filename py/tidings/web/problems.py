@@ -79,6 +79,9 @@ def _from_database(error: psycopg.Error) -> Problem | None:
         current_app.logger.error("not serving: %s", error.diag.message_primary)
         detail = "this server is too old for the database"
         return Problem(503, "unavailable", detail, hint=error.diag.message_hint)
+    if isinstance(error, psycopg.errors.LockNotAvailable):
+        detail = "another transaction holds what this request needs; nothing was changed"
+        return Problem(503, "locked", detail, hint="Try again shortly.")
     if error.sqlstate:
         try:
             codes = {row["sqlstate"]: row for row in call("error_codes")}

@@ -1,19 +1,7 @@
--- Waits for a batch that is being delivered, whose entry the next steps would not see, and holds back any other.
-CREATE OR REPLACE FUNCTION erase_79_stop_inbox_delivery(recipient_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION purge_81_inbox_texts(who traces) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT count(*) FROM (
-        SELECT FROM notification n
-        WHERE n.recipient = (SELECT r.external_id FROM recipient r
-                             WHERE r.id = erase_79_stop_inbox_delivery.recipient_id)
-          AND n.recipient_id = erase_79_stop_inbox_delivery.recipient_id
-          AND is_pull_channel(n.channel) AND n.settled_at IS NULL
-        ORDER BY n.id FOR UPDATE) held
-$$;
-
-CREATE OR REPLACE FUNCTION erase_81_inbox_texts(recipient_id bigint) RETURNS void
-LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    DELETE FROM inbox_share s WHERE s.recipient_id = erase_81_inbox_texts.recipient_id;
-    WITH gone AS (DELETE FROM stored_text t WHERE t.recipient_id = erase_81_inbox_texts.recipient_id
+    DELETE FROM inbox_share s WHERE s.recipient_id = who.recipient_id;
+    WITH gone AS (DELETE FROM stored_text t WHERE t.recipient_id = who.recipient_id
                   RETURNING t.event_id)
     SELECT forget_shares(array_agg(event_id)) FROM gone;
 $$;

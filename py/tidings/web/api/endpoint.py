@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from tidings.db import catalogue, sqltypes
 from tidings.db.catalogue import ArgumentError, Field, Function
 from tidings.web import guards, reading
-from tidings.web.database import transaction
+from tidings.web.database import atomically
 from tidings.web.problems import Problem
 
 PREFIX = "/api/v1"
@@ -98,12 +98,14 @@ class Endpoint:
     def _answer(self, path: Arguments) -> Response:
         assert self.function, f"{self.name} needs a function or a view"
         body = self._body()  # first, so that a slow upload holds no connection
-        with transaction() as conn:
+
+        def run(conn: catalogue.Connection) -> tuple[Function, Arguments, Any]:
             function = catalogue.describe(conn, self.function)
             arguments = self._arguments(function, path, body)
             result = catalogue.call(conn, self.function, arguments)
-            if self.confirm:
-                result = self.confirm(result)
+            return function, arguments, self.confirm(result) if self.confirm else result
+
+        function, arguments, result = atomically(run)
         if self.one:
             result = result[0] if result else None
         if result is None and (self.one or function.returns_object):

@@ -6,7 +6,7 @@ import psycopg
 from flask import g, request
 
 from tidings.db import catalogue, sqltypes
-from tidings.web import Problem, call, json_body, tracing, transaction
+from tidings.web import Problem, atomically, call, json_body, tracing
 
 Arguments = dict[str, Any]
 
@@ -51,11 +51,15 @@ def post_batch(app: str) -> tuple[Arguments, int]:
     if len(body["events"]) > LARGEST_BATCH:
         raise Problem(413, "too_large", f"a batch may hold at most {LARGEST_BATCH:,} events")
     ids: list[int] = []
+
+    def send_all(_conn: catalogue.Connection) -> Arguments:
+        ids.clear()
+        for event in body["events"]:
+            ids.append(call("send", _batched(app, event, len(ids))))
+        return {"items": call("confirm_posted", {"app": app, "ids": ids})}
+
     try:
-        with transaction():
-            for event in body["events"]:
-                ids.append(call("send", _batched(app, event, len(ids))))
-            return {"items": call("confirm_posted", {"app": app, "ids": ids})}, 202
+        return atomically(send_all), 202
     except (Problem, catalogue.ArgumentError, psycopg.Error) as error:
         problem = Problem.of(error)
         if problem.status < 500:

@@ -3,6 +3,12 @@
 CREATE OR REPLACE FUNCTION actor() RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(
+        -- A follow-up is done in the name of whoever caused it.
+        CASE WHEN current_setting('tidings.follow_up', true) <> '' AND (
+                 pg_has_role(session_user, 'tidings_worker', 'USAGE')
+                 OR pg_has_role(session_user, 'tidings_api', 'USAGE')
+                 OR pg_has_role(session_user, current_user, 'USAGE'))
+             THEN tidings_private.actor_of_follow_up() END,
         CASE WHEN pg_has_role(session_user, 'tidings_api', 'USAGE') OR pg_has_role(session_user, current_user, 'USAGE')
              THEN nullif(current_setting('tidings.actor', true), '') END,
         session_user::text)

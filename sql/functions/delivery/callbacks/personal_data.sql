@@ -11,13 +11,13 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION erase_95_callbacks(recipient_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION purge_95_callbacks(who traces) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     delivery_events bigint[];
 BEGIN
-    WITH deleted AS (DELETE FROM callback_item i WHERE i.recipient_id = recipient_id RETURNING i.delivery_event_id)
+    WITH deleted AS (DELETE FROM callback_item i WHERE i.recipient_id = who.recipient_id RETURNING i.delivery_event_id)
     SELECT array_agg(d.delivery_event_id) INTO delivery_events FROM deleted d;
     PERFORM delete_delivery_events(delivery_events);
 END

@@ -21,7 +21,11 @@ BEGIN
         VALUES (left(provider_message_id, 500), provider, status, without_address(detail, channel, address),
                 clock(), clock())
         ON CONFLICT DO NOTHING;
-        PERFORM apply_receipts(ARRAY[left(provider_message_id, 500)], clock());
+        BEGIN
+            PERFORM apply_receipts(ARRAY[left(provider_message_id, 500)], clock());
+        EXCEPTION WHEN serialization_failure THEN
+            NULL;  -- the tick matches it
+        END;
     END IF;
 END
 $$;

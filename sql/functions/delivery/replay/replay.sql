@@ -22,9 +22,6 @@ BEGIN
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         PERFORM refuse('conflict', 'a replay needs the READ COMMITTED isolation level');
     END IF;
-    -- Campaigns first, as when one feeds its retries.
-    PERFORM FROM campaign k WHERE k.id = ANY (ARRAY(SELECT n.campaign_id FROM notification n WHERE n.id = ANY (ids)))
-    ORDER BY k.id FOR NO KEY UPDATE;
     PERFORM FROM notification n WHERE n.id = ANY (ids) AND n.status = 'failed' ORDER BY n.id FOR NO KEY UPDATE;
 END
 $$;

@@ -46,7 +46,11 @@ BEGIN
               AND n.reason <> 'plan_error'
               AND (schedule.type IS NULL OR n.type = schedule.type)
               AND (schedule.channel IS NULL OR n.channel = schedule.channel)
-              AND (schedule.reason IS NULL OR n.reason = schedule.reason) AND replay_obstacle(n, at) IS NULL), at);
+              AND (schedule.reason IS NULL OR n.reason = schedule.reason) AND replay_obstacle(n, at) IS NULL
+              -- What someone's transaction holds is left for the next period.
+              AND (n.campaign_id IS NULL
+                   OR EXISTS (SELECT FROM campaign k WHERE k.id = n.campaign_id FOR NO KEY UPDATE SKIP LOCKED))
+            FOR NO KEY UPDATE SKIP LOCKED), at);
     END LOOP;
     RETURN false;
 END

@@ -1,6 +1,6 @@
 -- The only code that deletes entries.
-CREATE OR REPLACE FUNCTION erase_80_inbox_entries(recipient_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION purge_80_inbox_entries(who traces) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    DELETE FROM inbox_head h WHERE h.recipient_id = erase_80_inbox_entries.recipient_id;
-    DELETE FROM inbox_entry e WHERE e.recipient_id = erase_80_inbox_entries.recipient_id;
+    DELETE FROM inbox_head h WHERE h.recipient_id = who.recipient_id;
+    DELETE FROM inbox_entry e WHERE e.recipient_id = who.recipient_id;
 $$;

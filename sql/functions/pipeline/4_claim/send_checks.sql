@@ -2,7 +2,14 @@
 
 CREATE OR REPLACE FUNCTION send_check_10_still_wanted(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    stopped decision[];
 BEGIN
+    IF EXISTS (SELECT FROM follow_up) THEN
+        stopped := ARRAY(SELECT stopped_by_follow_ups(ids));
+        RETURN QUERY SELECT * FROM unnest(stopped);
+        ids := (without_stopped((ids, '{}'), stopped)).passed;
+    END IF;
     RETURN QUERY
     SELECT n.id, CASE WHEN stop.reason = 'expired' THEN 'failed' ELSE 'discarded' END, stop.reason,
            CASE WHEN stop.reason = 'expired' THEN expiry_detail(n.reason, n.detail) END, NULL::timestamptz, NULL::bigint
@@ -12,7 +19,10 @@ BEGIN
         (SELECT 'cancelled' FROM tidings.event e WHERE e.id = n.event_id AND e.cancelled_at IS NOT NULL),
         (SELECT r.reason
          FROM refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation, n.address) r),
-        CASE WHEN n.expires_at <= at THEN 'expired' END) AS reason OFFSET 0) stop
+        CASE WHEN n.relation = 'critical_consent' AND NOT has_critical_consent(n.recipient_id, n.app) THEN 'opted_out'
+             WHEN n.channel = 'voice' AND n.class <> 'transactional' AND NOT may_call(n.recipient_id, n.app)
+                 THEN 'voice_not_allowed'
+             WHEN n.expires_at <= at THEN 'expired' END) AS reason OFFSET 0) stop
     WHERE n.id = ANY (ids) AND stop.reason IS NOT NULL;
 END
 $$;

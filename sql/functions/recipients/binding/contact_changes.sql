@@ -8,6 +8,7 @@ DECLARE
     token text := binding_token();
     deadline timestamptz := clock() + (SELECT s.quiet_period FROM contact_setting s);
 BEGIN
+    PERFORM ensure_system_event_type(invitation.app, 'tidings.contact_activated');  -- so that the tick need not wait
     INSERT INTO contact_change (recipient_id, channel, contact_id, app, token_hash, activates_at)
     VALUES (proven.recipient_id, proven.channel, proven.id, invitation.app, token_hash(token), deadline);
     PERFORM send_system_event(

@@ -52,7 +52,7 @@ BEGIN
            AND (c.bound_at IS NOT NULL
                 OR address_key(a.channel, c.address) = address_key(a.channel, a.address)) OFFSET 0);
 
-    DELETE FROM contact c
+    PERFORM delete_contacts(coalesce(array_agg(c), '{}')) FROM contact c
     WHERE c.recipient_id = ANY (wanted.recipients) AND c.status || '' = 'active' AND c.channel <> 'push'
        AND (c.recipient_id, c.channel) IN (SELECT * FROM unnest(wanted.recipients, wanted.channels)) IS TRUE;  -- hashed
     INSERT INTO contact (recipient_id, channel, address, platform)

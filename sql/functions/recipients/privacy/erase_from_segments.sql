@@ -91,11 +91,14 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
 AS $$ SELECT new_segment = segment_without(old_segment, nullif(current_setting('tidings.erasing', true), '')::jsonb)
           AND old_segment <> new_segment $$;
 
-CREATE OR REPLACE FUNCTION erase_from_segments(recipient_id bigint) RETURNS void
+-- Null if no segment could name them.
+CREATE OR REPLACE FUNCTION identifying_in_segments(recipient_id bigint) RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT CASE WHEN EXISTS (SELECT FROM campaign k WHERE k.app = ANY (apps_that_know(recipient_id)))
+                  THEN identifying_attributes(recipient_id) END $$;
+
+CREATE OR REPLACE FUNCTION erase_from_segments(apps text[], identifying jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    apps text[] := ARRAY(SELECT DISTINCT k.app FROM campaign k WHERE k.app = ANY (apps_that_know(recipient_id)));
-    identifying jsonb := CASE WHEN apps <> '{}' THEN identifying_attributes(recipient_id) END;
 BEGIN
     IF identifying IS NULL THEN
         RETURN;

@@ -1,45 +1,137 @@
+-- Deletes at once only what no worker would wait for. The rest follows as the transaction commits.
 CREATE OR REPLACE FUNCTION tidings.erase_recipient(app text, recipient text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     recipient_id bigint := require_recipient(app, recipient);
-    names text[];
-    named bigint[];
-    theirs bigint[];
-    messages bigint[];
+    who traces;
+    detail jsonb;
     step text;
 BEGIN
-    PERFORM begin_stage();
-    -- Two at once would each leave a shared event to the other. With no names left, it would be published.
-    PERFORM pg_advisory_xact_lock(hashtextextended('tidings.erase', 0));
-    -- In one snapshot, for the same reason: an address that they gain later could be an event's last name.
-    SELECT names_of(recipient_id), array_agg(e.event_id), array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone)
-    INTO names, named, theirs
-    FROM events_naming(recipient_id) e;
-    PERFORM erase_from_segments(recipient_id);
-    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
-    -- Only now, after all that can be slow, is the planner stopped from writing about them behind us.
-    PERFORM pg_advisory_xact_lock(planner_lock());
-    messages := ARRAY(SELECT notifications_of(recipient_id, named, theirs));
-    PERFORM take_from_workers(messages);
-    theirs := theirs || ARRAY(SELECT events_left_to_nobody(messages));
-
+    PERFORM FROM recipient r WHERE r.id = recipient_id FOR UPDATE;  -- they gain no address from here on
+    IF NOT FOUND THEN
+        PERFORM refuse_missing(app, 'recipient', recipient);
+    END IF;
+    who := traces_of(recipient_id);
+    detail := jsonb_build_object(
+        'traces', who, 'identifying', identifying_in_segments(recipient_id),
+        'last_event', pg_sequence_last_value('tidings.event_id_seq'),
+        'last_seen_event', (SELECT max(e.id) FROM tidings.event e));
     FOREACH step IN ARRAY steps('erase') LOOP
         EXECUTE format('SELECT %I($1)', step) USING recipient_id;
     END LOOP;
-    PERFORM erase_results(messages);
-    DELETE FROM notification n WHERE n.id = ANY (messages);
-    DELETE FROM attempt a WHERE a.notification_id = ANY (messages);
-    PERFORM erase_from_events(recipient_id, names, named, theirs);
-    DELETE FROM recipient r WHERE r.id = recipient_id;
-    DELETE FROM audit a WHERE a.recipient_id = recipient_id;
-    PERFORM audit('recipient.erased', app, NULL);
+    BEGIN
+        DELETE FROM recipient r WHERE r.id = recipient_id;
+    EXCEPTION WHEN serialization_failure THEN
+        NULL;  -- a worker has changed a row of theirs since the snapshot, so this too is left to the follow-up
+    END;
+    IF is_read_committed() THEN
+        detail := detail || delete_idle_messages(who);
+    END IF;
+    PERFORM add_follow_up('erasure', detail, recipient_id), audit('recipient.erased', app, NULL);
 END
 $$;
 COMMENT ON FUNCTION tidings.erase_recipient IS
     'Deletes a recipient and all that is held about them, for every app of the directory. '
     'The audit trail keeps only who erased someone, and when.';
 GRANT EXECUTE ON FUNCTION tidings.erase_recipient TO tidings_admin, tidings_api;
+
+-- Returns their ids and those of their events. The steps of a chain stay, since the tick would wait to release them.
+CREATE OR REPLACE FUNCTION delete_idle_messages(who traces) RETURNS jsonb
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    WITH deleted AS (
+        DELETE FROM notification n
+        WHERE n.id = ANY (ARRAY(SELECT x.id FROM notification x
+                                WHERE x.id = ANY (ARRAY(SELECT notifications_of(who)))
+                                  AND (x.settled_at IS NULL AND x.variables ? 'chain_place') IS NOT TRUE
+                                FOR UPDATE SKIP LOCKED))
+        RETURNING n.id, n.event_id)
+    SELECT jsonb_build_object('messages', array_agg(d.id), 'told_of', array_agg(DISTINCT d.event_id)) FROM deleted d
+$$;
+
+-- Stops the planner from writing about them behind us. That also keeps two erasures from each leaving a shared event
+-- to the other: with no names left, it would be published. Many in one transaction share half a second of that.
+CREATE OR REPLACE FUNCTION pause_planner_for_erasure() RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '5s' AS $$
+DECLARE
+    paused_at numeric := nullif(current_setting('tidings.planner_paused_at', true), '')::numeric;
+BEGIN
+    IF paused_at IS NULL THEN
+        PERFORM pg_advisory_xact_lock(planner_lock());
+        PERFORM set_config('tidings.planner_paused_at', extract(epoch FROM clock_timestamp())::text, true);
+    END IF;
+    RETURN (extract(epoch FROM clock_timestamp()) - paused_at > 0.5) IS NOT TRUE;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_erasure(job follow_up) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    who traces := jsonb_populate_record(NULL::traces, job.detail -> 'traces');
+    known record;
+    messages bigint[] := '{}'::bigint[];
+    more bigint[];
+    told_of bigint[];
+    theirs bigint[];
+    step text;
+BEGIN
+    IF NOT is_read_committed() THEN
+        RETURN false;
+    END IF;
+    SELECT * INTO known FROM jsonb_to_record(job.detail)
+        d (identifying jsonb, last_event bigint, last_seen_event bigint, messages bigint[], told_of bigint[]);
+    PERFORM erase_from_segments(who.apps, known.identifying);
+    IF NOT pause_planner_for_erasure() THEN
+        RETURN false;
+    END IF;
+    who.names := who.names || names_of(who.recipient_id);
+    who.named_in := who.named_in || events_naming_since(who, coalesce(known.last_seen_event, 0), known.last_event);
+    LOOP  -- until we hold them all, a tick can make a digest of some
+        more := ARRAY(SELECT notifications_of(who) EXCEPT SELECT unnest(messages));
+        EXIT WHEN more = '{}';
+        PERFORM take_from_workers(more);
+        messages := messages || more;
+    END LOOP;
+    PERFORM take_from_workers(known.messages);
+    told_of := known.told_of || ARRAY(SELECT n.event_id FROM notification n WHERE n.id = ANY (messages));
+    theirs := own_events(who);
+    messages := messages || known.messages;
+
+    FOREACH step IN ARRAY steps('purge') LOOP
+        EXECUTE format('SELECT %I($1)', step) USING who;
+    END LOOP;
+    PERFORM erase_results(messages);
+    DELETE FROM notification n WHERE n.id = ANY (messages);
+    DELETE FROM attempt a WHERE a.notification_id = ANY (messages);
+    PERFORM erase_from_events(who, theirs || ARRAY(SELECT events_left_to_nobody(told_of)));
+    DELETE FROM recipient r WHERE r.id = who.recipient_id;
+    DELETE FROM audit a WHERE a.recipient_id = who.recipient_id;
+    RETURN true;
+END
+$$;
+
+-- Events that the erasing transaction could not see: those before its call that its snapshot hid, and those that
+-- reached the recipient while it was open.
+CREATE OR REPLACE FUNCTION events_naming_since(who traces, last_seen bigint, last_made bigint) RETURNS bigint[]
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT e.id
+        FROM (SELECT * FROM tidings.event x WHERE x.id > last_seen AND x.id <= last_made
+              UNION ALL
+              SELECT * FROM tidings.event x
+              WHERE x.id = ANY (ARRAY(SELECT n.event_id FROM notification n
+                                      WHERE n.recipient = who.external_id AND n.app = ANY (who.apps)
+                                        AND coalesce(n.recipient_id = who.recipient_id, true)))) e
+        WHERE e.app = ANY (who.apps) AND EXISTS (SELECT FROM listed_among(e::tidings.event, who.names)))
+$$;
+
+-- An acknowledgement of theirs still has to end its chain.
+CREATE OR REPLACE FUNCTION purge_10_follow_ups(who traces) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE follow_up f SET recipient_id = NULL, detail = f.detail - 'who', actor = '(erased)'
+    WHERE f.recipient_id = who.recipient_id AND f.kind = 'acknowledgement';
+    DELETE FROM follow_up f WHERE f.recipient_id = who.recipient_id AND f.kind <> 'erasure';
+$$;
 
 -- After this no worker can claim, file or settle these.
 CREATE OR REPLACE FUNCTION take_from_workers(ids bigint[]) RETURNS void
@@ -48,20 +140,17 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     DELETE FROM lease l WHERE l.notification_id = ANY (take_from_workers.ids);
 $$;
 
--- Escalated events that lost their names to earlier erasures, and have no messages but these.
-CREATE OR REPLACE FUNCTION events_left_to_nobody(ids bigint[]) RETURNS SETOF bigint
+-- Escalated events that lost their names to earlier erasures, and now have no messages either.
+CREATE OR REPLACE FUNCTION events_left_to_nobody(event_ids bigint[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT e.id FROM tidings.event e
-    WHERE e.id IN (SELECT n.event_id FROM notification n WHERE n.id = ANY (events_left_to_nobody.ids))
-      AND e.recipients = '{}'
-      AND NOT EXISTS (SELECT FROM notification n WHERE n.event_id = e.id AND n.id <> ALL (events_left_to_nobody.ids))
+    WHERE e.id = ANY (event_ids) AND e.recipients = '{}'
+      AND NOT EXISTS (SELECT FROM notification n WHERE n.event_id = e.id)
 $$;
 
 -- An event that was for them alone goes whole. One that is also for others only loses their name.
-CREATE OR REPLACE FUNCTION erase_from_events(recipient_id bigint, names text[], named bigint[], theirs bigint[])
-RETURNS void
+CREATE OR REPLACE FUNCTION erase_from_events(who traces, theirs bigint[]) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-#variable_conflict use_variable
 BEGIN
     DELETE FROM event_secret s WHERE s.event_id = ANY (theirs);
     DELETE FROM attachment a WHERE a.event_id = ANY (theirs);
@@ -70,11 +159,12 @@ BEGIN
     WHERE e.id = ANY (theirs) AND k.key = e.idempotency_key AND k.app = e.app AND k.event_id = e.id;
     DELETE FROM tidings.event e WHERE e.id = ANY (theirs);
     UPDATE tidings.event e
-    SET recipients = without_names(e.recipients, names), exclude = without_names(e.exclude, names)
-    WHERE e.id = ANY (named);
-    UPDATE fanout f SET targets = ARRAY(SELECT t FROM unnest(f.targets) t WHERE NOT is_target(t, recipient_id, names))
-    WHERE f.app = ANY (apps_that_know(recipient_id))
-      AND EXISTS (SELECT FROM unnest(f.targets) t WHERE is_target(t, recipient_id, names));
+    SET recipients = without_names(e.recipients, who.names), exclude = without_names(e.exclude, who.names)
+    WHERE e.id = ANY (who.named_in);
+    UPDATE fanout f
+    SET targets = ARRAY(SELECT t FROM unnest(f.targets) t WHERE NOT is_target(t, who.recipient_id, who.names))
+    WHERE f.app = ANY (who.apps)
+      AND EXISTS (SELECT FROM unnest(f.targets) t WHERE is_target(t, who.recipient_id, who.names));
 END
 $$;
 

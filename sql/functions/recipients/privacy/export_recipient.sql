@@ -46,17 +46,15 @@ $$;
 CREATE OR REPLACE FUNCTION export_80_messages(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT jsonb_build_object(
-        'events', ARRAY(SELECT to_jsonb(e) FROM tidings.event_log e WHERE e.id = ANY (found.theirs) ORDER BY e.id),
+        'events', ARRAY(SELECT to_jsonb(e) FROM tidings.event_log e WHERE e.id = ANY (theirs) ORDER BY e.id),
         'notifications', ARRAY(
             SELECT to_jsonb(l) || jsonb_build_object(
                 'address', exported_address(n.channel, n.address),
                 'attempts', ARRAY(SELECT to_jsonb(a) - '{id,notification_id}'::text[] FROM attempt a
                                   WHERE a.notification_id = n.id ORDER BY a.id))
             FROM notification n JOIN tidings.notification_log l ON l.id = n.id
-            WHERE n.id = ANY (ARRAY(
-                SELECT notifications_of(export_80_messages.recipient_id, found.named, found.theirs))) ORDER BY n.id))
-    FROM (SELECT array_agg(e.event_id) AS named, array_agg(e.event_id) FILTER (WHERE e.is_theirs_alone) AS theirs
-          FROM events_naming(export_80_messages.recipient_id) e) found
+            WHERE n.id = ANY (ARRAY(SELECT notifications_of(who))) ORDER BY n.id))
+    FROM traces_of(export_80_messages.recipient_id) who, own_events(who) theirs
 $$;
 
 CREATE OR REPLACE FUNCTION export_90_audit(recipient_id bigint) RETURNS jsonb

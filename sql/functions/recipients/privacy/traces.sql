@@ -31,38 +31,48 @@ LANGUAGE sql IMMUTABLE STRICT
 AS $$ SELECT ARRAY(SELECT name FROM unnest(list) name WHERE tidings_private.comparable_name(name) <> ALL (names)) $$;
 
 -- Reads every event of the directory's apps: an index on recipients would slow each caller down.
-CREATE OR REPLACE FUNCTION events_naming(recipient_id bigint) RETURNS TABLE (event_id bigint, is_theirs_alone boolean)
+CREATE OR REPLACE FUNCTION traces_of(recipient_id bigint) RETURNS traces
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     names text[] := names_of(recipient_id);
     apps text[] := apps_that_know(recipient_id);
 BEGIN
-    RETURN QUERY
-    SELECT e.id, e.recipients <> '{}'  -- one for a public feed can name them in `exclude`
-                 AND without_names(e.recipients, names) = '{}' AND NOT EXISTS (  -- an escalation can bring others in
-        SELECT FROM notification n WHERE n.event_id = e.id
-           AND coalesce(n.recipient_id <> recipient_id, comparable_name(n.channel || ':' || n.address) <> ALL (names)))
-    FROM tidings.event e
-    WHERE e.app = ANY (apps)
-      AND EXISTS (SELECT FROM unnest(e.recipients || e.exclude) name WHERE comparable_name(name) = ANY (names))
-    UNION
-    SELECT s.event_id, true FROM system_event s WHERE s.recipient_id = recipient_id;
+    RETURN (recipient_id, (SELECT r.external_id FROM recipient r WHERE r.id = recipient_id), apps, names,
+            digests_of_recipient(recipient_id),
+            ARRAY(SELECT e.id FROM tidings.event e
+                  WHERE e.app = ANY (apps) AND EXISTS (SELECT FROM listed_among(e, names))),
+            ARRAY(SELECT s.event_id FROM system_event s WHERE s.recipient_id = recipient_id))::traces;
 END
 $$;
 
--- `named` are the events that name the recipient, of which `theirs` concern nobody else.
-CREATE OR REPLACE FUNCTION notifications_of(recipient_id bigint, named bigint[], theirs bigint[]) RETURNS SETOF bigint
+CREATE OR REPLACE FUNCTION listed_among(e tidings.event, names text[]) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    SELECT name FROM unnest(e.recipients || e.exclude) name WHERE tidings_private.comparable_name(name) = ANY (names)
+$$;
+
+-- The events that concern nobody else.
+CREATE OR REPLACE FUNCTION own_events(who traces) RETURNS bigint[]
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT who.system_events || ARRAY(
+        SELECT e.id FROM tidings.event e
+        WHERE e.id = ANY (who.named_in) AND e.recipients <> '{}'  -- one for a public feed can name them in `exclude`
+          AND without_names(e.recipients, who.names) = '{}' AND NOT EXISTS (  -- an escalation can bring others in
+              SELECT FROM notification n
+              WHERE n.event_id = e.id AND coalesce(n.recipient_id <> who.recipient_id,
+                                                   comparable_name(n.channel || ':' || n.address) <> ALL (who.names))))
+$$;
+
+CREATE OR REPLACE FUNCTION notifications_of(who traces) RETURNS SETOF bigint
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT n.id FROM notification n
-    WHERE n.recipient = (SELECT r.external_id FROM recipient r WHERE r.id = notifications_of.recipient_id)
-      AND n.app IN (SELECT unnest(apps_that_know(notifications_of.recipient_id)))
-      AND (n.recipient_id = notifications_of.recipient_id OR n.recipient_id IS NULL AND name_kind(n.recipient) = 'user')
+    WHERE n.recipient = who.external_id AND n.app = ANY (who.apps)
+      AND (n.recipient_id = who.recipient_id OR n.recipient_id IS NULL AND name_kind(n.recipient) = 'user')
     UNION
-    SELECT n.id FROM notification n WHERE n.event_id = ANY (notifications_of.theirs)
+    SELECT n.id FROM notification n WHERE n.event_id = ANY ((SELECT own_events(who))::bigint[])
     UNION
-    SELECT n.id FROM notification n, unnest(names_of(notifications_of.recipient_id)) name
-    WHERE n.event_id = ANY (notifications_of.named) AND n.recipient_id IS NULL AND bare_channel(name) IS NOT NULL
+    SELECT n.id FROM notification n, unnest(who.names) name
+    WHERE n.event_id = ANY (who.named_in) AND n.recipient_id IS NULL AND bare_channel(name) IS NOT NULL
       AND coalesce(comparable_name(n.channel || ':' || n.address) = name,
                    comparable_name(n.recipient) = masked_name(name))
 $$;

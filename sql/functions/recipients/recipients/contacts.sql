@@ -41,6 +41,35 @@ LANGUAGE sql STABLE ROWS 1 AS $$
           = tidings_private.address_key(contact_at.channel, contact_at.address)
 $$;
 
+-- A worker may have found one invalid since an old snapshot. That one goes after the commit.
+CREATE OR REPLACE FUNCTION delete_contacts(doomed contact[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+DECLARE
+    one contact;
+BEGIN
+    IF doomed = '{}' THEN
+        RETURN;
+    ELSIF is_read_committed() THEN
+        DELETE FROM contact c USING unnest(doomed) d WHERE c.recipient_id = d.recipient_id AND c.id = d.id;
+        RETURN;
+    END IF;
+    FOREACH one IN ARRAY doomed LOOP
+        BEGIN
+            DELETE FROM contact c WHERE c.recipient_id = one.recipient_id AND c.id = one.id;
+        EXCEPTION WHEN serialization_failure THEN
+            PERFORM add_follow_up('contact_removal', jsonb_build_object('contact_id', one.id), one.recipient_id,
+                                  at_commit => false);
+        END;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_contact_removal(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    DELETE FROM contact c WHERE c.recipient_id = job.recipient_id AND c.id = (job.detail -> 'contact_id')::bigint;
+    SELECT true;
+$$;
+
 CREATE OR REPLACE FUNCTION register_device(app text, recipient text, token text, platform text) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -77,16 +106,19 @@ BEGIN
     SELECT * INTO known FROM contact_at(recipient_id, channel, address);
     -- An app that writes the same address at every login must not cancel a change that is under way.
     IF known.id IS NULL OR known.status = 'pending' THEN
-        DELETE FROM contact c
-        WHERE c.recipient_id = recipient_id AND c.channel = channel AND c.status <> 'invalid'
-          AND c.id IS DISTINCT FROM known.id;
+        PERFORM delete_contacts(ARRAY(
+            SELECT c FROM contact c
+            WHERE c.recipient_id = recipient_id AND c.channel = channel AND c.status <> 'invalid'
+              AND c.id IS DISTINCT FROM known.id));
         DELETE FROM contact_change p WHERE p.recipient_id = recipient_id AND p.channel = channel;
     END IF;
     IF known.id IS NULL THEN
-        INSERT INTO contact (recipient_id, channel, address, secret) VALUES (recipient_id, channel, address, secret);
+        INSERT INTO contact (recipient_id, channel, address, secret) VALUES (recipient_id, channel, address, secret)
+        ON CONFLICT DO NOTHING;  -- so that one which an old snapshot hides is a serialization failure
     ELSE
         UPDATE contact c SET secret = secret, status = CASE WHEN c.status = 'pending' THEN 'active' ELSE c.status END
-        WHERE c.recipient_id = recipient_id AND c.id = known.id;
+        WHERE c.recipient_id = recipient_id AND c.id = known.id
+          AND (c.secret IS DISTINCT FROM secret OR c.status = 'pending');
     END IF;
     RETURN CASE WHEN known.status = 'invalid' THEN 'invalid' ELSE 'active' END;
 END
@@ -114,10 +146,11 @@ DECLARE
     recipient_id bigint := require_recipient(app, recipient);
 BEGIN
     PERFORM require_channel(channel), ensure_recipient(app, recipient);
-    DELETE FROM contact c
+    PERFORM delete_contacts(array_agg(c)) FROM contact c
     WHERE c.recipient_id = recipient_id AND c.channel = channel AND (id IS NULL OR c.id = id)
       AND CASE WHEN address IS NULL THEN true
-               ELSE address_key(channel, c.address) = address_key(channel, checked_address(channel, address)) END;
+               ELSE address_key(channel, c.address) = address_key(channel, checked_address(channel, address)) END
+    HAVING count(*) > 0;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', format('"%s" has no such %s contact', recipient, channel));
     END IF;

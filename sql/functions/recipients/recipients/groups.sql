@@ -14,7 +14,7 @@ CREATE OR REPLACE FUNCTION tidings.add_member(app text, "group" text, recipient 
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    recipient_id bigint := ensure_recipient(app, recipient);
+    recipient_id bigint := find_or_add_recipient(app, recipient);
 BEGIN
     INSERT INTO recipient_group (app, name) VALUES (app, "group") ON CONFLICT DO NOTHING;
     INSERT INTO member (recipient_id, app, group_name) VALUES (recipient_id, app, "group") ON CONFLICT DO NOTHING;
@@ -50,7 +50,7 @@ BEGIN
     PERFORM require_app(app);
     INSERT INTO recipient_group (app, name) VALUES (app, "group") ON CONFLICT DO NOTHING;
     PERFORM FROM recipient_group g WHERE g.app = app AND g.name = "group" FOR NO KEY UPDATE;
-    wanted := ARRAY(SELECT ensure_recipient(app, id) FROM (SELECT DISTINCT unnest(members) ORDER BY 1) named (id));
+    wanted := ARRAY(SELECT find_or_add_recipient(app, id) FROM (SELECT DISTINCT unnest(members) ORDER BY 1) named (id));
     DELETE FROM member m
     WHERE m.app = app AND m.group_name = "group" AND m.recipient_id NOT IN (SELECT unnest(wanted));
     INSERT INTO member (recipient_id, app, group_name) SELECT unnest(wanted), app, "group" ON CONFLICT DO NOTHING;

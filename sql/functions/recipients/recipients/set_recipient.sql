@@ -1,5 +1,5 @@
--- The recipient's own id, created if new, and locked so that changes to one recipient take turns.
-CREATE OR REPLACE FUNCTION ensure_recipient(app text, recipient text) RETURNS bigint
+-- The recipient's own id, created if new. It holds off only their erasure.
+CREATE OR REPLACE FUNCTION find_or_add_recipient(app text, recipient text) RETURNS bigint
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
@@ -7,8 +7,7 @@ DECLARE
     found_id bigint;
 BEGIN
     LOOP
-        SELECT r.id INTO found_id FROM recipient r WHERE r.external_id = recipient AND r.directory = home
-        FOR NO KEY UPDATE;
+        SELECT r.id INTO found_id FROM recipient r WHERE r.external_id = recipient AND r.directory = home FOR KEY SHARE;
         EXIT WHEN FOUND;
         INSERT INTO recipient AS r (directory, external_id) VALUES (home, recipient)
         ON CONFLICT DO NOTHING RETURNING r.id INTO found_id;
@@ -18,12 +17,44 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION require_recipient(app text, recipient text) RETURNS bigint
+-- The same, and locked, so that changes to one recipient's profile and contacts take turns.
+CREATE OR REPLACE FUNCTION ensure_recipient(app text, recipient text) RETURNS bigint
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    found_id bigint := find_or_add_recipient(app, recipient);
+BEGIN
+    PERFORM FROM recipient r WHERE r.id = found_id FOR NO KEY UPDATE;
+    RETURN found_id;
+END
+$$;
+
+-- Makes transactions take turns at one topic of one recipient, and leaves their other topics free. Until this one
+-- ends, another that inserts the same key waits, though the row is gone. Advisory locks would run out in a bulk load.
+CREATE OR REPLACE FUNCTION take_turn(recipient_id bigint, topic text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+DECLARE
+    taken tid;
+BEGIN
+    INSERT INTO turn VALUES (recipient_id, topic) RETURNING ctid INTO taken;
+    DELETE FROM turn t WHERE t.ctid = taken;
+END
+$$;
+
+-- Null for someone of whom the hub has not heard.
+CREATE OR REPLACE FUNCTION recipient_id_of(app text, recipient text) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     home text := (require_app(app)).directory;
-    found_id bigint := (SELECT r.id FROM recipient r WHERE r.external_id = recipient AND r.directory = home);
+BEGIN
+    RETURN (SELECT r.id FROM recipient r WHERE r.external_id = recipient AND r.directory = home);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION require_recipient(app text, recipient text) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    found_id bigint := recipient_id_of(app, recipient);
 BEGIN
     IF found_id IS NULL THEN
         PERFORM refuse_missing(app, 'recipient', recipient);

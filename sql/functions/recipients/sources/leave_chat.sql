@@ -1,5 +1,26 @@
--- The contact becomes invalid and its channel's subscriptions end. Nothing else changes.
+-- Neither the person who leaves nor a worker waits for a transaction that holds the recipient.
 CREATE OR REPLACE FUNCTION lose_chat(recipient_id bigint, contact_id bigint, as_of timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '50ms' AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN invalidate_chat(recipient_id, contact_id, as_of);
+EXCEPTION WHEN lock_not_available OR serialization_failure THEN
+    PERFORM add_follow_up('lost_chat', jsonb_build_object('contact_id', c.id, 'as_of', least(as_of, clock())),
+                          recipient_id, at_commit => false)
+    FROM contact c WHERE c.recipient_id = recipient_id AND c.id = contact_id AND (c.bound_at > as_of) IS NOT TRUE;
+    RETURN FOUND;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_lost_chat(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT invalidate_chat(job.recipient_id, (job.detail -> 'contact_id')::bigint,
+                           (job.detail ->> 'as_of')::timestamptz);
+    SELECT true;
+$$;
+
+-- The contact becomes invalid and its channel's subscriptions end. Nothing else changes.
+CREATE OR REPLACE FUNCTION invalidate_chat(recipient_id bigint, contact_id bigint, as_of timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE

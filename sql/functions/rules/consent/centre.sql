@@ -58,6 +58,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     LEFT JOIN category_choices x ON x.app = c.app AND x.category = c.name
     LEFT JOIN LATERAL relation_refusal(who.id, c.app, c.name, ch.name, NULL) stranger ON true
     CROSS JOIN LATERAL (SELECT CASE WHEN stranger.reason IS NOT NULL OR e.frequency = 'off' THEN 'off'
+                                    WHEN awaits_opt_out(who.id, c.app, c.name, ch.name, grid_cells.scope) THEN 'off'
                                     WHEN ch.needs_contact THEN e.frequency ELSE 'realtime' END AS frequency
                         FROM effective_frequency(who.id, c.app, c.name, ch.name, grid_cells.scope) e) now
 $$;
@@ -120,10 +121,12 @@ CREATE OR REPLACE FUNCTION tidings.choose(
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    recipient_id bigint := ensure_recipient(app, recipient);
+    recipient_id bigint;
 BEGIN
     source := checked_source(source);
     IF frequency <> 'off' THEN
+        recipient_id := find_or_add_recipient(app, recipient);
+        PERFORM lock_choices(recipient_id, app, (require_category(app, category)).name);
         PERFORM open_intensity(recipient_id, app, category, channel, source);
     END IF;
     PERFORM tidings.set_preference(app, recipient, category, channel, frequency, scope, source);
@@ -174,7 +177,13 @@ BEGIN
         WHEN 'critical' THEN saw_critical := true;
     END CASE;
     IF saw_critical THEN
-        PERFORM tidings.record_critical_consent(app, recipient);
+        BEGIN
+            PERFORM tidings.record_critical_consent(app, recipient);
+        EXCEPTION WHEN lock_not_available THEN
+            IF (frequency = 'off' OR NOT given) IS NOT TRUE THEN  -- a no stands without it
+                RAISE;
+            END IF;
+        END;
     END IF;
     RETURN feed_token;
 END

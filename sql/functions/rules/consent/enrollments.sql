@@ -20,7 +20,7 @@ BEGIN
         ON CONFLICT ON CONSTRAINT one_group_enrollment_a_channel DO UPDATE SET mode = excluded.mode;
     ELSE
         INSERT INTO enrollment (recipient_id, app, category, channel, mode, source, created_at)
-        VALUES (ensure_recipient(app, without_user_prefix(recipient)), app, category, channel, mode,
+        VALUES (find_or_add_recipient(app, without_user_prefix(recipient)), app, category, channel, mode,
                 checked_source(source), clock())
         ON CONFLICT ON CONSTRAINT one_enrollment_a_channel DO UPDATE SET mode = excluded.mode;
     END IF;

@@ -58,13 +58,17 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION refuse_for_floor(category text) RETURNS void
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
+AS $$ SELECT refuse('conflict', format('category "%s" has a floor, so one channel must stay on', category),
+                    'Switch another channel on first, or choose a daily or weekly digest.') $$;
+
 CREATE OR REPLACE FUNCTION check_floor() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF floor_binds(NEW.recipient_id, NEW.app, NEW.category)
             AND floor_channel(NEW.recipient_id, NEW.app, NEW.category, to_jsonb(NEW) ->> 'scope') IS NOT NULL THEN
-        PERFORM refuse('conflict', format('category "%s" has a floor, so one channel must stay on', NEW.category),
-                       'Switch another channel on first, or choose a daily or weekly digest.');
+        PERFORM refuse_for_floor(NEW.category);
     END IF;
     RETURN NULL;
 END

@@ -84,7 +84,13 @@ BEGIN
         -- The inbox and RSS are never digested.
         PERFORM require_frequency_allowed(app, category, frequency) WHERE is_pull_channel(channel) IS NOT TRUE;
     END IF;
-    recipient_id := ensure_recipient(app, recipient);
+    IF frequency = 'off' AND source IS DISTINCT FROM 'import' THEN
+        PERFORM say_no(coalesce(recipient_id_of(app, recipient), find_or_add_recipient(app, recipient)),
+                       (app, category, channel, scope, checked_source(source), NULL, false));
+        RETURN;
+    END IF;
+    recipient_id := find_or_add_recipient(app, recipient);
+    PERFORM lock_choices(recipient_id, app, category);
     IF source = 'import' AND EXISTS (
         SELECT FROM preference p
         WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category AND p.source <> 'import'
@@ -106,6 +112,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 DECLARE
     recipient_id bigint := require_recipient(app, recipient);
 BEGIN
+    PERFORM lock_choices(recipient_id, app, (require_category(app, category)).name);
     DELETE FROM preference p
     WHERE p.recipient_id = recipient_id AND p.app = app AND p.category = category
       AND (p.channel, p.scope) IS NOT DISTINCT FROM (channel, scope);
@@ -124,9 +131,9 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 #variable_conflict use_variable
 DECLARE
     class text := (require_category(app, category)).class;
-    recipient_id bigint := ensure_recipient(app, recipient);
+    recipient_id bigint := find_or_add_recipient(app, recipient);
 BEGIN
-    PERFORM require_optional(app, category);
+    PERFORM require_optional(app, category), lock_choices(recipient_id, app, category);
     IF intensity IS NULL THEN
         DELETE FROM intensity_limit l WHERE l.recipient_id = recipient_id AND l.app = app AND l.category = category;
         RETURN;

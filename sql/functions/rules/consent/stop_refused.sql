@@ -1,40 +1,43 @@
--- Discards what a recipient has just refused and has not gone out. A row that is locked is being
--- claimed, settled or released, and meets the last check before it is sent.
-CREATE OR REPLACE FUNCTION stop_refused(recipient_id bigint, app text, category text) RETURNS void
+-- Has what a recipient no longer wants discarded as the transaction commits. An old snapshot cannot tell that nothing
+-- is on its way.
+CREATE OR REPLACE FUNCTION stop_refused(recipient_id bigint, app text) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_variable
-DECLARE
-    name text := (SELECT r.external_id FROM recipient r WHERE r.id = recipient_id);
-    refused record;
 BEGIN
-    FOR refused IN
-        SELECT n.id, n.status, r.reason
-        FROM (SELECT x.* FROM notification x
-              WHERE x.recipient = name AND x.app = app AND x.category = category
-                AND CASE WHEN x.status = 'digested' THEN awaits_digest(x.id) ELSE x.settled_at IS NULL END
-              FOR NO KEY UPDATE SKIP LOCKED) n,
-             refusal(n.recipient_id, n.app, n.category, n.channel, n.event_id, n.relation) r
-    LOOP
-        IF refused.status = 'digested' THEN
-            PERFORM apply_decisions(ARRAY[new_decision(refused.id, 'discarded', refused.reason)]);
-        ELSE
-            PERFORM withdraw(ARRAY[refused.id], refused.reason);
-        END IF;
-    END LOOP;
+    PERFORM add_follow_up('refusal', jsonb_build_object('app', app), recipient_id)
+    FROM recipient r
+    WHERE r.id = recipient_id AND (NOT is_read_committed() OR EXISTS (SELECT FROM unsent_to(recipient_id, app)));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION unsent_to(recipient_id bigint, app text) RETURNS SETOF notification
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM tidings_private.notification n
+    WHERE n.recipient = (SELECT r.external_id FROM tidings_private.recipient r WHERE r.id = unsent_to.recipient_id)
+      AND n.app = unsent_to.app AND tidings_private.is_unsent(n)
+$$;
+
+CREATE OR REPLACE FUNCTION finish_refusal(job follow_up) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+    PERFORM withdraw(array_agg(d.id), d.reason)
+    FROM send_check_10_still_wanted(ARRAY(SELECT n.id FROM unsent_to(job.recipient_id, job.detail ->> 'app') n),
+                                    clock()) d
+    WHERE d.status = 'discarded' GROUP BY d.reason;
+    RETURN true;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION stop_refused_on_change() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM stop_refused(coalesce(NEW.recipient_id, OLD.recipient_id), coalesce(NEW.app, OLD.app),
-                         coalesce(NEW.category, OLD.category));
+    PERFORM stop_refused(coalesce(NEW.recipient_id, OLD.recipient_id), coalesce(NEW.app, OLD.app));
     RETURN NULL;
 END
 $$;
 
--- Deferred, so that a caller's long transaction holds no notification that a worker is waiting for.
+-- Deferred, so that they see what workers have planned while the caller's transaction was open.
 DROP TRIGGER IF EXISTS stop_refused ON preference;
 CREATE CONSTRAINT TRIGGER stop_refused AFTER INSERT OR UPDATE OF frequency, channel, scope OR DELETE ON preference
     DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stop_refused_on_change();
@@ -48,17 +51,23 @@ DROP TRIGGER IF EXISTS stop_refused ON enrollment;
 CREATE CONSTRAINT TRIGGER stop_refused AFTER DELETE ON enrollment
     DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stop_refused_on_change();
 
--- A bare address is on record under its masked name, which the opt-out does not hold.
 CREATE OR REPLACE FUNCTION stop_refused_for_address() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM withdraw(ARRAY(
-        SELECT n.id FROM notification n
-        WHERE n.status = 'waiting' AND n.recipient_id IS NULL AND n.app = NEW.app AND n.category = NEW.category
-          AND EXISTS (SELECT FROM address_refusal(n.app, n.category, n.address))
-        FOR NO KEY UPDATE SKIP LOCKED), 'opted_out');
+    PERFORM add_follow_up('address_refusal', jsonb_build_object('app', NEW.app, 'category', NEW.category));
     RETURN NULL;
 END
 $$;
 CREATE OR REPLACE TRIGGER stop_refused AFTER INSERT ON address_opt_out FOR EACH ROW
     EXECUTE FUNCTION stop_refused_for_address();
+
+-- A bare address is on record under its masked name, which the opt-out does not hold.
+CREATE OR REPLACE FUNCTION finish_address_refusal(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT withdraw(ARRAY(
+        SELECT n.id FROM notification n
+        WHERE n.status = 'waiting' AND n.recipient_id IS NULL AND n.app = job.detail ->> 'app'
+          AND n.category = job.detail ->> 'category'
+          AND EXISTS (SELECT FROM address_refusal(n.app, n.category, n.address))), 'opted_out');
+    SELECT true;
+$$;

@@ -35,7 +35,8 @@ DECLARE
     recipient_id bigint;
 BEGIN
     PERFORM require_category(app, category), require_channel_of(app, category, channel);
-    recipient_id := ensure_recipient(app, recipient);
+    recipient_id := find_or_add_recipient(app, recipient);
+    PERFORM lock_choices(recipient_id, app, category);
     source := checked_source(source);
     IF source = 'import' AND is_switched_off(recipient_id, app, category, channel) THEN
         RETURN;
@@ -53,31 +54,22 @@ COMMENT ON FUNCTION tidings.subscribe IS
     'Records a recipient''s own choice to get a category, on one channel or (null) on all of its channels. '
     'It takes back their earlier opt-out, unless the source is import.';
 
--- Ends the subscriptions and records the no, so that neither the default nor an enrollment brings it back.
+-- A promotional category is left on every channel.
 CREATE OR REPLACE FUNCTION leave_category(
     recipient_id bigint, app text, category text, channel text, source text, event_id bigint DEFAULT NULL
 ) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-#variable_conflict use_variable
-BEGIN
-    PERFORM require_optional(app, category);
-    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
-    IF (require_category(app, category)).class = 'promotional' THEN
-        channel := NULL;
-    END IF;
-    PERFORM write_preference(recipient_id, app, category, channel, NULL, 'off', source, event_id);
-    -- A subscription to all channels ends with the last of them.
-    DELETE FROM subscription s
-    WHERE s.recipient_id = recipient_id AND s.app = app AND s.category = category AND (
-        channel IS NULL OR s.channel = channel OR s.channel IS NULL AND NOT EXISTS (
-            SELECT FROM channels_of(app, category) c WHERE NOT is_switched_off(recipient_id, app, category, c.name)));
-END
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_optional(app, category);
+    SELECT say_no(recipient_id,
+                  (app, category, CASE WHEN (require_category(app, category)).class <> 'promotional' THEN channel END,
+                   NULL, source, event_id, true));
 $$;
 
 CREATE OR REPLACE FUNCTION has_something_to_leave(recipient_id bigint, app text, category text, channel text)
 RETURNS boolean
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
-    SELECT EXISTS (SELECT FROM subscription s
+    SELECT NOT awaits_opt_out(recipient_id, app, category, channel, NULL) AND (
+           EXISTS (SELECT FROM subscription s
                    WHERE s.recipient_id = has_something_to_leave.recipient_id AND s.app = has_something_to_leave.app
                      AND s.category = has_something_to_leave.category
                      AND (has_something_to_leave.channel IS NULL OR s.channel = has_something_to_leave.channel))
@@ -90,7 +82,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                                has_something_to_leave.category, has_something_to_leave.channel)
         AND NOT EXISTS (
             SELECT FROM relation_refusal(has_something_to_leave.recipient_id, has_something_to_leave.app,
-                                         has_something_to_leave.category, has_something_to_leave.channel, NULL))
+                                         has_something_to_leave.category, has_something_to_leave.channel, NULL)))
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.unsubscribe(
@@ -103,7 +95,6 @@ DECLARE
 BEGIN
     PERFORM require_optional(app, category);
     PERFORM require_channel(channel) WHERE channel IS NOT NULL;
-    PERFORM FROM recipient r WHERE r.id = recipient_id FOR NO KEY UPDATE;
     IF NOT has_something_to_leave(recipient_id, app, category,
                                   CASE WHEN (require_category(app, category)).class <> 'promotional'
                                        THEN channel END) THEN

@@ -20,6 +20,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
             SELECT FROM unnest(noticed_channels(must_keep_email.recipient_id, must_keep_email.app,
                                                 must_keep_email.category)) name
             WHERE name <> 'email'
+              AND NOT awaits_opt_out(must_keep_email.recipient_id, must_keep_email.app, must_keep_email.category, name,
+                                     NULL)
               AND NOT EXISTS (SELECT FROM stated_refusal(must_keep_email.recipient_id, must_keep_email.app,
                                                          must_keep_email.category, name, NULL))))
 $$;
@@ -50,12 +52,11 @@ COMMENT ON FUNCTION tidings.unsubscribe_link_state IS
 CREATE OR REPLACE FUNCTION tidings.unsubscribe_by_link(
     app text, category text, holder text, event_id bigint DEFAULT NULL
 ) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET lock_timeout = '50ms' AS $$
 #variable_conflict use_variable
 DECLARE
     who recipient := (SELECT r FROM link_holder(holder) r);
 BEGIN
-    PERFORM FROM recipient r WHERE r.id = who.id FOR NO KEY UPDATE;
     IF (tidings.unsubscribe_link_state(app, category, holder)).state IN ('floor', 'transactional') THEN
         RETURN;
     END IF;

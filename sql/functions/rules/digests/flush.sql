@@ -5,8 +5,11 @@ DECLARE
     due bigint[] := ARRAY(
         SELECT own.notification_id
         FROM (SELECT DISTINCT d.recipient_id, d.app, d.category, d.channel
-              FROM (SELECT * FROM digest_item i WHERE i.digest_id IS NULL AND i.due_at <= at
-                    ORDER BY i.due_at LIMIT 500) d) k,
+              FROM (SELECT * FROM (SELECT * FROM digest_item x WHERE x.digest_id IS NULL AND x.due_at <= at
+                                   ORDER BY x.due_at OFFSET 0) i
+                    WHERE EXISTS (SELECT FROM notification n WHERE n.id = i.notification_id
+                                  FOR NO KEY UPDATE SKIP LOCKED)
+                    LIMIT 500) d) k,
         LATERAL (SELECT i.notification_id FROM digest_item i
                  WHERE (i.recipient_id, i.app, i.category, i.channel) = (k.recipient_id, k.app, k.category, k.channel)
                    AND i.digest_id IS NULL AND i.due_at <= at OFFSET 0) own);
@@ -14,7 +17,7 @@ BEGIN
     IF due = '{}' THEN
         RETURN false;
     END IF;
-    PERFORM FROM notification n WHERE n.id = ANY (due) ORDER BY n.id FOR NO KEY UPDATE;
+    due := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (due) FOR NO KEY UPDATE SKIP LOCKED);
     PERFORM leave_out_items(due, item_decisions(due, at), at);
     PERFORM send_digests(kind.app, kind.category, kind.scope, kind.ids, at)
     FROM (SELECT i.app, i.category, own.scope, array_agg(i.notification_id) AS ids

@@ -1,22 +1,63 @@
--- The first acknowledgement is the one on record, also when it comes after the chain has ended.
 CREATE OR REPLACE FUNCTION acknowledge_chain(event_id bigint, who text, recipient_id bigint, via text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM record_acknowledgement(event_id, who, recipient_id, via, clock());
+EXCEPTION WHEN serialization_failure THEN  -- the chain has climbed since the caller's snapshot
+    PERFORM add_follow_up('acknowledgement', jsonb_build_object('who', who, 'via', via), recipient_id, event_id,
+                          at_commit => false);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_acknowledgement(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT record_acknowledgement(job.event_id, coalesce(job.detail ->> 'who', '(erased)'), job.recipient_id,
+                                  job.detail ->> 'via', job.created_at);
+    SELECT true;
+$$;
+
+-- The first acknowledgement is the one on record, also when it comes after the chain has ended.
+CREATE OR REPLACE FUNCTION record_acknowledgement(
+    event_id bigint, who text, recipient_id bigint, via text, at timestamptz
+) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     answered chain;
 BEGIN
     UPDATE chain c
-    SET acknowledged_at = clock(), acknowledged_by = who, acknowledger_id = recipient_id, acknowledged_via = via
+    SET acknowledged_at = at, acknowledged_by = who, acknowledger_id = recipient_id, acknowledged_via = via
     WHERE c.event_id = event_id AND c.acknowledged_at IS NULL
     RETURNING c.* INTO answered;
     IF NOT FOUND THEN
         RETURN;
     END IF;
     IF answered.status = 'open' THEN
-        PERFORM end_chain(event_id, 'acknowledged', clock());
+        -- Waits for a claim that is under way, so that none hands out a later step after the commit.
+        PERFORM FROM notification n
+        WHERE n.id = ANY (ARRAY(SELECT m.notification_id FROM chain_message m
+                                WHERE m.event_id = event_id AND NOT m.is_first))
+          AND n.settled_at IS NULL
+        ORDER BY n.id FOR NO KEY UPDATE;
+        PERFORM end_chain(event_id, 'acknowledged', at);
     END IF;
     PERFORM audit('event.acknowledged', answered.app, event_id::text,
                   jsonb_build_object('by', who, 'via', via, 'step', answered.step), recipient_id);
+END
+$$;
+
+-- A chain, with any acknowledgement that is still to be recorded.
+CREATE OR REPLACE FUNCTION as_answered(c chain) RETURNS chain
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    first follow_up := (SELECT f FROM follow_up f WHERE f.kind = 'acknowledgement' AND f.event_id = c.event_id
+                        ORDER BY f.id LIMIT 1);
+BEGIN
+    IF first.id IS NOT NULL AND c.acknowledged_at IS NULL THEN
+        c.status := CASE c.status WHEN 'open' THEN 'acknowledged' ELSE c.status END;
+        c.acknowledged_by := first.detail ->> 'who';
+        c.acknowledged_at := first.created_at;
+    END IF;
+    RETURN c;
 END
 $$;
 
@@ -50,8 +91,8 @@ BEGIN
     PERFORM acknowledge_chain(event_id, coalesce(recipient, actor()), recipient_id,
                               CASE WHEN actor() = session_user THEN 'sql' ELSE 'http' END);
     RETURN QUERY
-    SELECT l.status, l.acknowledged_by, l.step, l.acknowledged_after FROM tidings.escalation_log l
-    WHERE l.event_id = event_id;
+    SELECT c.status, c.acknowledged_by, c.step, c.acknowledged_at - c.started_at
+    FROM chain stored, as_answered(stored) c WHERE stored.event_id = event_id;
 END
 $$;
 COMMENT ON FUNCTION tidings.acknowledge IS
@@ -64,7 +105,8 @@ RETURNS TABLE (status text, acknowledged_by text, step integer, app text, subjec
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT c.status, c.acknowledged_by, c.step, c.app, coalesce(nullif(n.subject, ''), n.type), n.channel,
            (SELECT r.locale FROM recipient r WHERE r.id = n.recipient_id)
-    FROM chain_message m JOIN chain c ON c.event_id = m.event_id JOIN notification n ON n.id = m.notification_id
+    FROM chain_message m JOIN chain stored ON stored.event_id = m.event_id CROSS JOIN as_answered(stored) c
+    JOIN notification n ON n.id = m.notification_id
     WHERE m.token = acknowledgement.token
 $$;
 COMMENT ON FUNCTION tidings.acknowledgement IS

@@ -3,15 +3,14 @@ RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    who bigint := ensure_recipient(app, recipient);
+    who bigint := coalesce(CASE WHEN NOT given THEN recipient_id_of(app, recipient) END,
+                           find_or_add_recipient(app, recipient));
 BEGIN
     IF given THEN
         INSERT INTO critical_consent (recipient_id, app, given_at) VALUES (who, app, clock()) ON CONFLICT DO NOTHING;
     ELSE
         DELETE FROM critical_consent c WHERE c.recipient_id = who AND c.app = app;
-        PERFORM withdraw(ARRAY(SELECT n.id FROM notification n
-                               WHERE n.recipient = recipient AND n.app = app AND n.relation = 'critical_consent'),
-                         'opted_out');
+        PERFORM stop_refused(who, app);
     END IF;
 END
 $$;
@@ -24,14 +23,14 @@ CREATE OR REPLACE FUNCTION tidings.set_voice_consent(app text, recipient text, g
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    who bigint := ensure_recipient(app, recipient);
+    who bigint := coalesce(CASE WHEN NOT given THEN recipient_id_of(app, recipient) END,
+                           find_or_add_recipient(app, recipient));
 BEGIN
     IF given THEN
         INSERT INTO voice_consent (recipient_id, app, given_at) VALUES (who, app, clock()) ON CONFLICT DO NOTHING;
     ELSE
         DELETE FROM voice_consent c WHERE c.recipient_id = who AND c.app = app;
-        PERFORM withdraw(ARRAY(SELECT n.id FROM notification n WHERE n.recipient = recipient AND n.app = app
-                                 AND n.channel = 'voice' AND n.class <> 'transactional'), 'voice_not_allowed');
+        PERFORM stop_refused(who, app);
     END IF;
 END
 $$;

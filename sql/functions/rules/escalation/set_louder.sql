@@ -31,11 +31,17 @@ CREATE OR REPLACE FUNCTION tidings.clear_louder(app text, type text) RETURNS voi
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_event_type(app, type);
     DELETE FROM louder_rule r WHERE r.app = clear_louder.app AND r.type = clear_louder.type;
-    DELETE FROM streak s WHERE s.app = clear_louder.app AND s.type = clear_louder.type;
+    SELECT add_follow_up('streak_reset', jsonb_build_object('app', app, 'type', type));
 $$;
 COMMENT ON FUNCTION tidings.clear_louder IS
     'Stops counting an event type''s failures, and returns it to its usual channels.';
 GRANT EXECUTE ON FUNCTION tidings.clear_louder TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION finish_streak_reset(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    DELETE FROM streak s WHERE s.app = job.detail ->> 'app' AND s.type = job.detail ->> 'type';
+    SELECT true;
+$$;
 
 CREATE OR REPLACE FUNCTION tidings.louder_rules(app text)
 RETURNS TABLE (type text, failures integer, within interval, channels text[], reset_by text[], is_loud boolean)

@@ -15,7 +15,7 @@ RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
-    who bigint := ensure_recipient(app, recipient);
+    who bigint := find_or_add_recipient(app, recipient);
 BEGIN
     PERFORM check_quiet_hours(starts, ends);
     IF starts IS NULL THEN
@@ -24,16 +24,21 @@ BEGIN
         INSERT INTO quiet_hours (recipient_id, app, starts, ends) VALUES (who, app, starts, ends)
         ON CONFLICT ON CONSTRAINT quiet_hours_pkey DO UPDATE SET starts = excluded.starts, ends = excluded.ends;
     END IF;
-    UPDATE notification n SET due_at = clock()
-    WHERE n.id = ANY (ARRAY(SELECT w.id FROM notification w
-                            WHERE w.recipient = recipient AND w.app = app AND w.status = 'waiting'
-                              AND w.reason = 'quiet_hours'
-                            FOR NO KEY UPDATE SKIP LOCKED));
+    PERFORM add_follow_up('quiet_hours', jsonb_build_object('app', app), who);
 END
 $$;
 COMMENT ON FUNCTION tidings.set_quiet_hours IS
     'Sets a recipient''s quiet hours, in their time zone, in place of the app''s. They may cross midnight. '
     'Without times: the app''s again.';
+
+-- What the former hours held is judged again.
+CREATE OR REPLACE FUNCTION finish_quiet_hours(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE notification n SET due_at = clock()
+    WHERE n.id = ANY (ARRAY(SELECT w.id FROM unsent_to(job.recipient_id, job.detail ->> 'app') w))
+      AND n.status || '' = 'waiting' AND n.reason = 'quiet_hours';
+    SELECT true;
+$$;
 
 CREATE OR REPLACE FUNCTION tidings.set_app_quiet_hours(app text, starts time DEFAULT NULL, ends time DEFAULT NULL)
 RETURNS void

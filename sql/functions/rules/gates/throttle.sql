@@ -77,9 +77,9 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION erase_60_throttle_keys(recipient_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION purge_60_throttle_keys(who traces) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp
-AS $$ DELETE FROM throttle_key k WHERE k.recipient_id = erase_60_throttle_keys.recipient_id $$;
+AS $$ DELETE FROM throttle_key k WHERE k.recipient_id = who.recipient_id $$;
 
 CREATE OR REPLACE FUNCTION export_60_throttles(recipient_id bigint) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$

@@ -12,8 +12,9 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
 $$;
 
 -- The digest stays, so that someone who said stop is not written to again.
-CREATE OR REPLACE FUNCTION erase_40_suppressions(recipient_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION purge_40_suppressions(who traces) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE suppression s SET masked_address = '***', detail = NULL
-    WHERE s.digest = ANY (digests_of_recipient(recipient_id))
+    UPDATE follow_up f SET detail = f.detail || '{"masked_address": "***", "detail": null}'
+    WHERE f.kind = 'suppression' AND (f.detail ->> 'digest')::bytea = ANY (who.digests);
+    UPDATE suppression s SET masked_address = '***', detail = NULL WHERE s.digest = ANY (who.digests);
 $$;

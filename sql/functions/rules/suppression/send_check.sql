@@ -1,3 +1,7 @@
+CREATE OR REPLACE FUNCTION is_barred_by(cause text, class text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT cause <> 'complained' OR class <> 'transactional' $$;
+
 -- The one statement of where the hub may not write, for real and test sends: a row if it may not.
 CREATE OR REPLACE FUNCTION address_bar(channel text, address text, class text, allowed text[])
 RETURNS TABLE (reason text, detail text)
@@ -7,7 +11,7 @@ LANGUAGE sql STABLE AS $$
     UNION ALL
     (SELECT 'suppressed', s.cause FROM tidings_private.suppression s
      WHERE s.digest = tidings_private.contact_digest(address_bar.channel, address)
-       AND (s.cause <> 'complained' OR class <> 'transactional'))
+       AND tidings_private.is_barred_by(s.cause, class))
     LIMIT 1
 $$;
 

@@ -11,25 +11,48 @@ LANGUAGE sql STABLE AS $$
       AND tidings_private.contact_digest(c.channel, c.address) = s.digest
 $$;
 
--- A complaint gives way to a bounce and both to a stop, so the order of reports does not matter.
+-- Neither a STOP nor a worker waits for a transaction that holds the address's row.
 CREATE OR REPLACE FUNCTION suppress(channel text, address text, cause text, detail text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '10ms' AS $$
+DECLARE
+    wanted suppression;
+BEGIN
+    SELECT contact_digest(channel, address), channel, tidings.mask_address(channel, address),
+           hashtextextended(lower(address), 0), cause, without_address(detail, channel, address), clock()
+    INTO wanted.digest, wanted.channel, wanted.masked_address, wanted.address_hash, wanted.cause, wanted.detail,
+         wanted.created_at;
+    BEGIN
+        PERFORM save_suppression(wanted);
+    EXCEPTION WHEN lock_not_available OR serialization_failure THEN
+        PERFORM add_follow_up('suppression', to_jsonb(wanted), at_commit => false);
+    END;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_suppression(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT save_suppression(jsonb_populate_record(NULL::suppression, job.detail));
+    SELECT true;
+$$;
+
+-- A complaint gives way to a bounce and both to a stop, so the order of reports does not matter.
+CREATE OR REPLACE FUNCTION save_suppression(wanted suppression) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-#variable_conflict use_variable
 DECLARE
     ranks CONSTANT text[] := '{complained,bounced,stopped}'::text[];
     made suppression;
 BEGIN
     INSERT INTO suppression AS s (digest, channel, masked_address, address_hash, cause, detail, created_at,
                                   has_active_contacts)
-    VALUES (contact_digest(channel, address), channel, tidings.mask_address(channel, address),
-            hashtextextended(lower(address), 0), cause, without_address(detail, channel, address), clock(), false)
+    VALUES (wanted.digest, wanted.channel, wanted.masked_address, wanted.address_hash, wanted.cause, wanted.detail,
+            wanted.created_at, false)
     ON CONFLICT ON CONSTRAINT suppression_pkey DO UPDATE SET cause = excluded.cause, detail = excluded.detail
         WHERE array_position(ranks, excluded.cause) > array_position(ranks, s.cause)
     RETURNING * INTO made;
     IF FOUND THEN
         PERFORM audit('suppression.created', NULL, made.id::text,
-                      jsonb_build_object('channel', channel, 'cause', cause));
-        PERFORM invalidate_contacts(made) WHERE cause <> 'complained';
+                      jsonb_build_object('channel', made.channel, 'cause', made.cause));
+        PERFORM invalidate_contacts(made) WHERE made.cause <> 'complained';
     END IF;
 END
 $$;

@@ -114,9 +114,9 @@ COMMENT ON FUNCTION tidings.read_campaign_views IS
     'Set statement_timeout first: a campaign whose views take longer is paused.';
 GRANT EXECUTE ON FUNCTION tidings.read_campaign_views TO tidings_worker, tidings_admin;
 
-CREATE OR REPLACE FUNCTION erase_90_audience_buckets(recipient_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION purge_90_audience_buckets(who traces) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    UPDATE audience_bucket b SET recipients = b.recipients - r.external_id
-    FROM recipient r JOIN app a ON a.directory = r.directory JOIN campaign k ON k.app = a.name
-    WHERE r.id = erase_90_audience_buckets.recipient_id AND b.campaign_id = k.id AND b.recipients ? r.external_id
+    UPDATE audience_bucket b SET recipients = b.recipients - who.external_id
+    FROM campaign k
+    WHERE k.app = ANY (who.apps) AND b.campaign_id = k.id AND b.recipients ? who.external_id
 $$;

@@ -8,7 +8,9 @@ CREATE OR REPLACE FUNCTION expire_campaign_event(event_id bigint, expires_at tim
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    UPDATE tidings.event e SET expires_at = expires_at WHERE e.id = event_id AND e.status = 'waiting';
+    UPDATE tidings.event e SET expires_at = expires_at
+    WHERE e.id = (SELECT x.id FROM tidings.event x WHERE x.id = event_id AND x.status = 'waiting'
+                  FOR NO KEY UPDATE SKIP LOCKED);
     IF FOUND THEN
         PERFORM stop_events(
             ARRAY[new_decision(event_id, 'failed', 'expired', 'the campaign expired while it was held')],
@@ -52,7 +54,8 @@ BEGIN
         INTO seen FROM notification n WHERE n.event_id = chunk.event_id AND n.settled_at IS NULL;
         IF seen.held IS NOT NULL THEN
             UPDATE notification n SET status = 'queued', reason = NULL, due_at = at
-            WHERE n.id = ANY (seen.held) AND n.status = 'waiting';
+            WHERE n.id = ANY (ARRAY(SELECT x.id FROM notification x WHERE x.id = ANY (seen.held)
+                                    AND x.status = 'waiting' FOR NO KEY UPDATE SKIP LOCKED));
             seen.backlog := seen.backlog + cardinality(seen.held);
         END IF;
         UPDATE campaign_chunk p

@@ -126,13 +126,10 @@ BEGIN
         INSERT INTO campaign_run (campaign_id) VALUES (NEW.id) ON CONFLICT DO NOTHING;
     ELSIF NEW.status IN ('confirmed', 'running') THEN
         PERFORM move_campaign_place(NEW);
-        UPDATE campaign_chunk p SET look_at = clock() WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL;
-    ELSIF NEW.status = 'cancelled' AND NEW.confirmed_at IS NOT NULL THEN
-        UPDATE campaign_chunk p SET look_at = clock() WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL;
-        -- What a worker could take next goes now. The tick withdraws the rest, which may be a million.
-        PERFORM withdraw_campaign_event(p.event_id) FROM campaign_chunk p
-        WHERE p.campaign_id = NEW.id AND p.look_at IS NOT NULL AND p.backlog > 0;
-        PERFORM give_back_unused_place(NEW.id);
+    END IF;
+    IF OLD.status = 'paused' AND NEW.status IN ('confirmed', 'running')
+        OR NEW.status = 'cancelled' AND NEW.confirmed_at IS NOT NULL THEN
+        PERFORM add_follow_up('campaign_change', jsonb_build_object('campaign_id', NEW.id));
     END IF;
     PERFORM audit('campaign.' || CASE WHEN OLD.status = 'paused' AND NEW.status IN ('confirmed', 'running')
                                       THEN 'resumed'

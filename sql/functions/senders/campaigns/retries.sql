@@ -70,7 +70,10 @@ DECLARE
 BEGIN
     SELECT array_agg(n.id),
            CASE WHEN bool_or(n.reason = 'plan_error') THEN chunk.size ELSE count(DISTINCT n.recipient) END
-    INTO ids, released FROM notification n WHERE n.id = ANY (chunk.retry_ids) AND replay_obstacle(n, at) IS NULL;
+    INTO ids, released
+    -- One that is locked is being replayed by hand, or erased.
+    FROM (SELECT * FROM notification x WHERE x.id = ANY (chunk.retry_ids) AND replay_obstacle(x, at) IS NULL
+          FOR NO KEY UPDATE SKIP LOCKED) n;
     UPDATE campaign_chunk p SET retry_ids = NULL, look_at = at, backlog = greatest(p.backlog + released, 1)
     WHERE p.event_id = chunk.event_id;
     PERFORM replay_notifications(ids, at);
@@ -95,7 +98,17 @@ $$;
 CREATE OR REPLACE FUNCTION follow_campaign_replay() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
-    PERFORM reopen_campaign_chunk(NEW.campaign_id, NEW.event_id);
+    -- Not at once: holding the campaign would stop it for everyone else in it.
+    PERFORM add_follow_up('campaign_replay', jsonb_build_object('campaign_id', NEW.campaign_id),
+                          event_id => NEW.event_id)
+    WHERE NOT EXISTS (SELECT FROM follow_up f WHERE f.kind = 'campaign_replay' AND f.event_id = NEW.event_id
+                      FOR KEY SHARE SKIP LOCKED);
     RETURN NULL;
 END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_campaign_replay(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT reopen_campaign_chunk((job.detail -> 'campaign_id')::bigint, job.event_id);
+    SELECT true;
 $$;

@@ -20,8 +20,10 @@ BEGIN
         SET view = excluded.view, type = excluded.type, every = excluded.every, cooldown = excluded.cooldown,
             timeout = excluded.timeout
     RETURNING w.id INTO saved;
-    INSERT INTO watch_state (watch_id, due_at) VALUES (saved, CASE WHEN every IS NOT NULL THEN clock() END)
-    ON CONFLICT (watch_id) DO UPDATE SET due_at = excluded.due_at;
+    PERFORM add_follow_up('next_scan', jsonb_build_object('watch_id', saved, 'is_due', every IS NOT NULL))
+    FROM watch_state s WHERE s.watch_id = saved;
+    INSERT INTO watch_state (watch_id, due_at) SELECT saved, CASE WHEN every IS NOT NULL THEN clock() END
+    WHERE NOT FOUND;
 END
 $$;
 COMMENT ON FUNCTION tidings.set_watch IS
@@ -45,8 +47,8 @@ CREATE OR REPLACE FUNCTION tidings.request_scan(app text, watch text) RETURNS vo
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    UPDATE watch_state s SET due_at = least(s.due_at, clock())
-    FROM watch w WHERE w.app = app AND w.name = watch AND s.watch_id = w.id;
+    PERFORM add_follow_up('next_scan', jsonb_build_object('watch_id', w.id, 'is_due', true))
+    FROM watch w WHERE w.app = app AND w.name = watch;
     IF NOT FOUND THEN
         PERFORM refuse_missing(app, 'watch', watch);
     END IF;
@@ -54,6 +56,13 @@ END
 $$;
 COMMENT ON FUNCTION tidings.request_scan IS 'Has a worker scan a watch now. Cooldowns still hold.';
 GRANT EXECUTE ON FUNCTION tidings.request_scan TO tidings_admin, tidings_api;
+
+CREATE OR REPLACE FUNCTION finish_next_scan(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE watch_state s SET due_at = CASE WHEN (job.detail -> 'is_due')::boolean THEN least(s.due_at, clock()) END
+    WHERE s.watch_id = (job.detail -> 'watch_id')::integer;
+    SELECT true;
+$$;
 
 CREATE OR REPLACE FUNCTION tidings.watches(app text)
 RETURNS TABLE (watch text, view text, type text, every interval, cooldown interval, timeout interval,

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, g, request
 
 from tidings.signing import links
 from tidings.translations import words
-from tidings.web import Guard, call, pages, transaction
+from tidings.web import Guard, call, pages
 from tidings.web.language import language
 from tidings.web.pages.failures import error_page, failure_page
 from tidings.web.pages.titles import title_of
@@ -27,10 +27,9 @@ def _verify() -> Response | None:
 @Guard("Needs the signed link from an email.", _verify)
 def unsubscribe(token: str) -> Response:
     posted = request.method == "POST"
-    with transaction():
-        if posted:
-            call("unsubscribe_by_link", g.link | {"event_id": g.event_id})
-        shown = call("unsubscribe_link_state", g.link)
+    if posted:
+        call("unsubscribe_by_link", g.link | {"event_id": g.event_id})
+    shown = call("unsubscribe_link_state", g.link)
 
     lang, state = language(shown["locale"]), shown["state"]
     text = words(lang)["unsubscribe"]

@@ -1,0 +1,227 @@
+"""An app's own transactions: left open, on an old snapshot, or crossing another."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+from psycopg import IsolationLevel
+from psycopg.types.json import Jsonb
+
+from tests.recipients.test_privacy import PERSON, tables_with_traces
+from tests.support.contacts import bind_chat
+from tests.support.server import serving
+from tests.system.faults.scenario import IS_FULL
+from tidings.signing import links
+
+ERASE = f"SELECT tidings.erase_recipient('shop', '{PERSON}')"
+LOCK_ALICE = "SELECT FROM tidings_private.recipient WHERE external_id = 'alice' FOR UPDATE"
+
+
+@pytest.fixture
+def app(shop):
+    """A connection whose transaction stays open. The hub's own raises if it waits for a lock."""
+    shop.set_contact("shop", PERSON, "email", "zelda@hyrule.example")
+    shop.rows("SET lock_timeout = '200ms'")
+    with shop.connect() as connection:
+        yield connection
+
+
+@pytest.fixture(params=[IsolationLevel.REPEATABLE_READ, *[IsolationLevel.SERIALIZABLE] * IS_FULL])
+def snapshot(request, app):
+    """`snapshot()` begins a transaction of `app` that sees nothing later."""
+    app.isolation_level = request.param
+    return lambda: app.execute("SELECT 1")
+
+
+def reached(hub, *recipients, event_type="update"):
+    hub.send("shop", event_type, list(recipients), {"order_id": 1})
+    return [job.recipient for job in hub.pretend()]
+
+
+@pytest.mark.parametrize("then", ["SELECT 1", "SET CONSTRAINTS ALL IMMEDIATE"])
+def test_an_open_erasure_stops_no_planning_and_takes_what_came_meanwhile(shop, app, then):
+    reached(shop, PERSON, "bob")
+    app.execute(ERASE)
+    app.execute(then)
+    assert app.execute("SELECT recipient FROM tidings.notification_log").fetchall() == [("bob",)]
+    assert reached(shop, PERSON, "bob") == ["bob", PERSON]
+    assert reached(shop, PERSON) == [PERSON]
+    app.commit()
+    if then != "SELECT 1":
+        shop.tick()
+    assert tables_with_traces(shop) == {} and shop.check_books() == []
+    assert shop.log("recipient") == ["bob", "bob"]
+
+
+def test_an_erasure_that_meets_an_open_cancel_stops_nobody_and_ends_after_it(shop, app):
+    shared = shop.send("shop", "update", [PERSON, "bob"], send_at="2027-02-01Z")
+    shop.send("shop", "order_shipped", ["email:zelda@hyrule.example"], {"order_id": 1})
+    app.execute("SELECT tidings.cancel_event('shop', %s)", [shared])
+    shop.rows(ERASE)
+    assert reached(shop, "alice") == ["alice"]
+    shop.advance(minutes=6)
+    shop.tick()
+    assert "follow_up_stuck" in str(shop.rows("SELECT * FROM tidings.health"))
+    app.commit()
+    shop.tick()
+    assert tables_with_traces(shop) == {} and shop.check_books() == []
+
+
+def test_someone_who_is_added_again_after_their_erasure_stays(shop, app):
+    reached(shop, PERSON)
+    app.execute(ERASE)
+    app.execute("SELECT tidings.set_contact('shop', %s, 'email', 'new@example.com')", [PERSON])
+    app.execute("SELECT tidings.send('shop', 'update', ARRAY[%s])", [PERSON])
+    app.commit()
+    assert [job.address for job in shop.pretend()] == ["new@example.com"]
+
+
+def test_an_erasure_on_an_old_snapshot_takes_what_that_hid(shop, app, snapshot):
+    snapshot()
+    reached(shop, PERSON, "bob")
+    shop.send("shop", "update", [PERSON], send_at="2027-02-01Z")
+    app.execute(ERASE)
+    app.commit()
+    shop.tick()
+    assert tables_with_traces(shop) == {} and shop.check_books() == []
+
+
+def test_a_no_on_an_old_snapshot_commits_and_stops_all_that_it_can(shop, app, snapshot):
+    for _ in range(3):
+        shop.send("shop", "update", ["alice"])
+    shop.plan_all()
+    settled = shop.claim("email", "standard", 1)
+    snapshot()
+    shop.report(settled)
+    in_progress = shop.claim("email", "standard", 1)
+    shop.send("shop", "update", ["alice"])
+    shop.plan_all()
+    app.execute("SELECT tidings.set_preference('shop', 'alice', 'news', 'email', 'off')")
+    app.commit()
+    assert shop.log("status") == ["sent", "queued", "discarded", "queued"]
+    shop.report(in_progress)
+    shop.tick()
+    assert shop.log("status") == ["sent", "sent", "discarded", "discarded"]
+
+
+def test_a_cancel_on_an_old_snapshot_stops_what_was_planned_since(shop, app, snapshot):
+    event = shop.send("shop", "update", ["alice", "bob"])
+    snapshot()
+    shop.plan_all()
+    assert app.execute("SELECT tidings.cancel_event('shop', %s)", [event]).fetchone() == (2,)
+    app.commit()
+    assert shop.claim("email", "standard", 1) == []
+    shop.tick()
+    assert shop.log("reason") == ["cancelled"] * 2
+    assert shop.cancel_event("shop", event) == 0
+
+
+def test_an_acknowledgement_on_an_old_snapshot_ends_a_chain_that_has_climbed(shop, app, snapshot):
+    shop.set_category("shop", "news", "operational", ["email"], "urgent")
+    shop.set_escalation("shop", "news", Jsonb(["email"] * 3))
+    event = shop.send("shop", "update", ["alice"])
+    shop.pretend()
+    snapshot()
+    shop.advance(minutes=16)
+    shop.plan_all()
+    answer = app.execute("SELECT * FROM tidings.acknowledge('shop', %s, 'alice')", [event])
+    assert answer.fetchone()[:2] == ("acknowledged", "alice")
+    app.commit()
+    assert shop.claim("email", "express", 10) == []
+    shop.tick()
+    assert shop.log("reason") == [None, "acknowledged", "acknowledged"]
+    assert shop.escalations("shop")[0].acknowledged_by == "alice"
+
+
+def test_transactions_that_cross_on_different_matters_of_two_people_do_not_wait(shop, app):
+    shop.set_category("shop", "tips")
+    shop.set_category("shop", "offers")
+    app.execute("SET lock_timeout = '200ms'")
+
+    def changes(name, person):
+        return f"""SELECT tidings.add_member('shop', '{name}', '{person}'),
+                          tidings.set_members('shop', '{name}_{person}', '{{{person}}}'),
+                          tidings.enroll('shop', '{person}', '{name}'),
+                          tidings.subscribe('shop', '{person}', '{name}'),
+                          tidings.set_intensity('shop', '{person}', '{name}', 3),
+                          tidings.choose('shop', '{person}', '{name}', 'email', 'daily')"""
+
+    with shop.connection.transaction():
+        app.execute(changes("tips", "alice"))
+        shop.rows(changes("offers", "bob"))
+        app.execute("SELECT tidings.set_recipient('shop', 'bob', 'es')")
+        shop.set_quiet_hours("shop", "bob", "22:00", "07:00")
+        app.execute(changes("tips", "bob"))
+        shop.rows(changes("offers", "alice"))
+    app.commit()
+    assert [g.members for g in shop.groups("shop") if g.group in ("tips", "offers")] == [2, 2]
+
+
+def test_forty_requests_about_a_locked_recipient_hold_up_nobody(shop, app, login):
+    holder = str(shop.preference_link("shop", "alice")[0].holder)
+    link = links.unsubscribe_url("", "shop", "news", holder, 1)
+    token = shop.create_token("shop", ["trigger", "contacts"])[0].token
+    shop.send("shop", "update", ["alice"])
+    shop.plan_all()
+    app.execute(LOCK_ALICE)
+    with serving(login("tidings_api")) as server, ThreadPoolExecutor(48) as pool:
+        http = server.http
+        http.headers["Authorization"] = f"Bearer {token}"
+        leaving = [pool.submit(http.post, link) for _ in range(40)]
+        path = "/api/v1/apps/shop/recipients/alice"
+        writing = [pool.submit(http.put, path, json={"locale": "es"}) for _ in range(8)]
+        event = {"type": "update", "recipients": ["alice", "bob"]}
+        assert http.post("/api/v1/apps/shop/events", json=event).status_code == 202
+        assert http.get("/readyz").status_code == 200
+        assert all("You are unsubscribed" in reply.result().text for reply in leaving)
+        for reply in (reply.result() for reply in writing):
+            assert (reply.status_code, reply.json()["code"]) == (503, "locked")
+            assert "Retry-After" in reply.headers
+    assert shop.log("reason") == ["opted_out"]
+    assert [job.recipient for job in shop.pretend()] == ["bob"]
+
+    app.rollback()
+    shop.tick()
+    assert [(p.frequency, p.source) for p in shop.preferences("shop", "alice")] == [
+        ("off", "unsubscribe_link")
+    ]
+    trail = "SELECT actor FROM tidings.audit_log WHERE action = 'preference.created'"
+    assert shop.value(trail) == "recipient:alice"
+
+
+def test_the_centre_keeps_a_no_behind_a_lock_and_a_later_yes_outranks_it(shop, app):
+    app.execute(LOCK_ALICE)
+    shop.save_preference_form("shop", "alice", "cell", True, "news", "email", "off")
+    news = shop.preference_centre("shop", "alice")["categories"][0]
+    assert news["cells"]["email"]["frequency"] == "off"
+    assert reached(shop, "alice") == []
+    assert reached(shop, "alice", event_type="order_shipped") == ["alice"]
+    app.rollback()
+    shop.subscribe("shop", "alice", "news")
+    assert reached(shop, "alice") == ["alice"]
+
+
+def test_a_floor_refuses_a_no_behind_a_lock_too(shop, app):
+    shop.set_category("shop", "news", "operational", ["email", "inbox"])
+    shop.set_category_choices("shop", "news", floor=True)
+    app.execute(LOCK_ALICE)
+    shop.set_preference("shop", "alice", "news", "inbox", "off")
+    with pytest.raises(psycopg.Error, match="has a floor"):
+        shop.set_preference("shop", "alice", "news", "email", "off")
+
+
+def test_a_stop_counts_while_its_address_or_its_recipient_is_locked(shop, app):
+    bot = {"bot_token": "1:a", "bot_username": "shop_bot", "webhook_secret": "secret"}
+    shop.add_provider("bot", "telegram", bot)
+    shop.set_category("shop", "orders", "transactional", ["email", "telegram"])
+    bind_chat(shop, "alice", "telegram", "555")
+    shop.pretend()
+    app.execute("SELECT tidings.suppress_address('email', 'alice@example.com', 'complained')")
+    app.execute(LOCK_ALICE)
+    shop.record_receipt("mail", "stopped", address="alice@example.com")
+    assert shop.leave_chat("bot", "555") == 1
+    assert reached(shop, "alice", "bob", event_type="order_shipped") == ["bob"]
+    app.rollback()
+    shop.tick()
+    assert [c.status for c in shop.contacts("shop", "alice")] == ["invalid"] * 2
+    assert [s.cause for s in shop.suppressions()] == ["stopped"]
