@@ -29,7 +29,7 @@ ALLOWED = {
     "SELECT tidings.provider_account(1)": {"worker"},
     "SELECT * FROM tidings_private.event_secret": set(),
     "SELECT * FROM tidings_private.contact": set(),
-    "SELECT * FROM pgmq.q_tidings_plan_express": set(),
+    "SELECT * FROM tidings_pgmq.q_plan": set(),
 }
 
 

@@ -226,12 +226,12 @@ def timed(work):
 
 def bare_send_batch(hub, count):
     """Seconds for pgmq alone to queue `count` small messages."""
-    hub.rows("SELECT pgmq.drop_queue(queue_name) FROM pgmq.meta WHERE queue_name = 'bare'")
-    hub.rows("SELECT pgmq.create('bare')")
+    hub.rows("SELECT tidings_pgmq.drop_queue('bare')")
+    hub.rows("SELECT tidings_pgmq.create('bare')")
     hub.rows("CHECKPOINT")
     return timed(
         lambda: hub.rows(
-            "SELECT count(*) FROM pgmq.send_batch('bare', ARRAY("
+            "SELECT count(*) FROM tidings_pgmq.send_batch('bare', ARRAY("
             "SELECT jsonb_build_object('recipient', n) FROM generate_series(1, %s::int) n))",
             count,
         )

@@ -132,18 +132,18 @@ def test_a_batch_that_two_workers_file_makes_one_entry(inboxes):
     inboxes.plan_all()
     frozen = inboxes.claim_texts()
     assert inboxes.claim_texts() == []
-    inboxes.rows("SELECT pgmq.set_vt('tidings_file_standard', %s::bigint, 0)", frozen[0].batch)
+    inboxes.rows("SELECT tidings_pgmq.set_vt('send', %s::bigint, 0)", frozen[0].batch)
     deliver_inboxes(inboxes)
     inboxes.file_texts(rendered(frozen), frozen[0].lane, frozen[0].batch)
     assert [entry.subject for entry in inboxes.inbox("shop", "alice")] == ["x"]
-    assert inboxes.rows("TABLE pgmq.q_tidings_file_standard") == []
+    assert inboxes.rows("TABLE tidings_pgmq.q_send") == []
 
 
 def test_what_waits_to_be_stored_is_on_a_queue(inboxes):
     inboxes.send("shop", "note", ["group:staff"], {"title": "x"})
     inboxes.plan_all()
     assert inboxes.check_books() == []
-    inboxes.rows("DELETE FROM pgmq.q_tidings_file_standard")
+    inboxes.rows("DELETE FROM tidings_pgmq.q_send")
     assert sorted(fault.notification_id for fault in inboxes.check_books()) == inboxes.log("id")
 
 

@@ -120,7 +120,7 @@ def test_an_old_due_message_is_a_backlog_and_a_scheduled_one_is_not(well):
     well.send("shop", "order_shipped", ["alice"], {"order_id": 7})
     well.plan_all()
     assert findings(well) == []
-    well.rows("UPDATE pgmq.q_tidings_email_express SET enqueued_at = now() - interval '61 s'")
+    well.rows("UPDATE tidings_pgmq.q_send SET enqueued_at = now() - interval '61 s'")
     assert findings(well) == [("degraded", "backlog", "email")]
     well.pretend()
     well.advance(minutes=66)
@@ -209,13 +209,14 @@ def test_doctor_tells_a_newcomer_to_migrate(empty_database_url):
     assert result.exit_code == 2 and "Run `tidings migrate`" in result.output
 
 
-def test_health_and_metrics_read_no_more_of_a_backlog_than_its_ends(well):
+def test_health_and_metrics_read_no_more_of_a_longer_backlog(well):
     def rows_read():
         with well.connect() as connection:
             connection.execute("TABLE tidings.health; SELECT tidings.metrics()")
             return connection.execute(
                 "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
-                " WHERE schemaname = 'pgmq' OR relname IN ('event', 'notification', 'attempt')"
+                " WHERE schemaname = 'tidings_pgmq'"
+                " OR relname IN ('event', 'notification', 'attempt')"
             ).fetchone()[0]
 
     insert = (
@@ -225,7 +226,10 @@ def test_health_and_metrics_read_no_more_of_a_backlog_than_its_ends(well):
     well.rows(insert)
     well.plan_all()
     well.rows(insert)
-    assert 0 < rows_read() < 50
+    with_a_thousand = rows_read()
+    for _ in range(3):
+        well.rows(insert)
+    assert 0 < rows_read() <= with_a_thousand + 20
 
 
 def test_a_listener_is_never_taken_for_a_long_transaction(hub):

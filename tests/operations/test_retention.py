@@ -263,18 +263,17 @@ KEPT = """
     contact contact_setting critical_channel critical_consent default_subscription deleted_type
     digest_setting directory email_setting enrollment error_code escalation_policy event_filter
     event_option event_type folding group_enrollment hook hub inbox_app inbox_origin inbox_retention
-    inbox_rule inbox_server installed_step intensity_limit lane_queue last_check louder_rule member
-    mute operator preference private_feed producer provider provider_type public_feed public_url
-    quiet_hours rate_limit reason recipient recipient_group recipient_throttle replay_schedule
-    resend_interval retention sample subscription suppression template throttle token urgency
-    verdict voice_consent voice_switch watch operator_password closed_feed
+    inbox_rule inbox_server installed_step intensity_limit served_channel last_check louder_rule
+    member mute operator preference private_feed producer provider provider_type public_feed
+    public_url quiet_hours rate_limit reason recipient recipient_group recipient_throttle
+    replay_schedule resend_interval retention sample subscription suppression template throttle
+    token urgency verdict voice_consent voice_switch watch operator_password closed_feed
 """
 # At most a few rows for each of those, however much is sent.
 BOUNDED = """
-    callback_horizon inbox_head inbox_horizon inbox_mark inbox_reader public_feed_state queue_peak
-    reconciliation recurrence refused_start seen_transaction streak sweep total watch_state
-    follow_up turn
-    operator_session sign_in_link sign_in_try sequence_mark inbox_day
+    turn callback_horizon inbox_head inbox_horizon inbox_mark inbox_reader public_feed_state
+    queue_peak reconciliation recurrence refused_start seen_transaction streak sweep total
+    watch_state follow_up turn operator_session sign_in_link sign_in_try sequence_mark inbox_day
 """
 # These grow with traffic, so each must empty by itself.
 EMPTIED = """

@@ -120,7 +120,7 @@ def test_an_unknown_period_or_grouping_is_refused(hub, options):
 
 def test_queue_age_is_kept_as_each_hours_peak(shop):
     ship(shop)
-    shop.rows("UPDATE pgmq.q_tidings_plan_express SET enqueued_at = now() - interval '90 s'")
+    shop.rows("UPDATE tidings_pgmq.q_plan SET enqueued_at = now() - interval '90 s'")
     shop.pretend()
     shop.advance(minutes=1)
     shop.tick()

@@ -16,7 +16,7 @@ TRACES = re.compile(r"zelda|z\*\*\*@|hyrule|7700900123|\+44\*\*\*23|987654321", 
 def tables_with_traces(hub):
     tables = hub.rows(
         "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r'"
-        " AND relnamespace = ANY ('{tidings,tidings_private,pgmq}'::regnamespace[])"
+        " AND relnamespace = ANY ('{tidings,tidings_private,tidings_pgmq}'::regnamespace[])"
     )
     return {
         table: text

@@ -1,12 +1,12 @@
-"""One queue's share of a worker. Lanes have their own slots, so none holds up another."""
+"""One lane of one channel in a worker. Lanes have their own slots, so none holds up another."""
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
+import orjson
 import psycopg
 
 from tidings.worker.database import Database, describe
@@ -14,66 +14,63 @@ from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job, Report
 from tidings.worker.sender import Sender
 from tidings.worker.settler import Settler
+from tidings.worker.shares import UNSEEN_CALL_SECONDS, Share, Shares
 
 log = logging.getLogger(__name__)
 
-# Claim what will start this soon, so that calls never wait for the database.
-LOOK_AHEAD_SECONDS = 0.15
-MOST_AHEAD = 900
 # A job that has not started by then goes back: its consent check is old, or this process froze.
 FRESH_SECONDS = 1.0
-# Of large data and attachments, in calls at once. A larger job runs alone.
+# Of large data and attachments, in the calls of one provider or app. A larger job runs alone.
 MOST_PAYLOAD_BYTES = 2_000_000
+MOST_WITH_PAYLOADS = 3  # such providers or apps at once
 
 
 class Lane:
     def __init__(
-        self,
-        channel: str,
-        name: str,
-        database: Database,
-        sender: Sender,
-        settler: Settler,
-        on_short_claim: Callable[[], None],
+        self, channel: str, name: str, database: Database, sender: Sender, settler: Settler
     ) -> None:
         self.channel = channel
         self.name = name  # express, standard or bulk
-        self.concurrency = 1
+        self.shares = Shares()
         self._database = database
         self._sender = sender
         self._settler = settler
-        self._on_short_claim = on_short_claim
-        self._ready: deque[tuple[float, Job]] = deque()
+        self._in_turn: deque[Share] = deque()  # the groups that have jobs ready
         self._runners: set[asyncio.Task[None]] = set()
-        # Each keeps its slot until it is settled, or the backlog would take it before a failover.
-        self._failed: set[int] = set()
-        self._payload_bytes = 0
-        self._call_seconds = 10.0  # a moving average; slow until seen otherwise
-        self._has_work = False
+        self._failed: dict[int, Share] = {}  # until they are settled
+        self._with_payloads: set[Share] = set()
+        self._last_claimed: set[Share] = set()
+        self._is_woken = False
+        self._has_backlog = False  # the last claim may have left some work
+        self._has_room = False
         self._stopping = False
         self._changed = asyncio.Event()
 
     def wake(self) -> None:
-        """The queue may hold work."""
-        self._has_work = True
+        """The queue may hold new work."""
+        self._is_woken = True
         self._changed.set()
 
     def take_first(self, job: Job) -> None:
         """A job that failed over does not go to the back of the queue."""
-        self._ready.appendleft((monotonic(), job))
-        self.resume()
+        if share := self._failed.get(job.id):
+            self._hold(share)
+            share.ready.appendleft((monotonic(), job))
+        else:
+            self._settler.report(Report.released(job))
 
     def resume(self) -> None:
-        self._failed &= self._settler.unsettled_failures
-        self._release_stale()
-        while len(self._runners) < self.concurrency and (job := self._next_job()):
-            self._runners.add(asyncio.create_task(self._run(job)))
-        self._changed.set()
+        """Some jobs have been settled."""
+        for settled in self._failed.keys() - self._settler.unsettled_failures:
+            for group in self._failed.pop(settled).path:
+                group.held -= 1
+        self._has_room = True
+        self._start_calls()
 
     def stop(self) -> None:
         """Starts nothing more, and gives back what has not started."""
         self._stopping = True
-        self.resume()
+        self._start_calls()
 
     def abandon_calls(self) -> None:
         for runner in self._runners:
@@ -82,102 +79,161 @@ class Lane:
     async def claim_until_stopped(self) -> None:
         while not self._stopping:
             self._changed.clear()
-            if self._has_work and (slots := self._free_slots()):
-                await self._claim(slots)
+            if wanted := self._wanted():
+                await self._claim(wanted)
                 continue
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), FRESH_SECONDS if self._ready else None)
+                pause = FRESH_SECONDS if self._in_turn else None
+                await asyncio.wait_for(self._changed.wait(), pause)
             self._release_stale()
 
-    def _free_slots(self) -> int:
-        ahead = min(MOST_AHEAD, int(self.concurrency * LOOK_AHEAD_SECONDS / self._call_seconds))
-        if self._settler.is_behind or len(self._ready) > ahead // 2:
+    def _wanted(self) -> int:
+        if self._settler.is_behind:
             return 0
-        taken = len(self._runners) + len(self._failed) + len(self._ready)
-        return max(0, self.concurrency + ahead - taken)
+        room = self.shares.room(self.shares.whole)
+        if self._is_woken:  # the new work may be of a group that could start at once
+            return max(room, min(self.shares.concurrency, self.shares.free))
+        return room if self._has_backlog and self._has_room else 0
 
-    async def _claim(self, slots: int) -> None:
-        self._has_work = False
+    async def _claim(self, wanted: int) -> None:
+        self._is_woken = self._has_room = False
+        self.shares.forget_idle(but=self._last_claimed)
+        rooms = self.shares.rooms()
         asked_at = monotonic()
         try:
             rows = await call_with_filters(
                 self._database,
-                "SELECT * FROM tidings.claim(%s, %s, %s)",
+                "SELECT queue_group, (job).* FROM tidings.claim_within(%s, %s, %s, %s)",
                 self.channel,
                 self.name,
-                slots,
+                wanted,
+                orjson.dumps(rooms).decode(),
             )
         except psycopg.Error as error:
             log.warning("could not claim %s work: %s", self.channel, describe(error))
+            self._has_backlog = False
             return
-        jobs = [Job._make(row) for row in rows]
-        self._settler.hold(jobs)
+        jobs = [(self.shares.of(row[0]), Job._make(row[1:])) for row in rows if row[1]]
+        self._settler.hold(job for _, job in jobs)
         # A slow claim still gets its second, unless so slow that its leases may have been lost.
         claimed_at = min(monotonic(), asked_at + 20)
-        self._ready.extend((claimed_at, job) for job in jobs)
-        self.resume()
-        if len(jobs) == slots:
-            self._has_work = True
-        else:
-            self._on_short_claim()  # the queue is empty, or the rest were held back
+        for share, job in jobs:
+            self._hold(share)
+            share.ready.append((claimed_at, job))
+        self._last_claimed = {group for share in {s for s, _ in jobs} for group in share.path}
+        self._has_backlog = bool(rows) or 0 in rooms.values()
+        # A full claim may have left other groups waiting, and a job held back leaves its room free.
+        self._has_room |= len(rows) == wanted or len(jobs) < len(rows)
+        self._start_calls()
+
+    def _hold(self, share: Share) -> None:
+        if not share.ready:
+            self._in_turn.append(share)
+        for group in share.path:
+            group.held += 1
+            group.waiting += 1
+
+    def _start_calls(self) -> None:
+        self._release_stale()
+        while started := self._next_job():
+            self._runners.add(asyncio.create_task(self._run(started)))
+        self._changed.set()
 
     def _release_stale(self) -> None:
-        oldest_fresh = monotonic() - FRESH_SECONDS
-        while self._ready and (self._stopping or self._ready[0][0] < oldest_fresh):
-            self._settler.report(Report.released(self._ready.popleft()[1]))
+        for share in [share for share in self._in_turn if self._is_stale(share)]:
+            while share.ready and self._is_stale(share):
+                self._settler.report(Report.released(share.ready.popleft()[1]))
+                for group in share.path:
+                    group.held -= 1
+                    group.waiting -= 1
+                    group.call_seconds = UNSEEN_CALL_SECONDS  # it is no longer as quick as it was
+            if not share.ready:
+                self._in_turn.remove(share)
 
-    def _next_job(self) -> Job | None:
-        self._release_stale()
-        if not self._ready or self._settler.is_behind:
-            return None
-        weight = _weight(self._ready[0][1])
-        if weight and self._payload_bytes and self._payload_bytes + weight > MOST_PAYLOAD_BYTES:
-            return None
-        self._payload_bytes += weight
-        return self._ready.popleft()[1]
+    def _is_stale(self, share: Share) -> bool:
+        return self._stopping or share.ready[0][0] < monotonic() - FRESH_SECONDS
 
-    async def _run(self, job: Job | None) -> None:
+    def _next_job(self) -> tuple[Share, Job] | None:
+        """Takes a slot for the first job that may start, and moves its group to the back."""
+        if self._settler.is_behind or self.shares.free <= 0:
+            return None
+        for share in self._in_turn:
+            if self.shares.may_start(share) and self._fits(share) and not self._is_stale(share):
+                break
+        else:
+            return None
+        _, job = share.ready.popleft()
+        self._in_turn.remove(share)
+        if share.ready:
+            self._in_turn.append(share)
+        for group in share.path:
+            group.waiting -= 1
+            group.running += 1
+        if weight := _weight(job):
+            share.path[1].payload_bytes += weight
+            self._with_payloads.add(share.path[1])
+        return share, job
+
+    def _fits(self, share: Share) -> bool:
+        if not (weight := _weight(share.ready[0][1])):
+            return True
+        if held := share.path[1].payload_bytes:
+            return held + weight <= MOST_PAYLOAD_BYTES
+        return len(self._with_payloads) < MOST_WITH_PAYLOADS
+
+    async def _run(self, started: tuple[Share, Job] | None) -> None:
         try:
-            while job:
-                started = monotonic()
-                await self._deliver(job)
-                seconds = max(monotonic() - started, 1e-4)
-                self._call_seconds += (seconds - self._call_seconds) / 10
-                job = self._next_job() if len(self._runners) <= self.concurrency else None
-                if self._has_work and len(self._ready) <= MOST_AHEAD // 2 and self._free_slots():
+            while started:
+                share, job = started
+                await self._deliver(share, job)
+                started = self._next_job()
+                if not self._has_room and all(map(self.shares.room, reversed(share.path))):
+                    self._has_room = True
                     self._changed.set()
         finally:
             self._runners.discard(asyncio.current_task())
-            self.resume()
+            self._start_calls()
 
     async def _send(self, job: Job) -> Report:
         if self.name == "express" or self.channel != "email" or _weight(job) <= MOST_PAYLOAD_BYTES:
             return await self._sender.deliver(job)
+        large_mail = self._sender.large_mail[job.provider_id]
         try:
-            await asyncio.wait_for(self._sender.large_mail.acquire(), FRESH_SECONDS)
+            await asyncio.wait_for(large_mail.acquire(), FRESH_SECONDS)
         except TimeoutError:
             return Report.released(job)
         try:
             return await self._sender.deliver(job)
         finally:
-            self._sender.large_mail.release()
+            large_mail.release()
 
-    async def _deliver(self, job: Job) -> None:
+    async def _deliver(self, share: Share, job: Job) -> None:
+        began = monotonic()
+        report = None
         try:
             report = await self._send(job)
-            self._settler.report(report)
-            if report.verdict != "ok":
-                self._failed.add(job.id)
-        except asyncio.CancelledError:
-            detail = "the worker stopped before the call ended"
-            self._settler.report(Report(job.id, job.lease, "lease_lost", detail, unknown=True))
-            raise
         except Exception as error:
             detail = f"the worker raised {type(error).__name__}"
             log.error("%s for notification %s", detail, job.id)
-            self._settler.report(Report(job.id, job.lease, "configuration", detail))
+            report = Report(job.id, job.lease, "configuration", detail)
         finally:
-            self._payload_bytes -= _weight(job)
+            stopped = "the worker stopped before the call ended"
+            report = report or Report(job.id, job.lease, "lease_lost", stopped, unknown=True)
+            self._settler.report(report)
+            self._end_call(share, job, report.verdict == "ok", max(monotonic() - began, 1e-4))
+
+    def _end_call(self, share: Share, job: Job, is_sent: bool, seconds: float) -> None:
+        keeps_slot = not is_sent and job.id not in self._failed
+        if keeps_slot:
+            self._failed[job.id] = share
+        for group in share.path:
+            group.running -= 1
+            group.held -= not keeps_slot
+            group.call_seconds += (seconds - group.call_seconds) / 10
+        if weight := _weight(job):
+            share.path[1].payload_bytes -= weight
+            if not share.path[1].payload_bytes:
+                self._with_payloads.discard(share.path[1])
 
 
 def _weight(job: Job) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from time import monotonic
 
 import psycopg
@@ -24,8 +25,8 @@ class Sender:
     def __init__(self, database: Database) -> None:
         self._accounts = Accounts(database)
         self._composer = Composer(database)
-        # The standard and bulk lanes take turns with it, which bounds the worker's memory.
-        self.large_mail = asyncio.Lock()
+        # By provider. The standard and bulk lanes take turns with it, which bounds memory.
+        self.large_mail: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._warned: set[str] = set()
 
     async def deliver(self, job: Job) -> Report:

@@ -158,16 +158,9 @@ class Worker:
         for channel, lane, concurrency, has_work in rows:
             name = f"{channel} {lane}"
             if name not in self._lanes:
-                self._lanes[name] = Lane(
-                    channel,
-                    lane,
-                    self._database,
-                    self._sender,
-                    self._settler,
-                    self._scout.wake_soon,
-                )
+                self._lanes[name] = Lane(channel, lane, self._database, self._sender, self._settler)
                 self._claimers.append(self._start(self._lanes[name].claim_until_stopped()))
-            self._lanes[name].concurrency = concurrency
+            self._lanes[name].shares.concurrency = concurrency
             if has_work:
                 self._lanes[name].wake()
         return any(has_work for *_, has_work in rows)

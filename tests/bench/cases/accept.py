@@ -10,12 +10,12 @@ CLIENTS = 8
 SECONDS = 5
 INSERT = """INSERT INTO tidings.event (app, type, recipients, data)
             VALUES ('shop', 'order_shipped', '{u1}', '{"order_id": 7}')"""
-SEND = """SELECT pgmq.send('bare', '{"order_id": 7}')"""
+SEND = """SELECT tidings_pgmq.send('bare', '{"order_id": 7}')"""
 
 
 def commits_a_second(rig, statement):
     with rig.shop(1) as hub:
-        hub.rows("SELECT pgmq.create('bare')")
+        hub.rows("SELECT tidings_pgmq.create('bare')")
         hub.rows("CHECKPOINT")
         options = f"--no-vacuum --protocol=prepared --client={CLIENTS} --time={SECONDS} --file=-"
         report = subprocess.run(

@@ -13,7 +13,7 @@ def add_history(hub):
         hub.rows("SET LOCAL session_replication_role = replica")  # set-up is not what is measured
         hub.rows("SET LOCAL search_path = tidings_private")
         hub.rows("UPDATE tidings.event SET status = 'planned', recipients = '{group:all}'")
-        hub.rows("SELECT pgmq.purge_queue('tidings_plan_standard')")
+        hub.rows("SELECT tidings_pgmq.purge_queue('plan')")
         hub.rows(
             "INSERT INTO notification (event_id, app, type, category, class, lane, recipient,"
             " recipient_id, channel, address, status, provider, subject, body, attempts,"

@@ -10,7 +10,7 @@ RECIPIENTS = 100_000
 LARGE = 1_000_000
 
 _IS_DONE = """
-    SELECT status = 'planned' AND NOT EXISTS (SELECT FROM pgmq.q_tidings_file_bulk)
+    SELECT status = 'planned' AND NOT EXISTS (SELECT FROM tidings_pgmq.q_send)
     FROM tidings.event_log
 """
 _BYTES_IN = """

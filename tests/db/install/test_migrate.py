@@ -51,7 +51,7 @@ def test_a_repeat_applies_nothing_and_needs_no_lock(database_url):
     tables = run(
         database_url,
         """SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
-           WHERE relnamespace::regnamespace::text IN ('tidings', 'tidings_private', 'pgmq')
+           WHERE relnamespace::regnamespace::text IN ('tidings', 'tidings_private', 'tidings_pgmq')
                AND relkind IN ('r', 'p') AND relname <> 'installed_step'""",
     )[0][0]
     with psycopg.connect(database_url) as other:
@@ -130,13 +130,25 @@ def test_a_pgmq_that_is_already_there_keeps_its_queues_and_rights(empty_database
     ) == [(1, True)]
 
 
-def test_the_hint_for_another_owners_pgmq_is_enough(cluster, empty_database_url):
+def test_another_owners_pgmq_is_neither_needed_nor_used(cluster, empty_database_url):
     superuser_url = cluster.url(conninfo_to_dict(empty_database_url)["dbname"])
     run(superuser_url, get_embedded_install_sql())
-    with pytest.raises(psycopg.errors.InsufficientPrivilege) as refusal:
-        migrate(empty_database_url)
-    run(superuser_url, refusal.value.diag.message_hint.partition("run: ")[2])
     assert len(migrate(empty_database_url)) == len(all_steps())
+    assert run(superuser_url, "TABLE pgmq.meta") == []
+
+
+def test_a_pgmq_can_be_added_and_dropped_later(shop):
+    shop.send("shop", "update", ["alice"])
+    shop.rows("CREATE SCHEMA pgmq")  # as the extension does, which fails if the name is taken
+    run(shop.url, get_embedded_install_sql())
+    shop.rows("DROP SCHEMA pgmq CASCADE")
+    assert [job.recipient for job in shop.pretend()] == ["alice"]
+
+
+def test_a_function_that_two_files_declare_is_refused(database_url):
+    again = "CREATE OR REPLACE FUNCTION chunk_size(n int) RETURNS int LANGUAGE sql RETURN n;"
+    with pytest.raises(ValueError, match=r"functions/again\.sql .* tidings_private\.chunk_size"):
+        migrate(database_url, steps=[*all_steps(), Step("functions/again.sql", again)])
 
 
 def test_an_upgrade_beside_an_open_caller_loses_no_event(shop):

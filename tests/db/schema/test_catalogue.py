@@ -9,7 +9,7 @@ import pytest
 from scripts.sql_reference import PAGE, render
 
 OURS = "ANY ('{tidings,tidings_private}'::regnamespace[])"
-OURS_AND_PGMQ = "ANY ('{tidings,tidings_private,pgmq}'::regnamespace[])"
+OURS_AND_PGMQ = "ANY ('{tidings,tidings_private,tidings_pgmq}'::regnamespace[])"
 
 UNPINNED_DEFINERS = f"""
     SELECT oid::regprocedure::text FROM pg_proc

@@ -7,7 +7,7 @@ EVERY_TABLE = """
     SELECT oid::regclass::text,
         query_to_xml(format('SELECT t::text FROM %s t', oid::regclass), true, true, '')::text
     FROM pg_class WHERE relkind = 'r'
-      AND relnamespace = ANY ('{tidings,tidings_private,pgmq}'::regnamespace[]) ORDER BY 1
+      AND relnamespace = ANY ('{tidings,tidings_private,tidings_pgmq}'::regnamespace[]) ORDER BY 1
 """
 
 
@@ -110,7 +110,7 @@ def test_why_tells_bare_addresses_with_one_mask_apart(ops):
     [
         ("DELETE FROM tidings_private.notification WHERE recipient = 'bob'", "bob has no outcome"),
         ("DELETE FROM tidings_private.lease", "no queue entry or lease"),
-        ("DELETE FROM pgmq.q_tidings_plan_standard", "on no queue"),
+        ("DELETE FROM tidings_pgmq.q_plan", "on no queue"),
         ("UPDATE tidings.event SET status = 'planning' WHERE id = 2", "no chunk left"),
         ("UPDATE tidings.event SET status = 'waiting' WHERE id = 2", "nothing will release it"),
     ],

@@ -97,9 +97,10 @@ class Scenario:
             " LANGUAGE sql STABLE AS"
             f" $$ SELECT pg_catalog.statement_timestamp() + interval '{self._skipped} s' $$"
         )
-        for lane in ("express", "standard", "bulk"):  # pgmq keeps its own time
-            queue = f"pgmq.q_tidings_file_{lane}"
-            self.hub.rows(f"UPDATE {queue} SET vt = vt - interval '{seconds} s'")
+        self.hub.rows(  # pgmq keeps its own time
+            f"UPDATE tidings_pgmq.q_send SET vt = vt - interval '{seconds} s' WHERE msg_id IN"
+            " (SELECT msg_id FROM tidings_pgmq.q_send WHERE vt > now() FOR UPDATE SKIP LOCKED)"
+        )
 
     def finish(self, skipping=False):
         """Waits until all is final. `skipping` moves the clock past lost leases and retries."""

@@ -13,8 +13,7 @@ USERS_SCHEMA = "store"  # where stories keep their own tables, views and functio
 _HEADING = re.compile(r"^--\n-- (Name: .*)\n--$", re.M)
 # What pg_dump writes before whichever table comes first, and at its end.
 _NOISE = re.compile(r"^SET default_table.*$|-- PostgreSQL database dump complete[\s\S]*", re.M)
-# The inbox gets a partition each day, and a channel gets its queues with its first provider.
-_MADE_AT_RUN_TIME = r"\binbox_entry_\d|_tidings_({channels})_(express|standard|bulk)"
+_MADE_AT_RUN_TIME = re.compile(r"\binbox_entry_\d")  # the inbox gets a partition each day
 # Columns that say when a row was written, or by which release's text.
 _HISTORY = {
     "installed_step": ["applied_at", "version", "checksum", "objects"],
@@ -27,12 +26,10 @@ def definitions(hub):
     command = [postgres_bin() / "pg_dump", "--schema-only", "-N", USERS_SCHEMA, hub.url]
     dump = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     _, *parts = _HEADING.split(_NOISE.sub("", dump))
-    channels = "|".join(row.channel for row in hub.channels())
-    run_time = re.compile(_MADE_AT_RUN_TIME.format(channels=channels))
     return {
         heading: text.strip("-\n")
         for heading, text in zip(parts[::2], parts[1::2], strict=True)
-        if not run_time.search(heading)
+        if not _MADE_AT_RUN_TIME.search(heading)
     }
 
 

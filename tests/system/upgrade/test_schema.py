@@ -14,7 +14,7 @@ PLANTED = {
     "COMMENT ON VIEW tidings.event_log IS 'Planted.'": "VIEW event_log; Type: COMMENT",
     "GRANT SELECT ON tidings.audit_log TO tidings_inbox": "TABLE audit_log; Type: ACL",
     "ALTER TABLE tidings.event DISABLE TRIGGER USER": "Type: TRIGGER",
-    "CREATE INDEX planted_index ON pgmq.q_tidings_plan_bulk (vt)": "planted_index",
+    "CREATE INDEX planted_index ON tidings_pgmq.q_plan (vt)": "planted_index",
     "UPDATE tidings_private.reason SET meaning = 'Planted.' WHERE name = 'muted'": "row of reason",
 }
 

@@ -33,7 +33,8 @@ def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS)
         values |= {"version": VERSION, "patience": f"{patience:g}"}
         return "\n" + re.sub(r"\{(\w+)\}", lambda slot: values[slot[1]], text)
 
-    pgmq = read("pgmq.sql", pgmq_sql=dollar_quote(get_embedded_install_sql(), "pgmq"))
+    _check_declarations(steps)
+    pgmq = read("pgmq.sql", pgmq_sql=dollar_quote(_in_own_pgmq(get_embedded_install_sql()), "pgmq"))
     rows = ",\n\n".join(map(_row, sorted(steps, key=lambda step: step.is_online)))
     routines = ("objects.sql", "due.sql", "locks.sql", "step.sql")
     transaction = read(
@@ -55,12 +56,22 @@ def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS)
     )
 
 
+def _check_declarations(steps: Sequence[Step]) -> None:
+    """Two files with one name would drop each other's function for ever."""
+    homes: dict[str, str] = {}
+    for step in steps:
+        if step.name.startswith("functions/"):
+            for name in {name for statement in split(step.sql) for name in statement.declares}:
+                if homes.setdefault(name, step.name) != step.name:
+                    raise ValueError(f"{step.name} and {homes[name]} both declare {name}")
+
+
 def _row(step: Step) -> str:
     """A migrate_step, as due.sql defines it."""
     if step.is_online:
         kind, statements = "online", [Statement(_for_empty_tables(step.sql), "")]
     elif step.name.startswith("migrations/"):
-        kind, statements = "migration", [Statement(step.sql, "")]
+        kind, statements = "migration", [Statement(_in_own_pgmq(step.sql), "")]
     else:
         kind, statements = "definition", split(step.sql)
     parts = []
@@ -76,6 +87,11 @@ def _row(step: Step) -> str:
 def _online_row(step: Step) -> str:
     listed = ",\n".join(dollar_quote(statement.sql, "step") for statement in split(step.sql))
     return f"({_key(step)}, ARRAY[\n{listed}]::text[])"
+
+
+def _in_own_pgmq(sql: str) -> str:
+    """pgmq's script and the first migrations name its schema, which is the database's to use."""
+    return re.sub(r"(?<![\w-])pgmq\b", "tidings_pgmq", sql)
 
 
 def _key(step: Step) -> str:

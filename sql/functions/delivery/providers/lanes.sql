@@ -1,19 +1,8 @@
--- A provider that can serve gets its channel's queues, and ends the wait of what had none.
+-- A provider that can serve opens its channel's lanes, and ends the wait of what had none.
 CREATE OR REPLACE FUNCTION open_lanes() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    queue_name text;
 BEGIN
-    FOR queue_name IN
-        INSERT INTO lane_queue (channel, lane, queue)
-        SELECT NEW.channel, p, format('tidings_%s_%s', NEW.channel, p) FROM unnest(enum_range(NULL::lane)) p
-        ON CONFLICT DO NOTHING RETURNING queue
-    LOOP
-        PERFORM pgmq.create(queue_name);
-        -- pgmq.pop reads in the order of ids, so this index would only be written to.
-        EXECUTE format('DROP INDEX IF EXISTS pgmq.%I', 'q_' || queue_name || '_vt_idx');
-        PERFORM vacuum_eagerly(format('pgmq.%I', 'q_' || queue_name)::regclass);
-    END LOOP;
+    INSERT INTO served_channel VALUES (NEW.channel) ON CONFLICT DO NOTHING;
     UPDATE notification n SET due_at = clock()
     WHERE n.status = 'waiting' AND n.reason = 'no_provider' AND n.channel = NEW.channel;
     RETURN NULL;
@@ -25,9 +14,9 @@ CREATE OR REPLACE TRIGGER open_lanes AFTER INSERT OR UPDATE ON provider
 CREATE OR REPLACE FUNCTION tidings.lanes()
 RETURNS TABLE (channel text, priority text, concurrency integer, has_work boolean)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
-    SELECT l.channel, l.lane::text, c.concurrency, has_messages(l.queue)
-    FROM lane_queue l JOIN channel c ON c.name = l.channel
-    ORDER BY l.lane, l.channel
+    SELECT c.name, lane::text, c.concurrency, has_messages(group_named(c.name, lane))
+    FROM served_channel s JOIN channel c ON c.name = s.channel, unnest(enum_range(NULL::lane)) lane
+    ORDER BY lane.lane, c.name
 $$;
-COMMENT ON FUNCTION tidings.lanes IS 'The queues that workers claim from, and which of them hold work.';
+COMMENT ON FUNCTION tidings.lanes IS 'The lanes that workers claim from, and which of them hold work.';
 GRANT EXECUTE ON FUNCTION tidings.lanes TO tidings_worker, tidings_reader, tidings_admin, tidings_api;

@@ -65,9 +65,9 @@ BEGIN
         SET status = CASE WHEN EXISTS (SELECT FROM fanout f WHERE f.event_id = e.id) THEN 'planning' ELSE 'pending' END,
             reason = NULL, detail = NULL
         WHERE e.id = ANY (event_ids) AND e.status = 'failed'
-        RETURNING e.id, e.priority
+        RETURNING e.id, e.priority, e.app
     LOOP
-        PERFORM queue_event(resumed.id, resumed.priority);
+        PERFORM queue_event(resumed.id, resumed.priority, resumed.app);
     END LOOP;
     RETURN stand_ins;
 END

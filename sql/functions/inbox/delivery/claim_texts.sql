@@ -3,19 +3,20 @@ CREATE OR REPLACE FUNCTION tidings.claim_texts() RETURNS TABLE (lane text, batch
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
 SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    listed jsonb;
+    listed bigint[];
 BEGIN
     PERFORM begin_stage();
     FOREACH lane IN ARRAY enum_range(NULL::lane)::text[] LOOP
         LOOP
-            SELECT m.msg_id, m.message INTO batch, listed FROM pgmq.read('tidings_file_' || lane, 30, 1) m;
-            EXIT WHEN NOT FOUND;
-            RETURN QUERY
-            SELECT lane, batch, t.* FROM distinct_texts(ARRAY(SELECT jsonb_array_elements_text(listed)::bigint)) t;
+            listed := ARRAY(SELECT unnest(p.ids)
+                            FROM unnest(take_up_to(group_named('file', lane::lane), 1, chunk_size())) p);
+            EXIT WHEN listed = '{}';
+            batch := queue_later(group_being_rendered(lane::lane), listed, lease_length());
+            RETURN QUERY SELECT lane, batch, t.* FROM distinct_texts(listed) t;
             IF FOUND THEN
                 RETURN;
             END IF;
-            PERFORM pgmq.delete('tidings_file_' || lane, batch);
+            PERFORM tidings_pgmq.delete('send', batch);
         END LOOP;
     END LOOP;
 END

@@ -13,7 +13,7 @@ BEGIN
         PERFORM store_notifications(deliveries, renditions, at);
     END IF;
     IF batch IS NOT NULL THEN
-        PERFORM pgmq.delete('tidings_file_' || lane::lane, batch);
+        DELETE FROM send_message m WHERE m.msg_id = batch AND m.queue_group || '' = group_being_rendered(lane::lane);
     END IF;
 END
 $$;

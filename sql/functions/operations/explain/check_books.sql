@@ -1,10 +1,3 @@
-CREATE OR REPLACE FUNCTION queued_ids(queue text) RETURNS SETOF bigint
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN QUERY EXECUTE format('SELECT message::bigint FROM pgmq.%I', 'q_' || queue);
-END
-$$;
-
 -- STABLE, so all of it sees one snapshot, and work in progress is never taken for a fault.
 CREATE OR REPLACE FUNCTION tidings.check_books() RETURNS SETOF tidings.imbalance
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
@@ -46,7 +39,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'the event is pending, but on no queue', lost.id, NULL::bigint
     FROM (SELECT e.id FROM tidings.event e WHERE e.status = 'pending'
           EXCEPT
-          SELECT id FROM unnest(enum_range(NULL::lane)) lane, queued_ids('tidings_plan_' || lane) id) lost
+          SELECT m.message::bigint FROM plan_message m) lost
     UNION ALL
     SELECT 'the event is being planned, but has no chunk left', e.id, NULL FROM tidings.event e
     WHERE e.status = 'planning' AND NOT EXISTS (SELECT FROM fanout f WHERE f.event_id = e.id AND NOT f.set_aside)
@@ -63,8 +56,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM notification n
     WHERE n.id IN (SELECT q.id FROM notification q WHERE q.status = 'queued'
                    EXCEPT SELECT l.notification_id FROM lease l
-                   EXCEPT SELECT id FROM ids_queued_for_rendering() id
-                   EXCEPT SELECT id FROM lane_queue l, queued_ids(l.queue) id)
+                   EXCEPT SELECT jsonb_array_elements(m.message)::bigint FROM send_message m)
     UNION ALL
     SELECT 'the notification has a lease, but is not queued', n.event_id, l.notification_id
     FROM lease l JOIN notification n ON n.id = l.notification_id WHERE n.status <> 'queued'

@@ -1,11 +1,18 @@
--- Reads only the two ends of a queue. pgmq stamps its messages itself, so their age does not follow clock().
-CREATE OR REPLACE FUNCTION measure_queue(queue text, OUT length bigint, OUT age interval)
+-- Counts what is in a group's first 1,000 messages, and takes every message since its oldest to be like them.
+CREATE OR REPLACE FUNCTION queue_length(queue_group text) RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off AS $$
+#variable_conflict use_variable
+DECLARE
+    counted CONSTANT integer := 1000;
+    newest bigint := CASE WHEN starts_with(queue_group, 'plan ') THEN (SELECT max(msg_id) FROM plan_message)
+                          ELSE (SELECT max(msg_id) FROM send_message) END;
 BEGIN
-    EXECUTE format('SELECT (SELECT msg_id FROM pgmq.%1$I ORDER BY msg_id DESC LIMIT 1) - oldest.msg_id + 1,
-                           statement_timestamp() - oldest.enqueued_at
-                    FROM pgmq.%1$I oldest ORDER BY oldest.msg_id LIMIT 1', 'q_' || queue)
-    INTO length, age;
+    RETURN (SELECT CASE WHEN count(*) < counted THEN coalesce(sum(first.size), 0)
+                        ELSE avg(first.size) * (newest - min(first.msg_id) + 1) END
+            FROM (SELECT m.msg_id, CASE jsonb_typeof(m.message) WHEN 'array' THEN jsonb_array_length(m.message)
+                                                                ELSE 1 END AS size
+                  FROM queued_message m WHERE m.queue_group >= queue_group AND m.queue_group < after_group(queue_group)
+                  ORDER BY m.queue_group, m.msg_id LIMIT counted) first);
 END
 $$;
 
@@ -13,12 +20,15 @@ CREATE OR REPLACE FUNCTION tidings.queues()
 RETURNS TABLE (stage text, channel text, priority text, length bigint, oldest_seconds double precision)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off SET enable_seqscan = off
 AS $$
-    SELECT q.stage, q.channel, q.lane::text, coalesce(m.length, 0), greatest(extract(epoch FROM m.age), 0)
-    FROM (SELECT stage, NULL, p, format('tidings_%s_%s', stage, p)
-          FROM unnest('{plan,file}'::text[]) stage, unnest(enum_range(NULL::lane)) p
-          UNION ALL
-          SELECT 'send', l.channel, l.lane, l.queue FROM lane_queue l) q (stage, channel, lane, queue),
-         measure_queue(q.queue) m
+    WITH oldest AS MATERIALIZED (SELECT w.channel, w.lane, min(w.since) AS since FROM queued_work w GROUP BY 1, 2)
+    SELECT q.stage, q.channel, p::text,
+           CASE WHEN o.since IS NULL THEN 0 ELSE queue_length(group_named(coalesce(q.channel, q.stage), p)) END,
+           greatest(extract(epoch FROM statement_timestamp() - o.since), 0)
+    FROM (VALUES ('plan', NULL), ('file', NULL)
+          UNION ALL SELECT 'send', s.channel FROM served_channel s) q (stage, channel)
+    CROSS JOIN unnest(enum_range(NULL::lane)) p
+    LEFT JOIN oldest o ON o.lane = p
+                      AND o.channel IS NOT DISTINCT FROM CASE q.stage WHEN 'file' THEN 'inbox' ELSE q.channel END
     UNION ALL
     SELECT 'release', NULL, p::text, NULL, greatest(extract(epoch FROM clock() - least(
         (SELECT n.due_at FROM notification n
@@ -28,8 +38,8 @@ AS $$
     FROM unnest(enum_range(NULL::lane)) p
 $$;
 COMMENT ON FUNCTION tidings.queues IS
-    'What is due and not done, for each stage: plan, send, file (inbox and RSS, in batches) and release (waits that '
-    'are over). length is an upper bound. Costs the same for any backlog.';
+    'What is due and not done, for each stage: plan, send, file (inbox and RSS) and release (waits that '
+    'are over). Past 1,000, length may be an estimate, so that a long backlog costs no more.';
 
 CREATE OR REPLACE FUNCTION tick_02_note_queue_age(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$

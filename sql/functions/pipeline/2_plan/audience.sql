@@ -54,7 +54,10 @@ LANGUAGE sql STABLE AS $$
     WHERE cardinality(audience_of.names) > 1 OR tidings_private.names_a_set(audience_of.names)
 $$;
 
-CREATE OR REPLACE FUNCTION audience_of_many(app text, category text, names text[]) RETURNS SETOF target
+-- A range of recipients' ids gives a part of it. Whatever is no recipient belongs to the part that starts from 0.
+CREATE OR REPLACE FUNCTION audience_of_many(
+    app text, category text, names text[], after bigint DEFAULT 0, through bigint DEFAULT 9223372036854775807
+) RETURNS SETOF target
 LANGUAGE plpgsql STABLE ROWS 10 SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
@@ -63,26 +66,16 @@ BEGIN
     single AS MATERIALIZED (
         SELECT DISTINCT t.* FROM named, target_named(app, named.name) t
         WHERE NOT EXISTS (SELECT FROM members_named(app, category, named.name)))
-    SELECT s.* FROM single s WHERE s.recipient_id IS NULL
+    SELECT s.* FROM single s WHERE s.recipient_id IS NULL AND after = 0
     UNION ALL
     SELECT CASE WHEN known.subscribes THEN 'subscriber' ELSE 'user' END,
            (SELECT r.external_id FROM recipient r WHERE r.id = known.id), known.id
     FROM (SELECT DISTINCT ON (found_in.id) found_in.id, found_in.subscribes
-          FROM (SELECT s.recipient_id, false FROM single s WHERE s.recipient_id IS NOT NULL
+          FROM (SELECT s.recipient_id, false FROM single s WHERE s.recipient_id > after AND s.recipient_id <= through
                 UNION ALL
                 SELECT m.recipient_id, starts_with(named.name, 'subscribers:')
-                FROM named, members_named(app, category, named.name) m) found_in (id, subscribes)
+                FROM named, members_named(app, category, named.name) m
+                WHERE m.recipient_id > after AND m.recipient_id <= through) found_in (id, subscribes)
           ORDER BY found_in.id, found_in.subscribes) known;
-END
-$$;
-
--- An upper bound, counted only as far as it matters.
-CREATE OR REPLACE FUNCTION audience_size(app text, category text, names text[]) RETURNS integer
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN (SELECT count(*) FROM (
-        SELECT FROM unnest(names) name
-        LEFT JOIN members_named(app, category, name) m ON true
-        LIMIT chunk_size() + 1) counted);
 END
 $$;

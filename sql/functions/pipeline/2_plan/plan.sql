@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION tidings.plan() RETURNS integer
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
 SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS $$
 DECLARE
-    oldest record;
+    lane lane;
     handled integer := 0;
 BEGIN
     PERFORM begin_stage();
@@ -12,8 +12,8 @@ BEGIN
     END IF;
     -- Set before looking, so that an event which this turn misses finds it set.
     PERFORM setval('planner_asleep', 1);
-    FOR oldest IN SELECT * FROM oldest_events(batch_size()) o WHERE o.event_ids IS NOT NULL ORDER BY o.lane LOOP
-        handled := handled + plan_lane(oldest.lane, oldest.msg_ids, oldest.event_ids, clock());
+    FOREACH lane IN ARRAY enum_range(NULL::lane) LOOP
+        handled := handled + plan_lane(lane, clock());
     END LOOP;
     handled := handled + plan_next_fanout(clock()) * chunk_size();
     IF handled > 0 THEN
@@ -23,20 +23,10 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.plan IS
-    'Plans a batch from each lane and one chunk of a large audience. '
+    'Plans a batch from each lane, shared between its apps, and one chunk of a large audience.  '
     'Returns about how many events and recipients that was: call again until 0. Null: another worker is planning.';
 GRANT EXECUTE ON FUNCTION tidings.plan TO tidings_worker;
 
 CREATE OR REPLACE FUNCTION planner_lock() RETURNS bigint
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT hashtextextended('tidings.plan', 0) $$;
-
--- The most events that one turn takes from a lane.
-CREATE OR REPLACE FUNCTION batch_size() RETURNS integer
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT 1000 $$;
-
--- The most recipients that one statement plans. A larger audience is cut into chunks of this size.
-CREATE OR REPLACE FUNCTION chunk_size() RETURNS integer
-LANGUAGE sql IMMUTABLE
-AS $$ SELECT 2000 $$;

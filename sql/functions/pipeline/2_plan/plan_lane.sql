@@ -1,85 +1,87 @@
--- The pending events to plan next, oldest first: those given, and earlier ones that share a key
--- with them, whatever their lane. One whose key has an earlier event outside the batch stays behind.
-CREATE OR REPLACE FUNCTION next_batch(event_ids bigint[], max integer) RETURNS bigint[]
+-- Plans one batch, in which each app that waits in the lane has an equal share of the events and of the recipients.
+CREATE OR REPLACE FUNCTION plan_lane(lane lane, at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    earlier bigint[] := earlier_with_same_keys(event_ids, max + 1);
-    locked tidings.event;
-    batch bigint[] := ARRAY[]::bigint[];
-    audience integer := 0;
-BEGIN
-    FOR locked.id, locked.app, locked.category, locked.recipients IN
-        SELECT e.id, e.app, e.category, e.recipients FROM tidings.event e
-        WHERE e.id = ANY (event_ids || earlier[:max]) AND e.status || '' = 'pending'
-        ORDER BY e.id FOR NO KEY UPDATE SKIP LOCKED
-    LOOP
-        batch := batch || locked.id;
-        audience := audience + CASE WHEN names_a_set(locked.recipients)
-                                    THEN audience_size(locked.app, locked.category, locked.recipients)
-                                    ELSE cardinality(locked.recipients) END;
-        EXIT WHEN audience >= chunk_size();
-    END LOOP;
-    IF cardinality(batch) = cardinality(event_ids) + cardinality(earlier) THEN
-        RETURN batch;
-    END IF;
-    RETURN without_overtakers(batch, ARRAY(SELECT unnest(event_ids || earlier) EXCEPT SELECT unnest(batch)));
-END
-$$;
-
--- Other pending events that come before one of these with the same key, oldest first.
-CREATE OR REPLACE FUNCTION earlier_with_same_keys(event_ids bigint[], most_for_a_key integer) RETURNS bigint[]
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN ARRAY(
-        WITH keyed AS (
-            SELECT e.app, e.dedup_key, e.idempotency_key, max(e.id) AS id FROM tidings.event e
-            WHERE e.id = ANY (event_ids) AND num_nonnulls(e.dedup_key, e.idempotency_key) > 0 GROUP BY 1, 2, 3)
-        SELECT earlier.id
-        FROM (SELECT app, dedup_key, max(id) AS id FROM keyed WHERE dedup_key IS NOT NULL GROUP BY 1, 2) k,
-        LATERAL (SELECT e.id FROM tidings.event e
-                 WHERE e.status = 'pending' AND e.dedup_key = k.dedup_key AND e.app = k.app AND e.id < k.id
-                   AND e.id <> ALL (event_ids)
-                 ORDER BY e.id LIMIT most_for_a_key) earlier
-        UNION
-        SELECT earlier.id FROM keyed k,
-        LATERAL (SELECT e.id FROM tidings.event e
-                 WHERE e.status = 'pending' AND e.idempotency_key = k.idempotency_key AND e.app = k.app AND e.id < k.id
-                 ORDER BY e.id LIMIT 1) earlier
-        WHERE earlier.id <> ALL (event_ids)
-        ORDER BY 1);
-END
-$$;
-
--- The batch, less each event that would pass a pending one of its key which was left out.
-CREATE OR REPLACE FUNCTION without_overtakers(batch bigint[], left_out bigint[]) RETURNS bigint[]
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    RETURN ARRAY(
-        SELECT placed.id
-        FROM (SELECT e.id, x.is_in,
-                     (e.dedup_key IS NULL OR bool_and(x.is_in) OVER (PARTITION BY e.app, e.dedup_key ORDER BY e.id))
-                     AND (e.idempotency_key IS NULL
-                          OR first_value(x.is_in) OVER (PARTITION BY e.app, e.idempotency_key ORDER BY e.id))
-                         AS is_in_turn
-              FROM (SELECT unnest(batch), true UNION ALL SELECT unnest(left_out), false) x (id, is_in),
-              LATERAL (SELECT * FROM tidings.event WHERE id = x.id AND status || '' = 'pending' OFFSET 0) e) placed
-        WHERE placed.is_in AND placed.is_in_turn ORDER BY 1);
-END
-$$;
-
--- Plans the events at the head of a lane's queue, and takes off it those that are no longer pending.
-CREATE OR REPLACE FUNCTION plan_lane(lane lane, msg_ids bigint[], event_ids bigint[], at timestamptz) RETURNS integer
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    batch bigint[] := next_batch(event_ids, batch_size());
+    most_apps CONSTANT integer := 250;
+    apps text[] := parts_in_turn(group_named('plan', lane), most_apps);
+    sharers integer := cardinality(apps);
+    events_left integer := batch_size();
+    recipients_left integer := chunk_size();
+    app_group text;
+    last_served text;
+    share record;
+    batch bigint[] := '{}'::bigint[];
+    msg_ids bigint[];
+    hidden integer := 0;
     done bigint[];
 BEGIN
+    IF apps = '{}' THEN
+        RETURN 0;
+    END IF;
+    FOREACH app_group IN ARRAY apps LOOP
+        SELECT * INTO share
+        FROM share_of_batch(app_group, greatest(events_left / sharers, 1), recipients_left / sharers);
+        batch := batch || share.batch;
+        msg_ids := msg_ids || share.msg_ids;
+        hidden := hidden + share.hidden;
+        last_served := app_group;
+        sharers := sharers - 1;
+        events_left := events_left - cardinality(share.batch);
+        recipients_left := recipients_left - share.size;
+        EXIT WHEN recipients_left <= 0;
+    END LOOP;
+    IF cardinality(apps) > 1 THEN
+        PERFORM end_turn(group_named('plan', lane), last_served);
+        batch := ARRAY(SELECT unnest(batch) ORDER BY 1);
+    END IF;
     IF batch <> '{}' THEN
         PERFORM plan_or_set_aside(batch, at);
     END IF;
-    done := ARRAY(SELECT m.msg_id FROM unnest(msg_ids, event_ids) m (msg_id, event_id)
-                  WHERE (SELECT e.status FROM tidings.event e WHERE e.id = m.event_id) IS DISTINCT FROM 'pending');
-    PERFORM count(*) FROM pgmq.delete('tidings_plan_' || lane, done);
-    RETURN greatest(cardinality(batch), cardinality(done));
+    done := ARRAY(SELECT m.msg_id FROM plan_message m
+                  WHERE m.msg_id = ANY (msg_ids)
+                    AND (SELECT e.status FROM tidings.event e WHERE e.id = m.message::bigint)
+                        IS DISTINCT FROM 'pending');
+    DELETE FROM plan_message m WHERE m.msg_id = ANY (done);
+    RETURN greatest(cardinality(batch), cardinality(done), hidden);
+END
+$$;
+
+-- One app's events for a batch, and the messages that were read to find them. size is in recipients.
+CREATE OR REPLACE FUNCTION share_of_batch(
+    app_group text, most_events integer, most_recipients integer,
+    OUT batch bigint[], OUT size integer, OUT msg_ids bigint[], OUT hidden integer
+)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    event_ids bigint[];
+    stuck bigint[];
+BEGIN
+    SELECT * INTO msg_ids, event_ids FROM oldest_events(app_group, most_events);
+    SELECT * INTO batch, size, stuck FROM next_batch(event_ids, most_recipients);
+    -- Someone with many contacts counts as several.
+    WHILE cardinality(batch) > 1 AND contact_count_of_events(batch) > most_recipients * contacts_for_a_recipient() LOOP
+        batch := batch[:cardinality(batch) / 2];
+        size := most_recipients;
+    END LOOP;
+
+    -- An open transaction must not fill the app's share with its events. The longer it lasts, the rarer the looks.
+    hidden := 0;
+    IF cardinality(event_ids) = most_events AND cardinality(stuck) > most_events / 2 THEN
+        UPDATE tidings_pgmq.q_plan m
+        SET vt = clock_timestamp() + least(greatest((now() - m.enqueued_at) / 10, '1 second'), '30 seconds')
+        WHERE m.msg_id = ANY (msg_ids) AND m.message::bigint IN (SELECT unnest(stuck));
+        GET DIAGNOSTICS hidden = ROW_COUNT;
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION oldest_events(app_group text, max integer, OUT msg_ids bigint[], OUT event_ids bigint[])
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off AS $$
+BEGIN
+    SELECT coalesce(array_agg(oldest.msg_id), '{}'), coalesce(array_agg(oldest.message::bigint), '{}')
+    INTO msg_ids, event_ids
+    FROM (SELECT m.msg_id, m.message FROM plan_message m
+          WHERE m.queue_group BETWEEN app_group AND app_group AND m.is_visible
+          ORDER BY m.queue_group, m.msg_id LIMIT max) oldest;
 END
 $$;

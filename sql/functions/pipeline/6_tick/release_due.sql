@@ -19,10 +19,10 @@ DECLARE
 BEGIN
     FOR released IN
         WITH changed AS (UPDATE tidings.event e SET status = 'pending' WHERE e.id = ANY (event_ids)
-                         RETURNING e.id, e.priority)
+                         RETURNING e.id, e.priority, e.app)
         SELECT * FROM changed ORDER BY id
     LOOP
-        PERFORM queue_event(released.id, released.priority);
+        PERFORM queue_event(released.id, released.priority, released.app);
     END LOOP;
 END
 $$;

@@ -24,3 +24,5 @@ UPDATE notification
 SET tried = ARRAY(SELECT abs(id) FROM unnest(tried) id),
     unanswered = (SELECT array_agg(-id) FROM unnest(tried) id WHERE id < 0 AND -id <> ALL (tried))
 WHERE id = ANY (ARRAY(SELECT id FROM notification WHERE 0 > ANY (tried))) AND 0 > ANY (tried) AND settled_at IS NULL;
+
+CREATE INDEX CONCURRENTLY IF NOT EXISTS subscriber_by_category ON subscription (app, category, recipient_id);

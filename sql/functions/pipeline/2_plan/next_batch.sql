@@ -1,0 +1,74 @@
+-- The pending events of one app to plan next, oldest first: those given, and earlier ones that share a key with them,
+-- whatever their lane. It ends with the event that reaches most_recipients. stuck has the events that are locked,
+-- or whose key has an earlier event that is.
+CREATE OR REPLACE FUNCTION next_batch(
+    event_ids bigint[], most_recipients integer, OUT batch bigint[], OUT recipients integer, OUT stuck bigint[]
+)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    earlier bigint[] := earlier_with_same_keys(event_ids, batch_size() + 1);
+    locked tidings.event;
+    looked_at bigint[] := event_ids;
+BEGIN
+    SELECT '{}'::bigint[], 0, '{}'::bigint[] INTO batch, recipients, stuck;
+    FOR locked.id, locked.app, locked.category, locked.recipients IN
+        SELECT e.id, e.app, e.category, e.recipients FROM tidings.event e
+        WHERE e.id = ANY (event_ids || earlier[:batch_size()]) AND e.status || '' = 'pending'
+        ORDER BY e.id FOR NO KEY UPDATE SKIP LOCKED
+    LOOP
+        batch := batch || locked.id;
+        recipients := recipients + CASE WHEN names_a_set(locked.recipients)
+                                        THEN audience_size(locked.app, locked.category, locked.recipients)
+                                        ELSE cardinality(locked.recipients) END;
+        IF recipients >= most_recipients THEN
+            looked_at := ARRAY(SELECT id FROM unnest(event_ids) id WHERE id <= locked.id);
+            EXIT;
+        END IF;
+    END LOOP;
+    IF cardinality(batch) < cardinality(event_ids) + cardinality(earlier) THEN
+        batch := without_overtakers(batch, ARRAY(SELECT unnest(event_ids || earlier) EXCEPT SELECT unnest(batch)));
+        stuck := ARRAY(SELECT unnest(looked_at) WHERE NOT batch && earlier EXCEPT SELECT unnest(batch));
+    END IF;
+END
+$$;
+
+-- Other pending events that come before one of these with the same key, oldest first.
+CREATE OR REPLACE FUNCTION earlier_with_same_keys(event_ids bigint[], most_for_a_key integer) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        WITH keyed AS (
+            SELECT e.app, e.dedup_key, e.idempotency_key, max(e.id) AS id FROM tidings.event e
+            WHERE e.id = ANY (event_ids) AND num_nonnulls(e.dedup_key, e.idempotency_key) > 0 GROUP BY 1, 2, 3)
+        SELECT earlier.id
+        FROM (SELECT app, dedup_key, max(id) AS id FROM keyed WHERE dedup_key IS NOT NULL GROUP BY 1, 2) k,
+        LATERAL (SELECT e.id FROM tidings.event e
+                 WHERE e.status = 'pending' AND e.dedup_key = k.dedup_key AND e.app = k.app AND e.id < k.id
+                   AND e.id <> ALL (event_ids)
+                 ORDER BY e.id LIMIT most_for_a_key) earlier
+        UNION
+        SELECT earlier.id FROM keyed k,
+        LATERAL (SELECT e.id FROM tidings.event e
+                 WHERE e.status = 'pending' AND e.idempotency_key = k.idempotency_key AND e.app = k.app AND e.id < k.id
+                 ORDER BY e.id LIMIT 1) earlier
+        WHERE earlier.id <> ALL (event_ids)
+        ORDER BY 1);
+END
+$$;
+
+-- The batch, less each event that would pass a pending one of its key which was left out.
+CREATE OR REPLACE FUNCTION without_overtakers(batch bigint[], left_out bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT placed.id
+        FROM (SELECT e.id, x.is_in,
+                     (e.dedup_key IS NULL OR bool_and(x.is_in) OVER (PARTITION BY e.app, e.dedup_key ORDER BY e.id))
+                     AND (e.idempotency_key IS NULL
+                          OR first_value(x.is_in) OVER (PARTITION BY e.app, e.idempotency_key ORDER BY e.id))
+                         AS is_in_turn
+              FROM (SELECT unnest(batch), true UNION ALL SELECT unnest(left_out), false) x (id, is_in),
+              LATERAL (SELECT * FROM tidings.event WHERE id = x.id AND status || '' = 'pending' OFFSET 0) e) placed
+        WHERE placed.is_in AND placed.is_in_turn ORDER BY 1);
+END
+$$;

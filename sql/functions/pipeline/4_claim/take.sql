@@ -1,0 +1,107 @@
+-- Takes up to `wanted` notifications off the queue, in equal shares from the parts of a group, and likewise from
+-- their parts. rooms has the most to take from single groups, and under "*" from those that it does not name.
+CREATE OR REPLACE FUNCTION take_shares(parent text, levels integer, wanted integer, rooms jsonb) RETURNS portion[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    parts text[] := parts_in_turn(parent, wanted + 1, rooms);
+    served integer := least(cardinality(parts), wanted);
+    share integer;
+    got portion[];
+    taken portion[] := '{}'::portion[];
+BEGIN
+    FOR i IN 1 .. served LOOP
+        share := least(wanted / (served - i + 1), coalesce(rooms -> parts[i], rooms -> '*')::integer);
+        got := CASE WHEN levels > 1 THEN take_shares(parts[i], levels - 1, share, rooms)
+                    ELSE ARRAY[(parts[i], take_ids(parts[i], share))::portion] END;
+        CONTINUE WHEN size_of(got) = 0;
+        taken := taken || got;
+        wanted := wanted - size_of(got);
+    END LOOP;
+    -- The last gets what the others leave, so even when all were served the order moves on by one.
+    IF cardinality(parts) > 1 THEN
+        PERFORM end_turn(parent, parts[CASE WHEN served < cardinality(parts) THEN served ELSE 1 END]);
+    END IF;
+    RETURN taken;
+END
+$$;
+
+-- What one part cannot use goes to the others.
+CREATE OR REPLACE FUNCTION take_up_to(parent text, levels integer, wanted integer) RETURNS portion[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    got portion[];
+    taken portion[] := '{}'::portion[];
+BEGIN
+    WHILE wanted > 0 LOOP
+        got := take_shares(parent, levels, wanted, NULL);
+        EXIT WHEN got = '{}';
+        taken := taken || got;
+        wanted := wanted - size_of(got);
+    END LOOP;
+    RETURN taken;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION size_of(taken portion[]) RETURNS integer
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    part tidings_private.portion;
+    size integer := 0;
+BEGIN
+    FOREACH part IN ARRAY taken LOOP
+        size := size + cardinality(part.ids);
+    END LOOP;
+    RETURN size;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION take_ids(queue_group text, wanted integer) RETURNS bigint[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off
+SET enable_bitmapscan = off AS $$
+#variable_conflict use_variable
+DECLARE
+    -- A cursor, so that it locks no more messages than are needed.
+    oldest CURSOR FOR
+        SELECT m.msg_id, m.message FROM send_message m
+        WHERE m.queue_group BETWEEN queue_group AND queue_group AND m.is_visible
+        ORDER BY m.queue_group, m.msg_id FOR UPDATE SKIP LOCKED;
+    ids bigint[] := '{}'::bigint[];
+    emptied bigint[];
+BEGIN
+    FOR head IN oldest LOOP
+        ids := ids || ARRAY(SELECT jsonb_array_elements(head.message)::bigint);
+        IF cardinality(ids) > wanted THEN
+            UPDATE send_message m SET message = to_jsonb(ids[wanted + 1:]) WHERE m.msg_id = head.msg_id;
+        ELSE
+            emptied := emptied || head.msg_id;
+        END IF;
+        EXIT WHEN cardinality(ids) >= wanted;
+    END LOOP;
+    DELETE FROM send_message m WHERE m.msg_id = ANY (emptied);
+    RETURN ids[:wanted];
+END
+$$;
+
+-- Locks what was taken. What someone's open transaction holds goes back for a second, since waiting for it would
+-- stop the whole lane.
+CREATE OR REPLACE FUNCTION lock_taken(taken portion[]) RETURNS bigint[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    taken_ids bigint[] := ARRAY(SELECT unnest(p.ids) FROM unnest(taken) p);
+    locked bigint[] := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (taken_ids) AND n.status = 'queued'
+                             FOR NO KEY UPDATE SKIP LOCKED);
+BEGIN
+    IF cardinality(locked) < cardinality(taken_ids) THEN
+        PERFORM queue_later(busy.queue_group, array_agg(busy.id ORDER BY busy.id), '1 second')
+        FROM (SELECT p.queue_group, id FROM unnest(taken) p, unnest(p.ids) id
+              WHERE id NOT IN (SELECT unnest(locked))) busy
+        WHERE (SELECT n.status FROM notification n WHERE n.id = busy.id) = 'queued'
+        GROUP BY busy.queue_group;
+    END IF;
+    RETURN locked;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION queue_later(queue_group text, ids bigint[], delay interval) RETURNS bigint
+LANGUAGE sql SET search_path = tidings_private, pg_temp
+AS $$ SELECT tidings_pgmq.send('send', to_jsonb(ids), group_header(queue_group), clock_timestamp() + delay) $$;
