@@ -28,6 +28,12 @@ class Counting(asyncio.Protocol):
         Counting.received += 1
         Counting.last_at = time.monotonic()
 
+    def answer(self, reply):
+        if DELAY:
+            asyncio.get_running_loop().call_later(DELAY, self.transport.write, reply)
+        else:
+            self.transport.write(reply)
+
 
 class Http(Counting):
     def data_received(self, data):
@@ -40,10 +46,7 @@ class Http(Counting):
             self.transport.close()
         elif len(body) >= int(LENGTH.search(head)[1]):
             self.count()
-            if DELAY:
-                asyncio.get_running_loop().call_later(DELAY, self.transport.write, NO_CONTENT)
-            else:
-                self.transport.write(NO_CONTENT)
+            self.answer(NO_CONTENT)
 
 
 class Smtp(Counting):
@@ -59,7 +62,7 @@ class Smtp(Counting):
             if self.request.endswith(b"\r\n.\r\n"):
                 self.in_content = False
                 self.count()
-                self.transport.write(b"250 taken\r\n")
+                self.answer(b"250 taken\r\n")
         elif self.request.endswith(b"\r\n"):
             self.in_content = self.request.upper() == b"DATA\r\n"
             self.request = b""

@@ -1,0 +1,103 @@
+"""A provider or a host that hangs holds up only its own messages, in a real worker."""
+
+import json
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.http_server import LocalServer, Response
+from tests.support.hub import Hub, eventually
+from tests.support.smtp_server import HANG, SmtpServer
+from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tests.system.faults.scenario import sized
+
+
+@pytest.fixture
+def apps(database_url):
+    hub = Hub(database_url)
+    for app in ("shop", "bank"):
+        hub.set_app(app)
+        for channel in ("email", "webhook"):
+            hub.set_category(app, channel, "transactional", [channel])
+            hub.set_event_type(app, channel, channel)
+        hub.set_contact(app, "ana", "email", "ana@example.com")
+    hook = {"secret": WEBHOOK_SECRET, "allow_hosts": ["127.0.0.1"]}
+    hub.add_provider("hook", "webhook", hook, timeout="5 minutes")
+    yield hub
+    hub.close()
+
+
+def send(hub, app, channel, count=1, to="ana", **options):
+    with hub.connection.transaction():
+        for _ in range(count):
+            hub.send(app, channel, [to], **options)
+
+
+@pytest.mark.parametrize("attachment_bytes", [0, 1_500_000])
+def test_a_mail_server_that_hangs_holds_up_no_other_provider(apps, attachment_bytes):
+    options, at_once = {}, 8
+    if attachment_bytes:
+        file = {"filename": "a.txt", "content": "AAAA" * (attachment_bytes // 3)}
+        options, at_once = {"attachments": json.dumps([file])}, 1
+    with SmtpServer() as hanging, SmtpServer() as sound:
+        hanging.script("DATA", *[HANG] * 50)
+        apps.add_provider("theirs", "smtp", hanging.config, apps=["shop"])
+        apps.add_provider("ours", "smtp", sound.config, apps=["bank"])
+        send(apps, "shop", "email", at_once + 2, **options)
+        apps.start_worker()
+        hanging.wait_for(at_once)
+        send(apps, "bank", "email", 2, **options)
+        sound.wait_for(2)
+        assert len(hanging.mails) == at_once
+
+
+def test_hosts_that_hang_hold_up_no_other_host_of_any_app(apps):
+    apps.set_channel("webhook", 8)
+    answer, backlog = threading.Event(), sized(20, 640)
+
+    def hold(request):
+        answer.wait(120)
+        return Response()
+
+    with ExitStack() as stack:
+        first, second, sound = (stack.enter_context(LocalServer(h)) for h in (hold, hold, None))
+        stack.callback(answer.set)
+        for name, server in [("first", first), ("second", second), ("ana", sound)]:
+            apps.set_contact("shop", name, "webhook", server.url)
+        apps.set_contact("bank", "ana", "webhook", sound.url)
+        send(apps, "shop", "webhook", backlog, to="first")
+        apps.start_worker()
+        first.wait_for(8)  # alone, it has the whole concurrency
+        send(apps, "shop", "webhook", backlog, to="second")
+        second.wait_for(1)
+        send(apps, "bank", "webhook", 10)
+        send(apps, "shop", "webhook", 10)
+        sound.wait_for(20)
+        assert len(first.requests) == 8
+        answer.set()
+        eventually(lambda: set(apps.log("status")) == {"sent"})
+        assert len(first.requests) == len(second.requests) == backlog
+    assert apps.check_books() == []
+
+
+def test_an_app_whose_hosts_all_hang_leaves_slots_for_another(apps):
+    apps.set_channel("webhook", 2)
+    answer = threading.Event()
+
+    def hold(request):
+        answer.wait(120)
+        return Response()
+
+    with ExitStack() as stack:
+        sound = stack.enter_context(LocalServer())
+        hanging = [stack.enter_context(LocalServer(hold)) for _ in range(10)]
+        stack.callback(answer.set)
+        for number, server in enumerate(hanging):
+            apps.set_contact("shop", f"h{number}", "webhook", server.url)
+            send(apps, "shop", "webhook", 2, to=f"h{number}")
+        apps.set_contact("bank", "ana", "webhook", sound.url)
+        apps.start_worker()
+        eventually(lambda: sum(len(server.requests) for server in hanging) >= 3)
+        send(apps, "bank", "webhook", 5)
+        sound.wait_for(5)
