@@ -14,7 +14,7 @@ DROP TABLE lane_queue;
 
 -- Which part of a group was served last.
 
-CREATE TABLE turn (
+CREATE TABLE queue_turn (
     parent text COLLATE "C" PRIMARY KEY,
     last_served text COLLATE "C" NOT NULL
 ) WITH (fillfactor = 50);

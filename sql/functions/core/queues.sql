@@ -25,7 +25,7 @@ CREATE OR REPLACE FUNCTION parts_in_turn(parent text, max integer, rooms jsonb D
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off AS $$
 #variable_conflict use_variable
 DECLARE
-    start text := (SELECT after_group(t.last_served) FROM turn t WHERE t.parent = parent);
+    start text := (SELECT after_group(t.last_served) FROM queue_turn t WHERE t.parent = parent);
     lowest text := coalesce(start, parent);
     beyond text := after_group(parent);
     part text;
@@ -55,8 +55,8 @@ LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF pg_try_advisory_xact_lock(
         hashtextextended('tidings.turn ' || split_part(parent, ' ', 1) || split_part(parent, ' ', 2), 0)) THEN
-        INSERT INTO turn AS t VALUES (end_turn.parent, end_turn.last_served)
-        ON CONFLICT ON CONSTRAINT turn_pkey DO UPDATE SET last_served = excluded.last_served;
+        INSERT INTO queue_turn AS t VALUES (end_turn.parent, end_turn.last_served)
+        ON CONFLICT ON CONSTRAINT queue_turn_pkey DO UPDATE SET last_served = excluded.last_served;
     END IF;
 END
 $$;

@@ -46,7 +46,7 @@ BEGIN
     FOR first IN
         SELECT f.* FROM (SELECT x.lane, x.app, x.event_id, x.dedup_key, min(x.id) AS id FROM fanout x
                          WHERE NOT x.set_aside GROUP BY 1, 2, 3, 4) f
-        LEFT JOIN turn t ON t.parent = group_named('chunks', f.lane)
+        LEFT JOIN queue_turn t ON t.parent = group_named('chunks', f.lane)
         ORDER BY f.lane, (f.app <= t.last_served) IS TRUE, f.app COLLATE "C", f.event_id
     LOOP
         CONTINUE WHEN EXISTS (SELECT FROM fanout earlier
