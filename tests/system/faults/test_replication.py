@@ -122,6 +122,7 @@ def test_health_says_how_to_add_a_partition_that_is_published_by_itself(publishe
         scenario.callers.commit([scenario.callers.event("comment", "u1")])
         scenario.hub.deliver()
         eventually(lambda: "replica_incomplete" in causes(heir))
+        heir.set_time(scenario.hub.value("SELECT tidings_private.clock()"))
         heir.update_replica()
         assert "replica_incomplete" in causes(heir)
         heir.rows("ALTER SUBSCRIPTION heir REFRESH PUBLICATION")

@@ -1,11 +1,13 @@
 """Assemble the script that `tidings migrate` runs and `--print` prints."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import groupby
 
+from tidings.db import session
 from tidings.db.install.statements import Statement, split
 from tidings.db.install.steps import Step, dollar_quote
 from tidings.version import VERSION
@@ -37,8 +39,13 @@ def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS)
     pgmq = read("pgmq.sql", pgmq_sql=dollar_quote(_in_own_pgmq(get_embedded_install_sql()), "pgmq"))
     rows = ",\n\n".join(map(_row, sorted(steps, key=lambda step: step.is_online)))
     routines = ("objects.sql", "due.sql", "locks.sql", "step.sql")
+    language = json.dumps(session.LANGUAGE)
     transaction = read(
         "transaction.sql",
+        settings=dollar_quote(session.standard_settings(), "settings"),
+        function_settings=dollar_quote(
+            read("function_settings.sql", settings=dollar_quote(language, "json")), "functions"
+        ),
         ledger=dollar_quote(read("ledger.sql"), "ledger"),
         pgmq=dollar_quote(pgmq, "queue"),
         routines="".join(map(read, routines)),
@@ -46,11 +53,12 @@ def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS)
     )
     if not (online := [step for step in steps if step.is_online]):
         return Script(transaction, ())
+    lasting = dollar_quote(session.standard_settings(is_local=False), "settings")
     checksums = ", ".join(f"({_key(step)})" for step in online)
     return Script(
         transaction,
         (
-            read("online_lock.sql", steps=checksums),
+            read("online_lock.sql", steps=checksums, settings=lasting),
             read("online.sql", steps=",\n\n".join(map(_online_row, online))),
         ),
     )

@@ -3,7 +3,7 @@ LANGUAGE sql STABLE
 AS $$ SELECT 'inbox_entry_' || to_char(at AT TIME ZONE 'UTC', 'YYYYMMDD') $$;
 
 -- Attaching, unlike CREATE TABLE ... PARTITION OF, neither waits for readers and writers nor holds them up.
-CREATE OR REPLACE FUNCTION make_inbox_partition(at timestamptz) RETURNS void
+CREATE OR REPLACE FUNCTION make_inbox_partition(at timestamptz, is_original boolean DEFAULT true) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET datestyle = 'ISO'
 SET lock_timeout = '2s' AS $$
 DECLARE
@@ -17,7 +17,8 @@ BEGIN
             EXECUTE format('ALTER TABLE %I REPLICA IDENTITY FULL', name);
             EXECUTE format('ALTER TABLE inbox_entry ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)',
                            name, day, day + interval '1 day');
-            INSERT INTO inbox_day (starts_at) VALUES (day) ON CONFLICT DO NOTHING;
+            -- A replica gets this row from the original.
+            INSERT INTO inbox_day (starts_at) SELECT day WHERE is_original ON CONFLICT DO NOTHING;
         END IF;
     END IF;
 END

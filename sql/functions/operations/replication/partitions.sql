@@ -11,12 +11,19 @@ CREATE OR REPLACE FUNCTION follow_inbox_day() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM subscriptions_without('inbox_entry')) THEN
-        PERFORM make_inbox_partition(NEW.starts_at);
+        PERFORM make_inbox_partition(NEW.starts_at, is_original => false);
     END IF;
     RETURN NULL;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION days_without_partition() RETURNS SETOF timestamptz
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT d.starts_at FROM inbox_day d WHERE to_regclass(inbox_partition_name(d.starts_at)) IS NULL $$;
+-- A subscription that has stopped cannot hear of later days, so those up to tomorrow are taken for granted.
+CREATE OR REPLACE FUNCTION original_inbox_days(at timestamptz) RETURNS timestamptz[]
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT d.starts_at FROM inbox_day d
+        UNION ALL
+        SELECT at + make_interval(days => 1 - n) FROM generate_series(0, 401) n
+        WHERE at + make_interval(days => 2 - n) > least(at, (SELECT max(r.ran_at) FROM recurrence r))
+          AND EXISTS (SELECT FROM subscriptions_without('inbox_entry')))
+$$;

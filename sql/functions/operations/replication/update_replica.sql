@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION tidings.update_replica() RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT skip_past_mark(m) FROM sequence_mark m;
-    SELECT make_inbox_partition(day) FROM unnest(ARRAY(SELECT days_without_partition())) day;
+    SELECT make_inbox_partition(day, is_original => false) FROM unnest(original_inbox_days(clock())) day;
 $$;
 COMMENT ON FUNCTION tidings.update_replica IS
     'On a logical replica of the hub, moves the sequences past all that the original used, and makes the inbox '

@@ -53,7 +53,7 @@ BEGIN
                FILTER (WHERE c.name = h.recipient_column) AS recipients
     INTO found_columns FROM readable_columns(relation, zone) c;
     SELECT wanted INTO missing FROM unnest(h.data_columns || array_remove(ARRAY[h.recipient_column], NULL)) wanted
-    WHERE (wanted = ANY (found_columns.names)) IS NOT TRUE;
+    WHERE (wanted = ANY (found_columns.names)) IS NOT TRUE LIMIT 1;
     IF FOUND THEN
         PERFORM refuse('invalid', format('%s has no column "%s"', relation, missing),
                        format('It has: %s.', array_to_string(found_columns.names, ', ')));

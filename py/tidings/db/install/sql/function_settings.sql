@@ -11,7 +11,7 @@ BEGIN
           AND 'search_path=tidings_private, pg_temp' = ANY (p.proconfig)
           AND (p.pronamespace = 'tidings'::regnamespace OR p.prorettype = 'trigger'::regtype
                OR EXISTS (SELECT FROM aclexplode(p.proacl) a WHERE a.grantee <> p.proowner))
-          -- Each setting costs a call half a microsecond, so what runs for every message must not depend on any.
+          -- The settings cost a call 3 microseconds, so what runs for every message is written not to need them.
           AND (p.pronamespace, p.proname) <> ('tidings'::regnamespace, 'send')
           AND p.oid NOT IN (SELECT t.tgfoid FROM pg_trigger t WHERE NOT t.tgdeferrable AND t.tgrelid IN (
               to_regclass('tidings.event'), to_regclass('notification'), to_regclass('contact')))

@@ -2,10 +2,10 @@
 SELECT statement FROM pg_catalog.unnest(ARRAY[
     $$DO $do$
     BEGIN
+        EXECUTE {settings};
         PERFORM set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
             ('search_path', 'tidings_private, pg_temp'), ('client_min_messages', 'warning'),
-            ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'),
-            ('transaction_timeout', '0'), ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
+            ('default_transaction_isolation', 'read committed'), ('idle_session_timeout', '0'),
             -- No caller queues behind the locks that an online migration may take. Autovacuum needs the extra time.
             ('lock_timeout', (SELECT (setting::integer + 500 + {patience} * 1000)::integer::text
                               FROM pg_settings WHERE name = 'deadlock_timeout'))
