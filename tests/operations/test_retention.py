@@ -274,7 +274,8 @@ BOUNDED = """
     queue_turn
     callback_horizon inbox_head inbox_horizon inbox_mark inbox_reader public_feed_state
     queue_peak reconciliation recurrence refused_start seen_transaction streak sweep total
-    watch_state follow_up turn operator_session sign_in_link sign_in_try sequence_mark inbox_day
+    watch_state follow_up turn queue_turn
+    operator_session sign_in_link sign_in_try sequence_mark inbox_day
 """
 # These grow with traffic, so each must empty by itself.
 EMPTIED = """

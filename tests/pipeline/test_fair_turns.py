@@ -35,7 +35,8 @@ def set_size(hub, name, size):
 def fill_group(hub, app, group, numbers):
     for number in numbers:
         hub.set_contact(app, f"u{number}", "email", f"u{number}@example.com")
-    hub.set_group(app, group, [f"u{number}" for number in numbers])
+    hub.set_group(app, group)
+    hub.set_members(app, group, [f"u{number}" for number in numbers])
 
 
 def claimed(hub, count, channel="email"):
@@ -86,8 +87,8 @@ def test_an_audience_is_written_down_in_parts_that_miss_and_repeat_nobody(shop):
     shop.send("shop", "update", names)
     shop.plan()
     assert shop.value("SELECT count(targets) FROM tidings_private.fanout") <= 10 + 2
-    shop.set_group("shop", "early", [f"u{n}" for n in [*range(1, 20), 30]])
-    shop.set_group("shop", "late", [f"u{n}" for n in [0, *range(15, 30), *range(31, 35)]])
+    shop.set_members("shop", "early", [f"u{n}" for n in [*range(1, 20), 30]])
+    shop.set_members("shop", "late", [f"u{n}" for n in [0, *range(15, 30), *range(31, 35)]])
     shop.plan_all()
     everyone = [*(f"u{n}" for n in range(35)), "alice", "bob", "group:none", "nobody"]
     assert sorted(shop.log("recipient")) == sorted(everyone)

@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION enqueue_notifications() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     batches send_batch[] := ARRAY(
-        SELECT (n.channel, n.lane, n.app, n.class, n.platform, n.host, array_agg(n.id))::send_batch
+        SELECT (n.channel, n.lane, n.app, n.class, n.platform, n.host, array_agg(n.id ORDER BY n.id))::send_batch
         FROM (SELECT x.id, x.channel, x.lane, x.app, x.class, host_part(x.address) AS host,
                      routed_platform(x.channel, x.type, x.recipient_id, x.contact_id) AS platform
               FROM new_rows x WHERE x.status = 'queued') n
