@@ -119,11 +119,12 @@ def test_one_dead_host_does_not_stop_the_others(shop, trouble):
     fail(shop, 5, **trouble)
     order(shop, 2, "carol")
     order(shop, 2, "bob")
-    assert [job.recipient for job in shop.pretend()] == ["bob", "bob"]
+    # A connection that fails speaks for its host, and a reply only for its URL.
+    assert {job.recipient for job in shop.pretend()} == ({"bob", "carol"} if trouble else {"bob"})
     [hook] = shop.providers("hook")
     assert (hook.badge, hook.resting_hosts) == ("active", ["dead.example"])
     shop.advance(seconds=60)
-    assert len(shop.claim_all()) == (7 if trouble else 1)
+    assert len(shop.claim_all()) == (5 if trouble else 1)
 
 
 def test_each_browsers_push_service_has_its_own_breaker(shop):

@@ -7,8 +7,15 @@ import pytest
 from tests.support.routing import SMS, add_mail, attempts, badges, order, outcomes, tries
 
 
-def times_queued(hub):
-    return hub.value("SELECT last_value FROM pgmq.q_tidings_email_express_msg_id_seq")
+def count_trips(hub):
+    """From now on, the table `trip` gets a row for each id that is put on the queue."""
+    hub.rows(
+        "CREATE TABLE public.trip (id jsonb);"
+        "CREATE FUNCTION public.count_trips() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+        " INSERT INTO public.trip SELECT jsonb_array_elements(NEW.message); RETURN NULL; END $$;"
+        "CREATE TRIGGER count_trips AFTER INSERT ON tidings_pgmq.q_send"
+        " FOR EACH ROW EXECUTE FUNCTION public.count_trips()"
+    )
 
 
 def test_left_out_the_daily_limit_is_1000_for_sms_and_none_for_email(shop):
@@ -144,13 +151,14 @@ def test_a_job_that_was_given_back_unsent_uses_none_of_the_rate(shop):
 def test_a_backlog_goes_through_the_queue_twice_however_long_it_waits(shop, limit, step):
     shop.set_event_type("shop", "order_shipped", "orders", expires_after="30 days")
     add_mail(shop, "mail", **limit)
+    count_trips(shop)
     order(shop, 300)
     for _ in range(15):
         for _ in range(3):
             shop.tick()  # nobody is claiming
         assert len(shop.pretend()) == 20
         shop.advance(**step)
-    assert times_queued(shop) <= 600
+    assert 300 <= shop.value("SELECT count(*) FROM public.trip") <= 600
     shop.plan_all()
     assert shop.value("SELECT count(*) FROM tidings_private.waiting_line") == 0
 

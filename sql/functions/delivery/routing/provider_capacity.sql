@@ -3,31 +3,44 @@ CREATE OR REPLACE FUNCTION channel_lock(channel text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT hashtextextended('tidings.capacity.' || channel, 0) $$;
 
-CREATE OR REPLACE FUNCTION is_constrained(p provider, host bigint) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+CREATE OR REPLACE FUNCTION is_constrained(p provider, scopes bigint[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 BEGIN
-    RETURN p.daily_limit IS NOT NULL OR p.rate_limit IS NOT NULL OR EXISTS (
-        SELECT FROM breaker b
-        WHERE b.host IN (0, is_constrained.host) AND b.provider_id = p.id AND b.revision = p.revision
-          AND is_tripped(b));
+    RETURN p.daily_limit IS NOT NULL OR p.rate_limit IS NOT NULL
+        OR EXISTS (SELECT FROM breakers_of(p, scopes) b WHERE is_tripped(b));
 END
 $$;
 
--- The tightest of a provider's limits. One snapshot sees each lease or what it became.
+-- The tightest of a provider's limits. One snapshot sees each reservation and lease, or what it became.
 CREATE OR REPLACE FUNCTION capacity_at(p provider, wanted routing_key, at timestamptz) RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    limits capacity[] := ARRAY[quota_capacity(p, wanted.is_campaign, at),
-                               breaker_capacity(p, wanted.host, (p.id = ANY (wanted.unanswered)) IS TRUE, at),
-                               rate_capacity(p, wanted.is_campaign, at)];
+    reserved bigint := reserved_calls(p.id, wanted);
 BEGIN
-    RETURN (SELECT limits[i] FROM generate_subscripts(limits, 1) i ORDER BY (limits[i]).free, i LIMIT 1);
+    RETURN tightest(ARRAY[quota_capacity(p, wanted.is_campaign, at, reserved), breaker_capacity(p, wanted, at),
+                          rate_capacity(p, wanted.is_campaign, at, reserved)]);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION calls_in_progress(provider_id integer) RETURNS bigint
-LANGUAGE sql STABLE
-AS $$ SELECT count(*) FROM tidings_private.lease l WHERE l.provider_id = calls_in_progress.provider_id $$;
+-- Of those that let nothing go, the one that lasts longest.
+CREATE OR REPLACE FUNCTION tightest(limits capacity[]) RETURNS capacity
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+    RETURN (SELECT limits[i] FROM generate_subscripts(limits, 1) i
+            ORDER BY (limits[i]).free, (limits[i]).until DESC NULLS LAST, i LIMIT 1);
+END
+$$;
+
+-- A call whose report was set aside holds its place only for as long as one that had ended then.
+CREATE OR REPLACE FUNCTION calls_in_progress(provider_id integer, since timestamptz) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN (SELECT count(*) FROM lease l
+            WHERE l.provider_id = provider_id AND l.notification_id NOT IN (
+                SELECT s.notification_id FROM set_aside s WHERE s.retry_at IS NOT NULL AND s.first_failed_at <= since));
+END
+$$;
 
 -- Campaigns stop once this much of a limit is used, by anything, so that they never take its last places.
 CREATE OR REPLACE FUNCTION campaign_share(whole integer) RETURNS integer
@@ -46,8 +59,7 @@ BEGIN
         DELETE FROM provider_use u WHERE u.quarter < at - interval '2 days';
         DELETE FROM provider_call c
         WHERE NOT EXISTS (SELECT FROM provider p WHERE p.id = c.provider_id AND c.at > at - 2 * p.rate_period);
-        DELETE FROM breaker b
-        WHERE b.ctid IN (SELECT x.ctid FROM breaker x WHERE x.forget_at <= at FOR UPDATE SKIP LOCKED);
+        PERFORM forget_breakers(at);
         DELETE FROM last_secret s
         WHERE s.ctid IN (SELECT x.ctid FROM last_secret x WHERE x.next_at <= at FOR UPDATE SKIP LOCKED);
     END IF;

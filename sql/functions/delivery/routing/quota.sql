@@ -19,7 +19,8 @@ END
 $$;
 
 -- Calls in progress hold their places, so a call that fails or is lost gives its place back.
-CREATE OR REPLACE FUNCTION quota_capacity(p provider, is_campaign boolean, at timestamptz) RETURNS capacity
+CREATE OR REPLACE FUNCTION quota_capacity(p provider, is_campaign boolean, at timestamptz, reserved bigint DEFAULT 0)
+RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     allowed integer := CASE WHEN is_campaign THEN campaign_share(p.daily_limit) ELSE p.daily_limit END;
@@ -29,12 +30,12 @@ BEGIN
         RETURN NULL;
     END IF;
     sent := (use_today(p.id, at)).sent;
-    RETURN (greatest(allowed - sent - calls_in_progress(p.id), 0), 'quota_exhausted',
+    RETURN (greatest(allowed - sent - calls_in_progress(p.id, hub_midnight(at)) - reserved, 0), 'quota_exhausted',
             CASE WHEN is_campaign
                  THEN format('"%s" keeps the last %s of its %s a day from campaigns and digests',
                              p.name, p.daily_limit - allowed, p.daily_limit)
                  ELSE format('"%s" has reached its daily limit of %s', p.name, p.daily_limit) END,
-            sent >= allowed)::capacity;
+            sent >= allowed, p.id, CASE WHEN sent >= allowed THEN hub_midnight(at, 1) END)::capacity;
 END
 $$;
 

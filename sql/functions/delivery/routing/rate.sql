@@ -1,12 +1,14 @@
 -- A call holds its place from its claim until rate_period after it has ended. So wherever in between
 -- it reaches the provider, no span of rate_period there holds more than rate_limit calls.
-CREATE OR REPLACE FUNCTION rate_capacity(p provider, is_campaign boolean, at timestamptz) RETURNS capacity
+CREATE OR REPLACE FUNCTION rate_capacity(p provider, is_campaign boolean, at timestamptz, reserved bigint)
+RETURNS capacity
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     allowed integer := p.rate_limit;
     period interval := p.rate_period;
     ended bigint;
+    earliest timestamptz;
 BEGIN
     IF allowed IS NULL THEN
         RETURN NULL;
@@ -15,11 +17,12 @@ BEGIN
     ELSIF is_campaign THEN
         allowed := campaign_share(allowed);
     END IF;
-    SELECT coalesce(sum(c.calls), 0) INTO ended FROM provider_call c WHERE c.provider_id = p.id AND c.at > at - period;
-    RETURN (greatest(allowed - ended - calls_in_progress(p.id), 0), 'provider_rate',
+    SELECT coalesce(sum(c.calls), 0), min(c.at) INTO ended, earliest
+    FROM provider_call c WHERE c.provider_id = p.id AND c.at > at - period;
+    RETURN (greatest(allowed - ended - calls_in_progress(p.id, at - period) - reserved, 0), 'provider_rate',
             format('"%s" is at its rate of %s calls in %s s', p.name, p.rate_limit,
                    extract(epoch FROM p.rate_period)::float8),
-            false)::capacity;
+            false, p.id, CASE WHEN ended >= allowed THEN earliest + period END)::capacity;
 END
 $$;
 
@@ -44,7 +47,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET
 DECLARE
     channels text[] := ARRAY(
         SELECT DISTINCT p.channel FROM provider p
-        WHERE p.rate_limit IS NOT NULL AND EXISTS (SELECT FROM waiting_line l WHERE (l.routing_key).channel = p.channel)
+        WHERE p.rate_limit IS NOT NULL AND EXISTS (SELECT FROM bottleneck b WHERE b.channel = p.channel OFFSET 0)
           AND EXISTS (SELECT FROM provider_call c
                       WHERE c.provider_id = p.id AND c.at BETWEEN clock() - p.rate_period - interval '1 second'
                                                               AND clock() - p.rate_period + interval '1 second'));

@@ -56,6 +56,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM notification n
     WHERE n.id IN (SELECT q.id FROM notification q WHERE q.status = 'queued'
                    EXCEPT SELECT l.notification_id FROM lease l
+                   EXCEPT SELECT s.notification_id FROM set_aside s WHERE s.retry_at IS NOT NULL
                    EXCEPT SELECT jsonb_array_elements(m.message)::bigint FROM send_message m)
     UNION ALL
     SELECT 'the notification has a lease, but is not queued', n.event_id, l.notification_id

@@ -10,7 +10,7 @@ BEGIN
     IF taken <> '{}' THEN
         -- A full join is always hashed or merged, however few rows the planner expects.
         RETURN QUERY
-        SELECT t.queue_group, j FROM hand_out(lock_taken(taken), clock()) j
+        SELECT t.queue_group, j FROM hand_out_apart(lock_taken(taken), clock()) j
         FULL JOIN (SELECT DISTINCT ON (id) id, p.queue_group FROM unnest(taken) p, unnest(p.ids) id) t ON t.id = j.id
         ORDER BY t.id;
     END IF;
@@ -29,7 +29,7 @@ BEGIN
     PERFORM begin_stage();
     taken := take_up_to(group_named(channel, priority::lane), 2, least(max, 1000));
     IF taken <> '{}' THEN
-        RETURN QUERY SELECT * FROM hand_out(lock_taken(taken), clock());
+        RETURN QUERY SELECT * FROM hand_out_apart(lock_taken(taken), clock());
     END IF;
 END
 $$;

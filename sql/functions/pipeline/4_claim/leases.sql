@@ -5,13 +5,15 @@ AS $$ SELECT interval '30 seconds' $$;
 -- The lease pins the template and the recipient's details. Settling copies them to the
 -- notification, also when the lease is lost, so that every retry says the same.
 CREATE OR REPLACE FUNCTION lease_notifications(
-    ids bigint[], chosen provider, replaces text, host bigint, token bigint, at timestamptz
+    ids bigint[], chosen provider, replaces text, scopes bigint[], token bigint, at timestamptz
 ) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, replaces, host, template_id, snapshot)
-    SELECT unnest(s.ids), token, at + lease_length(), chosen.id, chosen.name, replaces, host, s.template_id, s.snapshot
+    INSERT INTO lease (notification_id, token, expires_at, provider_id, provider, replaces, scopes, template_id,
+                       snapshot)
+    SELECT unnest(s.ids), token, at + lease_length(), chosen.id, chosen.name, replaces, scopes, s.template_id,
+           s.snapshot
     FROM snapshots_of(ids) s;
 END
 $$;

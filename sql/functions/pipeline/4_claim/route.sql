@@ -3,50 +3,80 @@ CREATE OR REPLACE FUNCTION route_notifications(ids bigint[], at timestamptz) RET
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     token bigint := nextval('lease_token');
+    reserved bigint[];
     alike record;
+    yielded_on text[];
 BEGIN
+    IF EXISTS (SELECT FROM reservation) THEN
+        SELECT array_agg(r.notification_id) INTO reserved FROM reservation r WHERE r.notification_id = ANY (ids);
+        ids := ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(reserved));
+    END IF;
     -- In order of channel, which is the order of the locks.
-    FOR alike IN SELECT *
-                 FROM routing_keys_of(ids) d ORDER BY (d.routing_key).channel, (d.routing_key).lane, d.members[1] LOOP
-        PERFORM route_group(alike.routing_key, wait_behind_line(alike.routing_key, alike.members, at), token, at);
+    FOR alike IN SELECT * FROM (SELECT *, false AS is_new FROM routing_keys_of(reserved)
+                                UNION ALL SELECT *, true FROM routing_keys_of(ids)) d
+                 ORDER BY (d.routing_key).channel, (d.routing_key).lane, d.is_new, d.members[1] LOOP
+        IF NOT alike.is_new THEN
+            DELETE FROM reservation r WHERE r.notification_id = ANY (alike.members);
+        END IF;
+        -- One that is failing over has had its turn.
+        IF route_group(alike.routing_key, alike.members, alike.is_new AND (alike.routing_key).tried IS NULL, token, at)
+        THEN
+            yielded_on := array_remove(yielded_on, (alike.routing_key).channel) || (alike.routing_key).channel;
+        END IF;
     END LOOP;
+    IF yielded_on IS NOT NULL THEN
+        PERFORM advance_lines(yielded_on, at);
+    END IF;
     RETURN token;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION routing_keys_of(ids bigint[]) RETURNS TABLE (routing_key routing_key, members bigint[])
-LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     any_secret boolean := EXISTS (SELECT FROM event_secret);
     any_host_tripped boolean := EXISTS (SELECT FROM breaker b WHERE b.host <> 0 AND is_tripped(b));
 BEGIN
     RETURN QUERY
-    SELECT (g.channel, g.lane, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.host, 0), g.tried,
-            CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END, g.unanswered)::routing_key, g.ids
+    SELECT (g.channel, g.lane, g.has_secrets, g.is_campaign, g.app, g.class, g.platform, coalesce(g.scopes[1], 0),
+            g.tried, CASE WHEN g.tried IS NOT NULL THEN revisions_of(g.tried) END, g.unanswered,
+            g.scopes[3])::routing_key, g.ids
     FROM (SELECT n.channel, n.lane, n.app, n.class, n.tried, n.unanswered,
                  n.campaign_id IS NOT NULL OR n.type = 'tidings.digest' AS is_campaign,
                  CASE WHEN any_secret AND n.class = 'transactional'
                       THEN (SELECT true FROM event_secret s WHERE s.event_id = n.event_id) END IS TRUE AS has_secrets,
-                 CASE WHEN n.channel = 'push' THEN platform_of(n.recipient_id, n.contact_id)
-                      WHEN n.type = 'tidings.callback' THEN 'callback' END AS platform,
-                 CASE WHEN any_host_tripped
-                      THEN (SELECT b.host FROM breaker b WHERE b.host = host_key(n.address) AND is_tripped(b) LIMIT 1)
-                 END AS host,
+                 routed_platform(n.channel, n.type, n.recipient_id, n.contact_id) AS platform,
+                 CASE WHEN any_host_tripped AND strpos(n.address, '/') > 0
+                      THEN scopes_if_tripped(scopes_of(n.app, host_key(n.address), url_key(n.app, n.address)))
+                 END AS scopes,
                  array_agg(n.id) AS ids
           FROM (SELECT * FROM notification x WHERE x.id = ANY (routing_keys_of.ids) ORDER BY x.id) n
           GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10) g;
 END
 $$;
 
--- Gives each provider in turn as many as it has capacity for.
-CREATE OR REPLACE FUNCTION route_group(wanted routing_key, ids bigint[], token bigint, at timestamptz) RETURNS void
+-- Only then does a URL set a notification apart from the rest of its app's.
+CREATE OR REPLACE FUNCTION scopes_if_tripped(scopes bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT scopes FROM unnest(scopes) s (scope),
+            LATERAL (SELECT * FROM tidings_private.breaker x WHERE x.scope = s.scope OFFSET 0) b
+            WHERE b.open_until IS NOT NULL OR b.paused_until > tidings_private.clock() LIMIT 1);
+END
+$$;
+
+-- Gives each provider in turn as many as it has capacity for. Returns whether it left some for those that wait.
+CREATE OR REPLACE FUNCTION route_group(wanted routing_key, ids bigint[], is_new boolean, token bigint, at timestamptz)
+RETURNS boolean
 LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     p provider;
     first_choice text;
     last_called integer := wanted.tried[cardinality(wanted.tried)];
     repeat_at integer := CASE WHEN last_called = ANY (wanted.unanswered) THEN last_called END;
+    scopes bigint[];
     available capacity;
+    has_yielded boolean := false;
     taken bigint[];
     passed_over text[] := '{}'::text[];
     obstacles capacity[] := '{}'::capacity[];
@@ -56,25 +86,33 @@ BEGIN
         CONTINUE WHEN NOT may_still_call(p.id, wanted.tried, wanted.unanswered) OR p.id <> repeat_at;
         repeat_at := NULL;
         available := NULL;
-        IF is_constrained(p, wanted.host) THEN
+        scopes := scopes_at(p, wanted);
+        IF is_constrained(p, scopes) THEN
             PERFORM pg_advisory_xact_lock(channel_lock(p.channel));
             available := capacity_at(p, wanted, at);
+            IF is_new AND available.free > 0 AND has_line_ahead(wanted, available.cause) THEN
+                available.free := 0;
+                has_yielded := true;
+            END IF;
+        ELSE
+            scopes := NULL;
         END IF;
         taken := ids[:coalesce(available.free, cardinality(ids))];
         IF taken <> '{}' THEN
-            PERFORM lease_notifications(taken, p, nullif(first_choice, p.name), wanted.host, token, at);
+            PERFORM lease_notifications(taken, p, nullif(first_choice, p.name), scopes, token, at);
             IF obstacles <> '{}' THEN
                 PERFORM record_passed_over(taken, passed_over, obstacles, at);
             END IF;
         END IF;
         ids := ids[cardinality(taken) + 1:];
         IF ids = '{}' THEN
-            RETURN;
+            RETURN has_yielded;
         END IF;
         passed_over := passed_over || p.name::text;
         obstacles := obstacles || available;
     END LOOP;
     PERFORM put_to_wait(wanted, ids, obstacles, at);
+    RETURN has_yielded;
 END
 $$;
 

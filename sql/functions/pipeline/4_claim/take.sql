@@ -97,6 +97,7 @@ BEGIN
               WHERE id NOT IN (SELECT unnest(locked))) busy
         WHERE (SELECT n.status FROM notification n WHERE n.id = busy.id) = 'queued'
         GROUP BY busy.queue_group;
+        PERFORM drop_reservations(ARRAY(SELECT unnest(taken_ids) EXCEPT SELECT unnest(locked)));
     END IF;
     RETURN locked;
 END

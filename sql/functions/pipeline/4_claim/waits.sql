@@ -22,13 +22,13 @@ BEGIN
 
     -- The reason is that of the shortest wait.
     SELECT (array_agg(o.reason ORDER BY (reason_named(o.reason)).line_rank))[1] AS reason,
-           string_agg(o.detail, '; ') AS detail, bool_and(o.is_spent) AS is_spent
+           string_agg(o.detail, '; ') AS detail, bool_and(o.is_spent) AS is_spent, array_agg(o.cause) AS causes
     INTO why FROM unnest(obstacles) o;
     IF wanted.has_secrets AND why.is_spent THEN
         PERFORM apply_decisions(ARRAY(SELECT new_decision(id, 'failed', why.reason, why.detail)
                                       FROM unnest(ids) id));
     ELSE
-        PERFORM join_line(wanted, ids, why.reason, why.detail, at);
+        PERFORM join_line(wanted, ids, why.causes, why.reason, why.detail, at);
     END IF;
 END
 $$;

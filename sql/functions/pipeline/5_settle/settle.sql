@@ -5,9 +5,9 @@ DECLARE
     failing_over bigint[];
 BEGIN
     PERFORM begin_stage();
-    failing_over := settle_reports(unlocked_reports(reports), clock());
+    failing_over := settle_or_park(unlocked_reports(reports), clock());
     IF failing_over <> '{}' THEN
-        RETURN QUERY SELECT * FROM hand_out(failing_over, clock());
+        RETURN QUERY SELECT * FROM hand_out_apart(failing_over, clock());
     END IF;
     -- What has just ended may have freed capacity. Last, since nothing may wait for a lock while holding a channel's.
     IF EXISTS (SELECT FROM waiting_line) THEN

@@ -34,15 +34,22 @@ DECLARE
     due bigint[] := ARRAY(
         SELECT n.id FROM unnest(enum_range(NULL::lane)) lanes (name),
         LATERAL (SELECT w.id FROM notification w WHERE w.status = 'waiting' AND w.lane = lanes.name AND w.due_at <= at
+                   AND w.id NOT IN (SELECT * FROM set_aside_ids(at))
                  ORDER BY w.due_at LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED) n);
 BEGIN
-    IF due = '{}' THEN
-        RETURN false;
+    IF due <> '{}' THEN
+        PERFORM run_apart('release_notifications', due, at);
     END IF;
+    RETURN cardinality(due) >= 2000;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION release_notifications(due bigint[], at timestamptz) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
     PERFORM apply_decisions(ARRAY(
         SELECT new_decision(n.id, 'failed', 'expired', expiry_detail(n.reason, n.detail))
         FROM notification n WHERE n.id = ANY (due) AND n.expires_at <= at));
     UPDATE notification n SET status = 'queued', reason = NULL WHERE n.id = ANY (due) AND n.settled_at IS NULL;
-    RETURN cardinality(due) >= 2000;
 END
 $$;

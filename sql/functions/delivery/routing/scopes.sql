@@ -1,0 +1,48 @@
+-- The host and port of a URL, also of the one inside a Web Push subscription.
+CREATE OR REPLACE FUNCTION host_of(address text) RETURNS text
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT lower(substring(address FROM ':\\?/\\?/(?:[^/?#]*@)?([^/?#\\"]*)')) $$;
+
+-- Never 0. A hash, since an Apprise URL can have its token where the host would be. Plain HTTP has another port.
+CREATE OR REPLACE FUNCTION host_key(address text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended(tidings_private.host_of(address), (lower(left(address, 5)) = 'http:')::integer) | 1 $$;
+
+-- One app's use of a URL, since it may be that app's messages which the URL cannot take.
+CREATE OR REPLACE FUNCTION url_key(app text, address text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended(address, hashtextextended(app, 1)) $$;
+
+-- The breakers that a call passes, widest first. Host 0 is the provider's own server, and has no URLs.
+CREATE OR REPLACE FUNCTION scopes_of(app text, host bigint, url bigint) RETURNS bigint[]
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT array_remove(ARRAY[host, hashtextextended(app, host), url], NULL) $$;
+
+CREATE OR REPLACE FUNCTION scopes_at(p provider, wanted routing_key) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    IF wanted.host <> 0 AND (SELECT t.address_is_url FROM provider_type t WHERE t.name = p.type) THEN
+        RETURN scopes_of(wanted.app, wanted.host, wanted.url);
+    END IF;
+    RETURN scopes_of(wanted.app, 0, NULL);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION is_tripped(b breaker) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT b.open_until IS NOT NULL OR b.paused_until IS NOT NULL $$;
+
+-- Whether a caller is itself under suspicion, given its scopes that are narrower than the breaker in question.
+CREATE OR REPLACE FUNCTION has_failed(p provider, narrower bigint[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM breakers_of(p, narrower) b
+                   WHERE is_tripped(b) OR b.scope = narrower[cardinality(narrower)]);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION breakers_of(p provider, scopes bigint[]) RETURNS SETOF breaker
+LANGUAGE sql STABLE AS $$
+    SELECT b.* FROM tidings_private.breaker b
+    WHERE b.scope = ANY (scopes) AND b.provider_id + 0 = p.id AND b.revision = p.revision
+$$;
