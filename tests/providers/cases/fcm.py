@@ -64,7 +64,13 @@ CASE = Case(
     serve=serve,
     secrets=[ACCOUNT["private_key"]],
     errors=[
-        (error(429, "RESOURCE_EXHAUSTED", "QUOTA_EXCEEDED"), Verdict.REFUSED),
+        (error(429, "RESOURCE_EXHAUSTED", "QUOTA_EXCEEDED"), Verdict.DEFERRED),
+        (
+            error(
+                429, "RESOURCE_EXHAUSTED", "QUOTA_EXCEEDED", "Over the limit of project_number:1"
+            ),
+            Verdict.REFUSED,
+        ),
         (error(503, "UNAVAILABLE", "UNAVAILABLE"), Verdict.REFUSED),
         (error(404, "NOT_FOUND", "UNREGISTERED"), Verdict.BAD_ADDRESS),
         (

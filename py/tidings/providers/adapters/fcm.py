@@ -1,6 +1,7 @@
 """Firebase Cloud Messaging, HTTP v1."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -97,6 +98,9 @@ class Fcm(HttpAdapter):
             outcome.verdict = Verdict.BAD_ADDRESS
         elif code == "QUOTA_EXCEEDED":
             outcome.retry_after = outcome.retry_after or _QUOTA_SECONDS
+            # One device's limit has the same code, and must not pause the whole project.
+            if not re.search(r"\bproject", str(text), re.IGNORECASE):
+                outcome.verdict = Verdict.DEFERRED
         elif reply.status == 401 and code != "THIRD_PARTY_AUTH_ERROR":
             self._token.reject(token)
             if token == earlier_token:  # only the refusal of a new token shows a wrong setting
