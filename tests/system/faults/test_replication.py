@@ -8,7 +8,7 @@ import pytest
 from tests.support.hub import Hub, eventually
 from tests.support.inbox import post
 from tests.support.pager import Pager
-from tests.system.faults.replica import LOGICAL, Replica
+from tests.system.faults.replica import LOGICAL, OWNER, Replica
 from tests.system.faults.scenario import IS_FULL, Scenario, sized
 from tests.system.faults.sink import accept, hang
 from tidings.admin.schema import migrate
@@ -65,10 +65,13 @@ def publisher(tmp_path, request):
     """A scenario whose hub was installed under the publication."""
     with Cluster.temporary(LOGICAL) as server:
         with server.connect() as connection:
+            connection.execute("CREATE ROLE {} LOGIN CREATEROLE PASSWORD '{}'".format(*OWNER))
+            connection.execute(f"CREATE DATABASE shop OWNER {OWNER[0]}")
+        with server.connect("shop") as connection:
             connection.execute(f"{PUBLISH} WITH (publish_via_partition_root = {request.param})")
             connection.execute("CREATE TABLE beacon (id serial PRIMARY KEY)")
-        migrate(server.url())
-        with closing(Scenario(server.url(), tmp_path)) as scenario:
+        migrate(url := server.url("shop", *OWNER))
+        with closing(Scenario(url, tmp_path)) as scenario:
             yield scenario, server
 
 
@@ -77,7 +80,7 @@ def test_a_logical_replica_takes_over_with_no_further_step(publisher):
     scenario, server = publisher
     old, callers, count = scenario.hub, scenario.callers, sized(60, 5000)
     callers.send(count)
-    replica = Replica(server, old, "heir")
+    replica = Replica(server, "heir")
     scenario.skip(3 * 86400)  # to a day for which the replica has no partition
     [worker] = scenario.start_workers(1)
     callers.send(count)
@@ -114,7 +117,7 @@ def test_health_says_how_to_add_a_partition_that_is_published_by_itself(publishe
     scenario, server = publisher
     scenario.callers.commit([scenario.callers.event("comment", "u1")])
     scenario.hub.deliver()
-    replica = Replica(server, scenario.hub, "heir")
+    replica = Replica(server, "heir")
     replica.catch_up()
     with closing(Hub(replica.url)) as heir:
         assert "replica_incomplete" not in causes(heir)
@@ -125,7 +128,7 @@ def test_health_says_how_to_add_a_partition_that_is_published_by_itself(publishe
         heir.set_time(scenario.hub.value("SELECT tidings_private.clock()"))
         heir.update_replica()
         assert "replica_incomplete" in causes(heir)
-        heir.rows("ALTER SUBSCRIPTION heir REFRESH PUBLICATION")
+        replica.run("ALTER SUBSCRIPTION heir REFRESH PUBLICATION")
         replica.take_over()
         assert "replica_incomplete" not in causes(heir)
         assert [entry.seq for entry in heir.inbox("shop", "u1", after=0)] == [1, 2]
