@@ -57,9 +57,9 @@ class Watchdog:
             self._woken.clear()
             if self._is_needed:
                 await self._look()
-            is_hurried = self._long_statements and self.is_watching
+            hurried = LOOK_EVERY_SECONDS if self.is_watching else BRIEF_SECONDS
             with suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_EVERY_SECONDS if is_hurried else IDLE_SECONDS):
+                async with asyncio.timeout(hurried if self._long_statements else IDLE_SECONDS):
                     await self._woken.wait()
 
     @contextmanager

@@ -1,5 +1,6 @@
 """An app's filter or last check hangs in a real worker. Another app, with sound ones, goes on."""
 
+import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
@@ -115,3 +116,30 @@ def test_a_function_that_takes_a_second_gets_its_time(scenario, hub, login):
     expected = [("sent", None), ("discarded", "ask: paid")]
     eventually(lambda: hub.log("status", "detail", app="slow") == expected, PATIENCE)
     assert "could not" not in scenario.log_of(worker)
+
+
+@IN_FULL
+def test_a_worker_ends_the_call_that_a_dead_one_left_holding_the_planner(scenario, hub):
+    register(hub, "filter", "email", "never_ends")
+    hub.send("slow", "email", ["ann"], {})
+    with hub.connect(autocommit=True) as dead:
+        dead.pgconn.send_query(b"SET LOCAL tidings.function_calls = brief; SELECT tidings.plan()")
+        eventually(hub.overdue_calls)
+        dead.close()
+    assert hub.plan() is None
+    scenario.start_workers(1)
+    wait_for_message(hub, "email")
+
+
+@IN_FULL
+def test_a_worker_that_may_not_signal_asks_every_app_separately(
+    scenario, hub, login, superuser_url
+):
+    with psycopg.connect(superuser_url) as root:
+        root.execute("REVOKE ALL ON FUNCTION pg_terminate_backend FROM PUBLIC")
+    register(hub, "filter", "email", "hangs")
+    hub.send("slow", "email", ["ann"], {})
+    [worker] = scenario.start_workers(1, login("tidings_worker"))
+    wait_for_message(hub, "email")
+    eventually(lambda: hub.log("reason", app="slow") == ["plan_error"], PATIENCE)
+    assert "permission denied for function pg_terminate_backend" in scenario.log_of(worker)
