@@ -265,6 +265,6 @@ def test_a_message_with_a_slow_last_check_is_asked_about_again_and_fails_over(ch
         assert answer(checked)
         [job] = stage(checked, "SELECT * FROM tidings.claim('email', 'standard', 1)")
         providers.append(job.provider_id)
-        report = json.dumps([{"id": job.id, "lease": job.lease, "verdict": "transient"}])
+        report = json.dumps([{"id": job.id, "lease": job.lease, "verdict": "network"}])
         assert stage(checked, "SELECT * FROM tidings.settle(%s::jsonb)", report) == []
     assert len(set(providers)) == 2

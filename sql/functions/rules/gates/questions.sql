@@ -71,7 +71,7 @@ BEGIN
         SELECT 0, e.id, e.app, question_rank(e), line_of_event(e.id), e.reason
         FROM tidings.event e WHERE e.id = ANY (held)
         ON CONFLICT ON CONSTRAINT question_pkey DO UPDATE SET good_until = NULL;
-        PERFORM pg_notify('tidings', 'question');
+        PERFORM wake_workers('question');
     END IF;
 END
 $$;
@@ -96,7 +96,7 @@ BEGIN
         WHERE n.id = ANY (waiter.id || ARRAY(SELECT i.notification_id FROM digest_item i WHERE i.digest_id = waiter.id))
           AND e.id = n.event_id AND EXISTS (SELECT FROM last_check c WHERE c.app = n.app AND c.type = n.type)
         ON CONFLICT DO NOTHING;
-        PERFORM pg_notify('tidings', 'question');
+        PERFORM wake_workers('question');
     END IF;
 END
 $$;
