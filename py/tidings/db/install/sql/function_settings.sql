@@ -5,7 +5,7 @@ BEGIN
     FOR statement IN
         SELECT format('ALTER FUNCTION %s %s', p.oid::regprocedure,
                       -- A list, such as DateStyle's, is taken whole from one literal.
-                      string_agg(format('SET %I = %L', wanted.key, wanted.value), ' '))
+                      string_agg(format('SET %I = %L', wanted.key, wanted.value), ' ' ORDER BY wanted.key))
         FROM pg_proc p, jsonb_each_text({settings}) wanted
         WHERE p.pronamespace IN ('tidings'::regnamespace, 'tidings_private'::regnamespace)
           AND 'search_path=tidings_private, pg_temp' = ANY (p.proconfig)
