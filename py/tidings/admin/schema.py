@@ -7,7 +7,7 @@ from dataclasses import asdict
 from tidings.admin.built_in_templates import built_in_templates
 from tidings.db import install
 from tidings.db.install.script import LOCK_PATIENCE_SECONDS
-from tidings.db.install.steps import Step, dollar_quote, file_steps
+from tidings.db.install.steps import Step, dollar_quote, file_steps, latest_migration
 from tidings.providers import adapter_classes
 
 
@@ -24,7 +24,17 @@ def migrate(
 
 
 def all_steps() -> list[Step]:
-    return [*file_steps(), *_provider_steps(), _templates_step()]
+    return [*file_steps(), *_provider_steps(), _templates_step(), _latest_migration_step()]
+
+
+def _latest_migration_step() -> Step:
+    """Say in the schema itself which migrations made it, since a dump may leave the ledger out."""
+    number = latest_migration(step.name for step in file_steps())
+    statement = (
+        "CREATE OR REPLACE FUNCTION latest_migration() RETURNS integer"
+        f" LANGUAGE sql IMMUTABLE AS 'SELECT {number}';\n"
+    )
+    return Step("schema/latest_migration", statement)
 
 
 def _provider_steps() -> list[Step]:

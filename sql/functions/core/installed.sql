@@ -1,7 +1,8 @@
 CREATE OR REPLACE FUNCTION tidings.installed()
 RETURNS TABLE (name text, checksum text, version integer[], applied_at timestamptz)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
-    SELECT name, checksum, version, applied_at FROM installed_step ORDER BY name;
+    -- A ledger that was spared when the other tables were emptied vouches for nothing.
+    SELECT name, checksum, version, applied_at FROM installed_step WHERE EXISTS (SELECT FROM hub) ORDER BY name;
 $$;
 
 COMMENT ON FUNCTION tidings.installed IS

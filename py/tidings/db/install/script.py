@@ -38,7 +38,7 @@ def build_script(steps: Sequence[Step], patience: float = LOCK_PATIENCE_SECONDS)
     _check_declarations(steps)
     pgmq = read("pgmq.sql", pgmq_sql=dollar_quote(_in_own_pgmq(get_embedded_install_sql()), "pgmq"))
     rows = ",\n\n".join(map(_row, sorted(steps, key=lambda step: step.is_online)))
-    routines = ("objects.sql", "due.sql", "locks.sql", "step.sql")
+    routines = ("objects.sql", "due.sql", "locks.sql", "step.sql", "repair.sql", "roles.sql")
     language = json.dumps(session.LANGUAGE)
     transaction = read(
         "transaction.sql",

@@ -10,18 +10,25 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 #variable_conflict use_variable
 DECLARE
     declared tidings_private.hook;
+    id integer;
 BEGIN
     PERFORM require_sendable(app, type, data_columns, recipient_column IS NOT NULL),
             require_one_of('recipient_kind', recipient_kind, '{user,group,email,sms}');
     PERFORM require_one_of('operation', given, '{insert,update}') FROM unnest(operations) given;
     IF NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = relation AND c.relkind IN ('r', 'p')
-                   AND c.relnamespace::regnamespace::text NOT IN ('tidings', 'tidings_private', 'pgmq')) THEN
+                   AND c.relnamespace::regnamespace::text NOT IN ('tidings', 'tidings_private', 'tidings_pgmq')) THEN
         PERFORM refuse('invalid', format('%s is not a table of yours', relation), 'For a view, use tidings.set_watch.');
     ELSIF 'update' = ANY (operations) AND condition = '{}' AND data_columns = '{}' THEN
         PERFORM refuse('invalid', 'a hook on updates needs a condition, or data_columns whose changes it reports');
     END IF;
-    INSERT INTO hook AS h (app, name, type, operations, condition, recipient_column, recipient_kind, data_columns)
-    VALUES (app, hook, type, ARRAY(SELECT DISTINCT unnest(operations) ORDER BY 1), condition, recipient_column,
+    -- A copy of the schema has the triggers of hooks that it lacks. Their ids would make them fire for this one.
+    LOOP
+        id := nextval('hook_id_seq');
+        EXIT WHEN NOT EXISTS (SELECT FROM hook_triggers(id));
+    END LOOP;
+    INSERT INTO hook AS h (id, app, name, type, operations, condition, recipient_column, recipient_kind, data_columns)
+    OVERRIDING SYSTEM VALUE
+    VALUES (id, app, hook, type, ARRAY(SELECT DISTINCT unnest(operations) ORDER BY 1), condition, recipient_column,
             recipient_kind, data_columns)
     RETURNING h.* INTO declared;
     PERFORM hook_query(declared, relation);

@@ -7,9 +7,11 @@ DECLARE
 {steps}
 
     ]::migrate_step[];
-    -- The tables of a first installation are empty, so its online migrations need not wait until after the commit.
+    is_emptied CONSTANT boolean := migrate_is_emptied();
+    is_first CONSTANT boolean := NOT is_emptied AND NOT EXISTS (SELECT FROM installed_step);
+    -- On empty tables, online migrations need not wait until after the commit.
     kinds CONSTANT text[] := ARRAY['migration', 'definition']
-        || CASE WHEN NOT EXISTS (SELECT FROM installed_step) THEN ARRAY['online'] END;
+        || CASE WHEN is_first OR is_emptied THEN ARRAY['online'] END;
     has_work boolean;
     at_hand text;
     obstacle text;
@@ -23,8 +25,11 @@ DECLARE
     object migrate_object;
 BEGIN
     CALL migrate_check_ledger(steps, release);
+    IF is_emptied THEN
+        CALL migrate_require_no_rows();
+    END IF;
     has_work := EXISTS (SELECT FROM migrate_due(steps, kinds)) OR EXISTS (SELECT FROM migrate_removed(steps))
-        OR EXISTS (SELECT FROM installed_step WHERE version < ARRAY[0, 2, 0]);
+        OR is_emptied OR EXISTS (SELECT FROM installed_step WHERE version < ARRAY[0, 2, 0]);
     IF NOT has_work THEN
         has_work := EXISTS (SELECT FROM migrate_damaged()) OR EXISTS (SELECT FROM migrate_undeclared(NULL));
     END IF;
@@ -34,6 +39,9 @@ BEGIN
             at_hand := coalesce((SELECT migrate_due(steps, kinds) LIMIT 1), 'migrate');
             CALL migrate_pause(wait_ms);
             CALL migrate_upgrade_ledger(steps);
+            IF is_emptied THEN
+                CALL migrate_repair(steps, release);
+            END IF;
             names := migrate_names(steps);
             grants := migrate_grants(names);
 
@@ -86,5 +94,8 @@ BEGIN
         END;
     END LOOP;
 
+    IF is_first THEN
+        CALL migrate_check_roles();
+    END IF;
     UPDATE installed_step SET version = release WHERE version < release;
 END

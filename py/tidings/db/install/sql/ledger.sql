@@ -10,6 +10,10 @@ BEGIN
     END IF;
     IF to_regclass('tidings_private.installed_step') IS NOT NULL THEN
         RETURN;
+    ELSIF to_regnamespace('tidings_private') IS NOT NULL THEN
+        RAISE 'this database has the schema tidings_private, but not its table installed_step'
+            USING ERRCODE = 'object_not_in_prerequisite_state',
+            HINT = 'Restore the hub from a backup. If this is only a test database, create it afresh.';
     END IF;
 
     CREATE SCHEMA tidings;
