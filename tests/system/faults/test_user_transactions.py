@@ -8,7 +8,10 @@ from psycopg import IsolationLevel
 from psycopg.types.json import Jsonb
 
 from tests.recipients.test_privacy import PERSON, tables_with_traces
+from tests.support.campaigns import send_campaign
 from tests.support.contacts import bind_chat
+from tests.support.hub import eventually
+from tests.support.inbox import deliver_inboxes
 from tests.support.server import serving
 from tests.system.faults.scenario import IS_FULL
 from tidings.signing import links
@@ -225,3 +228,56 @@ def test_a_stop_counts_while_its_address_or_its_recipient_is_locked(shop, app):
     shop.tick()
     assert [c.status for c in shop.contacts("shop", "alice")] == ["invalid"] * 2
     assert [s.cause for s in shop.suppressions()] == ["stopped"]
+
+
+def test_an_open_pause_keeps_no_other_campaign_from_reading_its_views(offers, app):
+    offers.rows("CREATE VIEW buyers AS SELECT 'bob' AS recipient")
+    offers.rows("GRANT SELECT ON buyers TO tidings_watcher")
+    offers.set_audience("shop", "buyers", "buyers")
+    first, second = (send_campaign(offers, segment={"audience": "buyers"}) for _ in range(2))
+    offers.plan_all()
+    app.execute("SELECT tidings.pause_campaign(%s)", [first])
+    assert offers.read_campaign_views()
+    offers.pretend()
+    assert offers.log("campaign_id", "status") == [(second, "sent")]
+
+
+def test_an_open_cancel_at_the_front_of_a_line_holds_up_nobody_behind_it(shop, app):
+    shop.edit_provider("mail", {"rate_limit": 1})
+    assert reached(shop, "bob") == ["bob"]
+    event = shop.send("shop", "update", ["alice", PERSON])
+    assert reached(shop, "bob") == []
+    app.execute("SELECT tidings.cancel_event('shop', %s)", [event])
+    shop.advance(seconds=2)
+    assert [job.recipient for job in shop.pretend()] == ["bob"]
+
+
+def test_cleaning_that_meets_a_lock_stops_no_later_tick(shop, app):
+    shop.set_category("shop", "news", "operational", ["email"], "urgent")
+    event = shop.send("shop", "update", ["alice"])
+    for days in (1, 40):
+        shop.pretend()
+        shop.advance(days=days)
+    app.execute("SELECT tidings.acknowledge('shop', %s)", [event])
+    shop.rows("SET lock_timeout = 0; SET statement_timeout = '20s'")
+    for _ in range(5):
+        step = ""
+        while ran := shop.tick_after(step):
+            [(step, _, problem)] = ran
+            assert problem is None
+    assert shop.log() != []
+    app.commit()
+    shop.plan_all()
+    assert shop.log() == []
+
+
+def test_inbox_entries_that_an_open_cancel_held_arrive_after_its_rollback(shop, app):
+    shop.set_category("shop", "news", "operational", ["inbox"])
+    event = shop.send("shop", "update", ["alice"])
+    shop.send("shop", "update", ["bob"])
+    shop.plan_all()
+    app.execute("SELECT tidings.cancel_event('shop', %s)", [event])
+    deliver_inboxes(shop)
+    assert shop.log("status") == ["queued", "sent"]
+    app.rollback()
+    eventually(lambda: deliver_inboxes(shop) or shop.inbox("shop", "alice"))

@@ -27,15 +27,23 @@ CREATE OR REPLACE FUNCTION checked_deliveries(renditions rendition[], at timesta
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     given bigint[] := ARRAY(SELECT unnest(r.ids) FROM unnest(renditions) r);
+    locked bigint[];
     checked gate_result;
     passed bigint[];
     deliveries delivery[];
     failures decision[];
 BEGIN
-    given := ARRAY(SELECT n.id
-                   FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_pull_channel(n.channel)
-                   ORDER BY n.id FOR NO KEY UPDATE);
-    checked := run_send_check_steps(given, at);
+    locked := ARRAY(SELECT n.id
+                    FROM notification n WHERE n.id = ANY (given) AND n.status = 'queued' AND is_pull_channel(n.channel)
+                    ORDER BY n.id FOR NO KEY UPDATE SKIP LOCKED);
+    IF cardinality(locked) < cardinality(given) THEN  -- someone's open transaction may hold the others
+        PERFORM queue_later(group_being_rendered(n.lane), array_agg(n.id ORDER BY n.id), '1 second')
+        FROM notification n
+        WHERE n.id = ANY (ARRAY(SELECT unnest(given) EXCEPT SELECT unnest(locked))) AND n.status = 'queued'
+          AND is_pull_channel(n.channel)
+        GROUP BY n.lane;
+    END IF;
+    checked := run_send_check_steps(locked, at);
     passed := checked.passed;
     WITH paired AS MATERIALIZED (
         SELECT n.id, n.event_id, n.recipient_id, x.place::integer, x.error

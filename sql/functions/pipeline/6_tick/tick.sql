@@ -28,13 +28,18 @@ CREATE OR REPLACE FUNCTION tidings.tick_after(last_step text) RETURNS TABLE (ste
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
 BEGIN
     PERFORM begin_stage();
+    -- The steps that move messages pass over what is locked. Any other must not keep them waiting.
+    PERFORM set_config('lock_timeout', '100ms', true);
     FOREACH step IN ARRAY steps('tick') LOOP
         CONTINUE WHEN step COLLATE "C" <= last_step;
         BEGIN
             has_more := run_tick_step(step);
-        EXCEPTION WHEN OTHERS OR query_canceled THEN
-            has_more := false;
-            problem := SQLERRM;
+        EXCEPTION
+            WHEN lock_not_available THEN
+                has_more := false;
+            WHEN OTHERS OR query_canceled THEN
+                has_more := false;
+                problem := SQLERRM;
         END;
         IF has_more OR problem IS NOT NULL OR pg_current_xact_id_if_assigned() IS NOT NULL THEN
             RETURN NEXT;

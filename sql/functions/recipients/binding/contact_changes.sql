@@ -72,7 +72,7 @@ COMMENT ON FUNCTION tidings.answer_contact_change IS
 GRANT EXECUTE ON FUNCTION tidings.contact_change, tidings.answer_contact_change TO tidings_admin, tidings_api;
 
 CREATE OR REPLACE FUNCTION tick_71_activate_unopposed_contacts(at timestamptz) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '10ms' AS $$
 DECLARE
     change contact_change;
     ended integer := 0;
@@ -81,8 +81,12 @@ BEGIN
         SELECT p.* FROM contact_change p JOIN recipient r ON r.id = p.recipient_id
         WHERE p.activates_at <= at ORDER BY p.activates_at LIMIT 100 FOR NO KEY UPDATE OF r SKIP LOCKED
     LOOP
-        PERFORM end_contact_change(change, true);
-        ended := ended + 1;
+        BEGIN
+            PERFORM end_contact_change(change, true);
+            ended := ended + 1;
+        EXCEPTION WHEN lock_not_available THEN
+            NULL;  -- someone's transaction holds a subscription or a suppression of theirs
+        END;
     END LOOP;
     RETURN ended = 100;
 END

@@ -26,6 +26,25 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION save_subscription(recipient_id bigint, wanted jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    INSERT INTO subscription (recipient_id, app, category, channel, mode, source, created_at)
+    SELECT save_subscription.recipient_id, w.app, w.category, w.channel, w.mode, w.source, clock()
+    FROM jsonb_to_record(wanted) w (app text, category text, channel text, mode text, source text)
+    ON CONFLICT ON CONSTRAINT one_subscription_a_channel DO UPDATE SET mode = excluded.mode
+    WHERE excluded.source <> 'import';
+END
+$$;
+
+CREATE OR REPLACE FUNCTION finish_subscription(job follow_up) RETURNS boolean
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT save_subscription(job.recipient_id, job.detail)
+    WHERE NOT is_switched_off(job.recipient_id, job.detail ->> 'app', job.detail ->> 'category',
+                              job.detail ->> 'channel');
+    SELECT true;
+$$;
+
 CREATE OR REPLACE FUNCTION tidings.subscribe(
     app text, recipient text, category text, channel text DEFAULT NULL, source text DEFAULT NULL, mode text DEFAULT NULL
 ) RETURNS void
@@ -33,6 +52,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 #variable_conflict use_variable
 DECLARE
     recipient_id bigint;
+    wanted jsonb;
 BEGIN
     PERFORM require_category(app, category), require_channel_of(app, category, channel);
     recipient_id := find_or_add_recipient(app, recipient);
@@ -41,10 +61,16 @@ BEGIN
     IF source = 'import' AND is_switched_off(recipient_id, app, category, channel) THEN
         RETURN;
     END IF;
-    INSERT INTO subscription AS s (recipient_id, app, category, channel, mode, source, created_at)
-    VALUES (recipient_id, app, category, channel, mode, source, clock())
-    ON CONFLICT ON CONSTRAINT one_subscription_a_channel DO UPDATE SET mode = excluded.mode
-    WHERE excluded.source <> 'import';
+    wanted := jsonb_build_object('app', app, 'category', category, 'channel', channel, 'mode', mode, 'source', source);
+    IF is_read_committed() THEN
+        PERFORM save_subscription(recipient_id, wanted);
+    ELSE
+        BEGIN
+            PERFORM save_subscription(recipient_id, wanted);
+        EXCEPTION WHEN serialization_failure THEN  -- the tick has made it since, on activating a contact
+            PERFORM add_follow_up('subscription', wanted, recipient_id, at_commit => false);
+        END;
+    END IF;
     IF source <> 'import' THEN
         PERFORM lift_opt_out(recipient_id, app, category, channel, source);
     END IF;

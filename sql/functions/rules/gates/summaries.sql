@@ -1,6 +1,6 @@
 -- First in a tick, so that it holds no row while it waits for the planner.
 CREATE OR REPLACE FUNCTION tick_05_close_folds(at timestamptz) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '10s' AS $$
 DECLARE
     fold open_fold;
     closed integer := 0;

@@ -84,6 +84,7 @@ BEGIN
     END IF;
     SELECT c.* INTO k FROM campaign_run r JOIN campaign c ON c.id = r.campaign_id
     WHERE r.scan_until IS NULL AND is_being_written_down(c, clock()) AND EXISTS (SELECT FROM views_of(c))
+      AND NOT is_campaign_locked(c.id)
     ORDER BY c.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN false;
@@ -113,6 +114,18 @@ COMMENT ON FUNCTION tidings.read_campaign_views IS
     'Reads the audience views of one campaign that has started; false if none needs that. '
     'Set statement_timeout first: a campaign whose views take longer is paused.';
 GRANT EXECUTE ON FUNCTION tidings.read_campaign_views TO tidings_worker, tidings_admin;
+
+-- It keeps no lock, so that a pause need not wait for the views. The tick's own is soon gone.
+CREATE OR REPLACE FUNCTION is_campaign_locked(id bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '50ms' AS $$
+BEGIN
+    PERFORM FROM campaign k WHERE k.id = is_campaign_locked.id FOR NO KEY UPDATE;
+    RAISE 'roll back';
+EXCEPTION
+    WHEN lock_not_available THEN RETURN true;
+    WHEN raise_exception THEN RETURN false;
+END
+$$;
 
 CREATE OR REPLACE FUNCTION purge_90_audience_buckets(who traces) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$

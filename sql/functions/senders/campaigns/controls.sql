@@ -54,6 +54,9 @@ LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
 BEGIN
     PERFORM lock_campaign(id, controllable_statuses(done), done);
     PERFORM set_campaign_status(id, done);
+    PERFORM check_campaign(k) FROM campaign k  -- or it would only be paused again
+    WHERE k.id = control_campaign.id AND done = 'resumed' AND k.expires_at > clock() AND EXISTS (
+        SELECT FROM campaign_chunk p WHERE p.campaign_id = k.id AND (p.event_id IS NULL OR p.retry_ids IS NOT NULL));
 EXCEPTION WHEN serialization_failure THEN  -- the tick has started it, say, since the caller's snapshot
     IF done = 'resumed' THEN  -- it may need a place in the week, which can be refused
         RAISE;

@@ -65,16 +65,20 @@ $$;
 CREATE OR REPLACE FUNCTION release_retries(chunk campaign_chunk, at timestamptz) RETURNS integer
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
+    wanted bigint[];
     ids bigint[];
     released integer;
 BEGIN
+    wanted := ARRAY(SELECT n.id FROM notification n
+                    WHERE n.id = ANY (chunk.retry_ids) AND replay_obstacle(n, at) IS NULL);
     SELECT array_agg(n.id),
            CASE WHEN bool_or(n.reason = 'plan_error') THEN chunk.size ELSE count(DISTINCT n.recipient) END
     INTO ids, released
-    -- One that is locked is being replayed by hand, or erased.
-    FROM (SELECT * FROM notification x WHERE x.id = ANY (chunk.retry_ids) AND replay_obstacle(x, at) IS NULL
-          FOR NO KEY UPDATE SKIP LOCKED) n;
-    UPDATE campaign_chunk p SET retry_ids = NULL, look_at = at, backlog = greatest(p.backlog + released, 1)
+    FROM (SELECT * FROM notification x WHERE x.id = ANY (wanted) FOR NO KEY UPDATE SKIP LOCKED) n;
+    -- What someone's transaction holds stays in line.
+    UPDATE campaign_chunk p
+    SET retry_ids = nullif(ARRAY(SELECT unnest(wanted) EXCEPT SELECT unnest(ids)), '{}'), look_at = at,
+        backlog = greatest(p.backlog + released, 1)
     WHERE p.event_id = chunk.event_id;
     PERFORM replay_notifications(ids, at);
     RETURN released;

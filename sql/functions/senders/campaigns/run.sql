@@ -139,7 +139,7 @@ BEGIN
         END IF;
         remaining := remaining - released;
         next_at := next_at + make_interval(secs => coalesce(released * 60.0 / k.rate_per_minute, 0));
-        has_fed := true;
+        has_fed := has_fed OR released > 0;
     END LOOP;
     UPDATE campaign_run r SET feed_at = next_at WHERE r.campaign_id = k.id AND has_fed;
     RETURN has_fed;
