@@ -63,7 +63,17 @@ class Hub:
         return call
 
     def set_time(self, moment):
-        """Stops the database's clock at `moment`."""
+        """Stops the database's clock at `moment`, as if workers had seen the time pass."""
+        self.jump_to(moment)
+        if self.value("SELECT to_regclass('tidings_private.clock_reading')"):  # not in 0.1.0
+            self.rows(
+                "UPDATE tidings_private.clock_reading SET seen_at = %s WHERE seen_at < %s",
+                self.now,
+                self.now,
+            )
+
+    def jump_to(self, moment):
+        """Stops the database's clock at `moment`, with no warning to the hub."""
         self.now = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
         self.rows(
             "CREATE OR REPLACE FUNCTION tidings_private.clock() RETURNS timestamptz LANGUAGE sql"

@@ -1,6 +1,6 @@
 CREATE OR REPLACE FUNCTION inbox_kept_from(at timestamptz) RETURNS timestamptz
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET timezone = 'UTC'
-AS $$ SELECT date_trunc('day', at - r.keep) FROM inbox_retention r $$;
+AS $$ SELECT date_trunc('day', retention_time(at) - r.keep) FROM inbox_retention r $$;
 
 CREATE OR REPLACE FUNCTION tick_81_inbox_retention(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$

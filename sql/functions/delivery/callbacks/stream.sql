@@ -25,13 +25,14 @@ CREATE OR REPLACE FUNCTION tick_71_expire_callbacks(at timestamptz) RETURNS bool
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
+    kept_from timestamptz := retention_time(at) - interval '30 days';
     expired bigint[] := ARRAY(
         SELECT oldest.id FROM callback c,
         LATERAL (SELECT i.id, i.at FROM callback_item i WHERE i.app = c.app AND i.seq IS NOT NULL
                  ORDER BY i.seq LIMIT 1000) oldest
-        WHERE oldest.at < at - interval '30 days'
+        WHERE oldest.at < kept_from
           AND (SELECT i.at FROM callback_item i WHERE i.app = c.app AND i.seq IS NOT NULL ORDER BY i.seq LIMIT 1)
-              < at - interval '30 days');
+              < kept_from);
 BEGIN
     IF expired <> '{}' THEN
         WITH deleted AS (DELETE FROM callback_item i WHERE i.id = ANY (expired)

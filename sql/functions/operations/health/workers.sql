@@ -20,9 +20,11 @@ AS $$ DELETE FROM worker w WHERE w.name = sign_off.worker $$;
 COMMENT ON FUNCTION tidings.sign_off IS 'Records that a worker has stopped on purpose.';
 GRANT EXECUTE ON FUNCTION tidings.heartbeat, tidings.sign_off TO tidings_worker;
 
+-- A heartbeat from the future was written before the clock was set back.
 CREATE OR REPLACE FUNCTION live_workers() RETURNS SETOF worker
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp
-AS $$ SELECT * FROM worker w WHERE w.seen_at > clock() - interval '30 seconds' $$;
+AS $$ SELECT * FROM worker w
+      WHERE w.seen_at > clock() - interval '30 seconds' AND w.seen_at < clock() + interval '30 seconds' $$;
 
 CREATE OR REPLACE FUNCTION tidings.workers()
 RETURNS TABLE (name text, is_alive boolean, version text, key_id text, serves text[], cannot_serve jsonb,
@@ -38,7 +40,8 @@ GRANT EXECUTE ON FUNCTION tidings.workers TO tidings_reader, tidings_admin, tidi
 CREATE OR REPLACE FUNCTION health_10_workers(at timestamptz) RETURNS SETOF finding
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'down'::health_status, 'no_worker', NULL,
-           coalesce('No worker has been heard from for ' || in_words(at - (SELECT max(w.seen_at) FROM worker w)) || '.',
+           coalesce('No worker has been heard from for ' || in_words(at - (SELECT max(w.seen_at) FROM worker w
+                                                                       WHERE w.seen_at <= at)) || '.',
                     'No worker is running.') || ' Events are accepted, and wait.',
            'Start `tidings worker`. If one is running, its log says why it cannot reach the database.'
     WHERE NOT EXISTS (SELECT FROM live_workers())

@@ -29,6 +29,7 @@ $$;
 CREATE OR REPLACE FUNCTION tick_95_clean(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
+    trusted timestamptz;
     step text;
     has_more boolean;
     any_has_more boolean := false;
@@ -36,12 +37,13 @@ BEGIN
     IF NOT is_due('clean', '1 minute', at) THEN
         RETURN false;
     END IF;
+    trusted := retention_time(at);
     FOREACH step IN ARRAY steps('clean') LOOP
-        EXECUTE format('SELECT %I($1)', step) INTO has_more USING at;
+        EXECUTE format('SELECT %I($1)', step) INTO has_more USING trusted;
         any_has_more := any_has_more OR has_more;
     END LOOP;
     IF NOT any_has_more THEN
-        DELETE FROM sweep s WHERE s.walked_at < at OR s.started_at < at - interval '30 days';
+        DELETE FROM sweep s WHERE s.walked_at < trusted OR s.started_at < trusted - interval '30 days';
     END IF;
     RETURN due_again('clean', any_has_more);
 END

@@ -61,7 +61,8 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     WITH deleted AS (
         DELETE FROM hook_fault
         WHERE id = ANY (ARRAY(SELECT f.id FROM hook_fault f
-                              WHERE f.at < tick_73_expire_hook_faults.at - interval '30 days' ORDER BY f.at LIMIT 2000))
+                              WHERE f.at < (SELECT retention_time(tick_73_expire_hook_faults.at)) - interval '30 days'
+                              ORDER BY f.at LIMIT 2000))
         RETURNING id)
     SELECT count(*) = 2000 FROM deleted
 $$;
