@@ -6,20 +6,13 @@ import psycopg
 import pytest
 from click.testing import CliRunner
 
+from tests.support.health import beat, findings
 from tidings.cli import main
 from tidings.dev.ports import free_port
 from tidings.signing import credentials
 from tidings.web.app import create_app
 
 MAIL = {"host": "127.0.0.1", "port": 1, "from": "shop@example.com"}
-
-
-def beat(hub, name="w1", key_ids=None, **told):
-    hub.heartbeat(name, "1.0.0", key_ids or credentials.key_ids(), **told)
-
-
-def findings(hub):
-    return hub.rows("SELECT status, cause, subject FROM tidings.health WHERE status <> 'up'")
 
 
 def probes(client):
@@ -245,6 +238,6 @@ def test_a_listener_is_never_taken_for_a_long_transaction(hub):
         pool.submit(notifier.execute, flood)
         blamed = set()
         while not heard.done():
-            blamed |= set(hub.rows("SELECT pid FROM tidings_private.vacuum_blockers()"))
+            blamed |= set(hub.rows("SELECT pid FROM tidings_private.open_transactions()"))
         assert heard.result() == 20000
         assert (listener.info.backend_pid,) not in blamed

@@ -171,7 +171,7 @@ def test_metrics_pass_promtool(shop, api):
     ship(shop, "alice", "nobody")
     shop.pretend()
     text = scrape(api).text
-    assert text.count("# TYPE") == 13
+    assert text.count("# TYPE") == 14
     checked = subprocess.run(
         ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
     )

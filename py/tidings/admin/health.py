@@ -13,18 +13,26 @@ from tidings.signing import credentials
 from tidings.version import VERSION
 
 Report = dict[str, Any]
+Connect = Callable[[], AbstractContextManager[Connection]]
 
 
-def report(connect: Callable[[], AbstractContextManager[Connection]], keyed: bool = True) -> Report:
+def report(connect: Connect, keyed: bool = True) -> Report:
     """{status, findings}. If `keyed`, this process's secret key is checked too."""
+    return _ask(connect, "health_report", {"key_ids": credentials.key_ids() if keyed else None})
+
+
+def readiness(connect: Connect) -> Report:
+    """The same at a cost that does not grow with the hub. Its findings may lack their details."""
+    return _ask(connect, "readiness", {})
+
+
+def _ask(connect: Connect, function: str, arguments: dict[str, Any]) -> Report:
     try:
-        with connect() as conn:
-            conn.execute(compatibility.CHECK, prepare=False)
+        with connect() as conn, catalogue.transaction(conn, check=compatibility.CHECK):
             lacking = install.lacking(conn)
             if not all(step.is_online for step in lacking):
                 return _behind()
-            key_ids = credentials.key_ids() if keyed else None
-            found: Report = catalogue.call(conn, "health_report", {"key_ids": key_ids})
+            found: Report = catalogue.call(conn, function, arguments)
     except (psycopg.errors.InvalidSchemaName, psycopg.errors.UndefinedFunction) as error:
         if error.diag.context:  # not one of our own calls, but something inside it
             raise

@@ -9,11 +9,14 @@ BEGIN
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         PERFORM refuse('conflict', 'this function needs the READ COMMITTED isolation level');
     END IF;
+    IF current_setting('session_replication_role') = 'replica' THEN
+        PERFORM refuse('conflict', 'this function needs triggers, and session_replication_role is replica');
+    END IF;
 
     -- Migrate takes this alone. Among stages that overlap, it would never get all of its locks.
-    IF NOT pg_try_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0)) THEN
+    IF NOT pg_try_advisory_xact_lock_shared(stage_lock()) THEN
         installed := installed_digest();
-        PERFORM pg_advisory_xact_lock_shared(hashtextextended('tidings.stages', 0));
+        PERFORM pg_advisory_xact_lock_shared(stage_lock());
     END IF;
     -- A migration that came first may have left the process behind, or the calling function's old text.
     IF current_setting('tidings.latest_migration', true) <> '' THEN
@@ -32,6 +35,14 @@ BEGIN
     END IF;
 END
 $$;
+
+CREATE OR REPLACE FUNCTION stage_lock() RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended('tidings.stages', 0) $$;
+
+CREATE OR REPLACE FUNCTION tick_lock(step text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended('tidings.' || step, 0) $$;
 
 -- Only shortens a wait: workers poll too. NOTIFY would make PREPARE TRANSACTION fail.
 CREATE OR REPLACE FUNCTION wake_workers(about text) RETURNS void

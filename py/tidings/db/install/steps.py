@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -17,7 +17,7 @@ class Step:
     name: str  # under migrations/, functions/ or providers/
     sql: str
 
-    @property
+    @cached_property
     def checksum(self) -> str:
         return hashlib.sha256(self.sql.encode()).hexdigest()
 

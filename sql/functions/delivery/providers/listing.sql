@@ -5,30 +5,33 @@ RETURNS TABLE (
     rate_limit integer, rate_period interval, cooldown_ends_at timestamptz, resting_hosts text[],
     breaker_failures integer, breaker_window interval, cooldown interval, timeout interval,
     max_tries integer, max_retry_delay interval, settings jsonb, credentials text[], created_at timestamptz)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
     SELECT p.name, p.channel, p.type,
            CASE WHEN NOT p.enabled THEN 'disabled'
                 WHEN used.sent >= p.daily_limit THEN 'quota_exhausted'
                 WHEN rest.ends_at IS NOT NULL THEN 'cooldown'
-                WHEN p.id = (SELECT d.id FROM providers_for(c.name, NULL, NULL, NULL) d LIMIT 1) THEN 'active'
+                WHEN p.name IN (SELECT f.name FROM failing_providers(clock()) f) THEN 'failing'
+                WHEN p.id = c.first_choice THEN 'active'
                 ELSE 'standby' END,
            p.priority, p.enabled, p.last_resort, p.apps, p.classes, p.daily_limit, used.sent, used.unknown,
            p.rate_limit, p.rate_period, rest.ends_at, rest.hosts[:100], p.breaker_failures,
            p.breaker_window, p.cooldown,
            p.timeout, p.max_tries, p.max_retry_delay, p.settings - credential_names(p.type),
            ARRAY(SELECT key FROM unnest(credential_names(p.type)) key WHERE p.settings ? key), p.created_at
-    FROM channel c, providers_in_order(c.name) WITH ORDINALITY o, LATERAL (SELECT (o.account).*) p,
+    FROM (SELECT x.*, (SELECT d.id FROM providers_for(x.name, NULL, NULL, NULL) d LIMIT 1) AS first_choice
+          FROM channel x OFFSET 0) c,
+         providers_in_order(c.name) WITH ORDINALITY o, LATERAL (SELECT (o.account).*) p,
          use_today(p.id, clock()) used,
     LATERAL (SELECT max(until) FILTER (WHERE b.host = 0) AS ends_at,
-                    array_agg(b.host_name ORDER BY b.host_name) FILTER (WHERE b.host <> 0) AS hosts
+                    array_agg(DISTINCT b.host_name ORDER BY b.host_name) FILTER (WHERE b.host <> 0) AS hosts
              FROM breaker b, greatest(b.open_until, b.paused_until) until
              WHERE b.provider_id = p.id AND b.revision = p.revision AND until > clock()) rest
     WHERE p.name = coalesce(providers.provider, p.name)
     ORDER BY c.intensity, c.name, o.ordinality;
 $$;
 COMMENT ON FUNCTION tidings.providers IS
-    'Providers in the order in which they are tried. badge: disabled, quota_exhausted, cooldown, active or standby. '
-    'credentials names those that are set. unknown_today counts calls that may have gone out without counting '
+    'Providers in the order in which they are tried. badge: disabled, quota_exhausted, cooldown, failing, active or '
+    'standby. credentials names those that are set. unknown_today counts calls that may have gone out without counting '
     'toward daily_limit.';
 GRANT EXECUTE ON FUNCTION tidings.providers TO tidings_reader, tidings_admin, tidings_api;
 

@@ -8,6 +8,20 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     FROM category k WHERE NOT k.is_system
 $$;
 
+-- Apps with a category that names the channel, and no provider for it. By sets, since apps times providers is large.
+CREATE OR REPLACE FUNCTION unserved_apps(channel text) RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = on AS $$
+    WITH wanted AS MATERIALIZED (
+        SELECT k.app::text, k.class::text FROM category k
+        WHERE unserved_apps.channel = ANY (k.channels) AND NOT k.is_system),
+    served AS MATERIALIZED (
+        SELECT p.apps, w.class
+        FROM (SELECT DISTINCT class FROM wanted) w, providers_for(unserved_apps.channel, NULL, w.class, NULL) p
+        WHERE is_complete(p))
+    SELECT app FROM (SELECT * FROM wanted WHERE class NOT IN (SELECT s.class FROM served s WHERE s.apps IS NULL)
+                     EXCEPT SELECT unnest(s.apps), s.class FROM served s) lacking
+$$;
+
 CREATE OR REPLACE FUNCTION health_30_channels(at timestamptz) RETURNS SETOF finding
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
     SELECT 'down'::health_status, 'no_provider', NULL, 'The hub has no enabled provider.',
@@ -19,23 +33,27 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqsca
                      CASE WHEN waiting.exist THEN 'Messages are waiting for one.' END),
            format('Add or enable a provider for %s, or take the channel out of the categories that use it.', c.name)
     FROM channel c,
-    LATERAL (SELECT string_agg(DISTINCT k.app, ', ') AS apps
-             FROM (SELECT DISTINCT app, class FROM category WHERE c.name = ANY (channels) AND NOT is_system) k
-             WHERE NOT EXISTS (SELECT FROM providers_for(c.name, k.app, k.class, NULL) p WHERE is_complete(p))) lacking,
+    LATERAL (SELECT string_agg(DISTINCT app, ', ') AS apps FROM unserved_apps(c.name) app) lacking,
     LATERAL (SELECT EXISTS (SELECT FROM notification n WHERE n.reason = 'no_provider' AND n.channel = c.name)
                     AS exist OFFSET 0) waiting
     WHERE NOT is_pull_channel(c.name) AND (lacking.apps IS NOT NULL OR waiting.exist)
 $$;
 
 -- One customer's dead webhook host is no fault of the hub, so only a provider's own breaker counts.
+CREATE OR REPLACE FUNCTION providers_with_open_breakers(at timestamptz) RETURNS SETOF provider
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT * FROM provider p
+    WHERE p.enabled AND EXISTS (SELECT FROM breaker b WHERE (b.host, b.provider_id, b.revision) = (0, p.id, p.revision)
+                                  AND b.open_until IS NOT NULL AND b.forget_at > at)
+$$;
+
 CREATE OR REPLACE FUNCTION health_40_providers(at timestamptz) RETURNS SETOF finding
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'degraded'::health_status, 'breaker_open', p.name::text,
            format('Provider %s (%s) keeps failing, and is passed over until a call works again.', p.name, p.channel),
            format('Run `tidings provider probe %s`, and read its latest attempts. '
                   'Changing its settings ends the pause.', p.name)
-    FROM provider p JOIN breaker b ON (b.host, b.provider_id, b.revision) = (0, p.id, p.revision)
-    WHERE p.enabled AND b.open_until IS NOT NULL AND b.forget_at > at
+    FROM providers_with_open_breakers(at) p
     UNION ALL
     SELECT 'degraded', 'quota_exhausted', (l.routing_key).channel,
            format('Messages on %s wait because its providers have used their daily limits.', (l.routing_key).channel),

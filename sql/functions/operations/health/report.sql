@@ -1,12 +1,29 @@
+-- A check that hung on a locked table would say nothing just when it is needed.
+CREATE OR REPLACE FUNCTION run_health_steps(steps text[]) RETURNS SETOF finding
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET lock_timeout = '300ms' AS $$
+DECLARE
+    step text;
+    is_locked_out boolean := false;
+BEGIN
+    FOREACH step IN ARRAY steps LOOP
+        BEGIN
+            RETURN QUERY EXECUTE format('SELECT * FROM %I($1)', step) USING clock();
+        EXCEPTION WHEN lock_not_available THEN
+            is_locked_out := true;
+        END;
+    END LOOP;
+    IF is_locked_out THEN
+        RETURN NEXT locked_table_finding();
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION tidings.health_findings()
 RETURNS TABLE (status text, cause text, subject text, detail text, fix text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
 BEGIN
-    RETURN QUERY EXECUTE format(
-        'SELECT f.status::text, f.cause, f.subject, f.detail, f.fix FROM (%s) f ORDER BY f.status DESC, '
-        'f.cause, f.subject',
-        (SELECT string_agg(format('SELECT * FROM %I($1)', step), ' UNION ALL ') FROM unnest(steps('health')) step))
-    USING clock();
+    RETURN QUERY SELECT f.status::text, f.cause, f.subject, f.detail, f.fix FROM run_health_steps(steps('health')) f
+                 ORDER BY f.status DESC, f.cause, f.subject;
     IF NOT FOUND THEN
         RETURN QUERY SELECT 'up', NULL, NULL, 'Nothing is wrong.', NULL;
     END IF;

@@ -32,6 +32,7 @@ BEGIN
         RETURN false;
     END IF;
     batch := ARRAY(SELECT c.ctid FROM total_change c LIMIT most);
+    PERFORM save_failure_runs(ARRAY(SELECT c FROM total_change c WHERE c.ctid = ANY (batch)));
     WITH folded AS (DELETE FROM total_change c WHERE c.ctid = ANY (batch) RETURNING c AS change)
     INSERT INTO total AS kept
     SELECT t.period, t.starts_at, t.app, t.category, t.channel, t.provider, t.measure, t.reason, t.band,

@@ -57,8 +57,16 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT m.family, '', jsonb_build_object('channel', p.channel, 'provider', p.name), m.value
     FROM tidings.providers() p,
     LATERAL (VALUES ('provider_sent_today', p.sent_today), ('provider_daily_limit', p.daily_limit),
-                    ('provider_resting', (p.cooldown_ends_at IS NOT NULL)::integer)) m (family, value)
+                    ('provider_resting', (p.cooldown_ends_at IS NOT NULL)::integer),
+                    ('provider_failing', (p.name IN (SELECT f.name FROM failing_providers(clock()) f))::integer))
+        m (family, value)
     WHERE m.value IS NOT NULL
+    UNION ALL
+    SELECT 'type_failing', '', jsonb_build_object('app', f.app, 'type', f.name), 1 FROM failing_types(clock()) f
+    UNION ALL
+    SELECT 'stalled_seconds', '', jsonb_build_object('stage', w.stage, 'app', w.app, 'channel', w.channel),
+           extract(epoch FROM clock() - min(w.since))
+    FROM stalled_work(clock()) w GROUP BY 3
 $$;
 
 CREATE OR REPLACE FUNCTION tidings.metrics() RETURNS TABLE (name text, type text, help text, samples jsonb)
@@ -74,6 +82,9 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp 
         ('provider_sent_today', 'gauge', 'What counts toward the provider''s daily limit.'),
         ('provider_daily_limit', 'gauge', 'The provider''s daily limit, if it has one.'),
         ('provider_resting', 'gauge', '1 while the provider''s breaker is open, or it has asked for a pause.'),
+        ('provider_failing', 'gauge', '1 while the provider takes nothing.'),
+        ('type_failing', 'gauge', '1 for an event type whose events all fail.'),
+        ('stalled_seconds', 'gauge', 'How long due work has not moved, once that is too long.'),
         ('latency_seconds', 'histogram', 'Time from when a message was due until a provider took it.'),
         ('queue_length', 'gauge', 'An upper bound on the entries in the queue.'),
         ('queue_oldest_seconds', 'gauge', 'How long the oldest due message has waited.'),

@@ -16,24 +16,26 @@ _FOR_PROBES = public("It names only a status and the kinds of cause.")
 @probes.get("/healthz")
 @_FOR_PROBES
 def is_delivering() -> tuple[dict[str, Any], int]:
-    return _verdict(passing=("up", "degraded"))
+    return _verdict(report(), passing=("up", "degraded"))
 
 
 @probes.get("/readyz")
 @_FOR_PROBES
 def is_accepting() -> tuple[dict[str, Any], int]:
-    return _verdict(passing=("up", "degraded", "down"))
+    return _verdict(_logged(health.readiness(transaction)), passing=("up", "degraded", "down"))
 
 
-def _verdict(passing: tuple[str, ...]) -> tuple[dict[str, Any], int]:
-    found = report()
+def _verdict(found: health.Report, passing: tuple[str, ...]) -> tuple[dict[str, Any], int]:
     causes = list(dict.fromkeys(finding["cause"] for finding in found["findings"]))
     return {"status": found["status"], "causes": causes}, 200 if found["status"] in passing else 503
 
 
 def report() -> dict[str, Any]:
     """The hub's status, and each finding with its fix."""
-    found = health.report(transaction)
+    return _logged(health.report(transaction))
+
+
+def _logged(found: health.Report) -> health.Report:
     for finding in found["findings"]:
         if finding["cause"] == "process_too_old":
             current_app.logger.error("not serving: %s", finding["detail"])
