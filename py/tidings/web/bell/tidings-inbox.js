@@ -337,7 +337,8 @@
       const { bell, panel } = this.#elements;
       bell.setAttribute("aria-expanded", this.#isOpen);
       if (this.#isOpen) {
-        panel.focus();
+        // This event comes late, and the keyboard may already be on an entry.
+        if (!panel.matches(":focus-within")) panel.focus();
         this.#list();
       }
     }
