@@ -96,13 +96,14 @@ class Endpoint:
         app.add_url_rule(PREFIX + self.path, self.name, view, methods=[self.method])
 
     def _answer(self, path: Arguments) -> Response:
-        assert self.function, f"{self.name} needs a function or a view"
+        name = self.function
+        assert name, f"{self.name} needs a function or a view"
         body = self._body()  # first, so that a slow upload holds no connection
 
         def run(conn: catalogue.Connection) -> tuple[Function, Arguments, Any]:
-            function = catalogue.describe(conn, self.function)
+            function = catalogue.describe(conn, name)
             arguments = self._arguments(function, path, body)
-            result = catalogue.call(conn, self.function, arguments)
+            result = catalogue.call(conn, name, arguments)
             return function, arguments, self.confirm(result) if self.confirm else result
 
         function, arguments, result = atomically(run)

@@ -15,4 +15,7 @@ def failure_page(kind: str, status: int) -> Response:
 
 def error_page(error: Exception) -> Response:
     status = Problem.of(error).status
-    return failure_page("unknown_link" if status == 404 else "error", status)
+    page = failure_page("unknown_link" if status == 404 else "error", status)
+    if status == 503:
+        page.headers["Retry-After"] = "2"
+    return page
