@@ -146,3 +146,27 @@ def test_a_stopping_server_finishes_the_requests_that_have_begun(shop, token, lo
         reply = reply_on(begun)
         assert (reply.status, reply.headers["Connection"]) == (202, "close")
         assert server.process.wait(30) == 0
+
+
+def test_requests_reach_the_application_as_ordinary_clients_spell_them(shop, login):
+    token = shop.create_token("shop", ["trigger", "query", "contacts"])[0].token
+    head = f"HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer {token}\r\n"
+    body = json.dumps(EVENT | {"recipients": ["a/josé"]})
+    shop.set_contact("shop", "a/josé", "email", "jose@example.com")
+    with serving(login("tidings_api"), "--workers=1", "--trusted-proxy=192.0.2.0/24") as server:
+
+        def ask(line, rest="\r\n"):
+            return json.load(reply_on(server.connect(f"{line} {head}{rest}".encode())))
+
+        upgrade = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n"  # as Java's client asks
+        assert ask(f"POST {EVENTS}", f"{upgrade}Content-Length: {len(body)}\r\n\r\n{body}")["id"]
+        shop.plan_all()
+        assert ask("GET /api/v1/apps/shop/recipients/a%2Fjos%C3%A9/contacts")["items"]
+        assert ask("GET /api/v1/apps/shop/notifications?recipient=a/josé")["items"]  # as curl does
+
+        def status(client):
+            forwarded = {"X-Forwarded-For": f"{client}, 192.0.2.9"}
+            return server.http.get("/unsubscribe/a", headers=forwarded).status_code
+
+        assert 429 in (status("203.0.113.1") for _ in range(5000))
+        assert [status("203.0.113.2") for _ in range(20)] == [404] * 20

@@ -12,6 +12,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
+from urllib.parse import quote_from_bytes
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -40,6 +41,12 @@ def room_for_connections(other_files: int) -> int:
     if soft != resource.RLIM_INFINITY and soft < files:
         resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
     return min(max(files - reserved, files // 2), MOST_CONNECTIONS)
+
+
+def _with_ascii_url(request: bytes) -> bytes:
+    """curl sends a query's letters as they were typed, and aiohttp takes only ASCII there."""
+    line, end, rest = request.partition(b"\n")
+    return quote_from_bytes(line, safe=bytes(range(128))).encode() + end + rest
 
 
 class Connections:
@@ -83,6 +90,7 @@ class Connection(web.RequestHandler):
             lingering_time=PATIENCE_SECONDS,
         )
         self._peers = peers
+        self._is_new = True
         self.deadline = math.inf
         self.bytes = 0  # of the present request, and then of its reply
         self.takes_more = True
@@ -99,6 +107,8 @@ class Connection(web.RequestHandler):
         self.await_client()
 
     def data_received(self, data: bytes) -> None:
+        if self._is_new:  # only here is it sure that a request line comes
+            self._is_new, data = False, _with_ascii_url(data)
         super().data_received(data)
         if data and self.takes_more and self in self._peers.open:
             if not self.bytes:
