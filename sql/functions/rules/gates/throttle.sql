@@ -49,12 +49,14 @@ BEGIN
                   (SELECT k.rank FROM throttle_key k
                    WHERE k.recipient_id = c.recipient_id AND k.key = c.key
                      AND least(k.until, k.passed_at + c.period) > at
-                     AND NOT never_arrived(k.event_id, masked_name(c.recipient)))) AS heard
+                     AND NOT never_arrived(k.event_id, c.recipient))) AS heard
               FROM under_throttle(event_ids, candidates) c) judged
         WHERE judged.rank <= judged.heard AND judged.event_id <> ALL ((SELECT louder_switches(event_ids))::bigint[])
           -- Whoever got a message also gets its count.
-          AND (judged.event_id, masked_name(judged.recipient)) NOT IN (
-              SELECT summary.id, n.recipient FROM tidings.event summary
+          AND (judged.event_id, judged.recipient) NOT IN (
+              SELECT summary.id,
+                     coalesce(CASE WHEN n.relation = 'address' THEN n.channel || ':' || n.address END, n.recipient)
+              FROM tidings.event summary
               JOIN notification n ON n.event_id = summary.summary_of AND n.status <> 'discarded'
               WHERE summary.id = ANY (event_ids) AND summary.summary_of IS NOT NULL);
     END IF;
