@@ -46,7 +46,7 @@ def test_an_open_breaker_sends_everything_to_the_next_provider(shop):
 @pytest.mark.parametrize("verdict", ["configuration", "deferred", "bad_message"])
 def test_other_faults_never_count(shop, verdict):
     fail(shop, 20, verdict)
-    assert badges(shop) == {"mail": "active"}
+    assert [provider.cooldown_ends_at for provider in shop.providers()] == [None]
 
 
 def test_only_faults_in_a_row_and_in_the_window_count(shop):
