@@ -35,6 +35,9 @@ DECLARE
 BEGIN
     IF ours = '{}' THEN
         RETURN;
+    ELSIF to_regprocedure('pgmq.list_queues()') IS NULL THEN  -- the extension was dropped, which leaves its queues
+        EXECUTE (SELECT 'DROP TABLE ' || string_agg(format('pgmq.%I', t), ', ') FROM unnest(ours) t);
+        RETURN;
     END IF;
     BEGIN
         -- Tidings alone takes this right away from everyone.
