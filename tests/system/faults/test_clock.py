@@ -9,6 +9,7 @@ from tests.support.health import beat, findings
 from tests.support.hub import START
 from tests.support.pager import Pager
 from tests.support.routing import order, outcomes
+from tests.system.faults.scenario import IS_FULL
 
 FAST = timedelta(hours=2)
 
@@ -180,6 +181,19 @@ def test_what_was_sent_in_a_wrong_year_counts_toward_one_days_quota_only(shop):
     order(shop)
     assert shop.pretend() == []
     assert sent_after(shop, hours=12) == 1
+
+
+@pytest.mark.skipif(not IS_FULL, reason="FAULTS=full")
+def test_real_workers_keep_to_a_rate_across_the_correction(scenario):
+    limit = {"rate_limit": 20, "rate_period": "1 second"}
+    scenario.add_providers(webhook=limit, email=limit)
+    scenario.skip(2 * 3600)
+    scenario.callers.send(200)
+    scenario.start_workers(2)
+    scenario.wait_for_more(30)
+    scenario.skip(-2 * 3600)
+    scenario.finish()
+    scenario.audit()
 
 
 @pytest.fixture

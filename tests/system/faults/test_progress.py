@@ -1,5 +1,6 @@
 """Health judges by progress: it sees work that stands still, and is silent while work moves."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -12,7 +13,9 @@ from tests.support.health import beat, findings, watch
 from tests.support.hub import eventually
 from tests.support.pager import Pager
 from tests.support.routing import add_mail, badges, order, use_channel
+from tests.support.smtp_server import SmtpServer
 from tests.support.webhook_receiver import WEBHOOK_SECRET
+from tests.system.faults.scenario import IS_FULL, PATIENCE
 
 
 @pytest.fixture
@@ -225,12 +228,21 @@ def test_a_message_that_was_given_back_to_a_line_that_moves_is_no_stall(well):
     assert well.log("status")[0] == "queued"
 
 
-def test_one_step_that_a_transaction_keeps_from_running_is_named(well):
+@pytest.mark.parametrize(
+    ("call", "step"),
+    [
+        ("tick('tick_20_release_notifications')", "tick_20_release_notifications"),
+        ("claim('email', 'express', 1)", "that releases what waits for email providers"),
+    ],
+)
+def test_one_step_that_a_transaction_keeps_from_running_is_named(well, call, step):
+    well.edit_provider("mail", {"rate_limit": 1})
+    queued_notification(well)
     with well.connect() as holder:
-        holder.execute("SELECT tidings.tick('tick_20_release_notifications')")
+        holder.execute(f"SELECT tidings.{call}")
         watch(well, minutes=2)
-        [found] = stalled(well)
-        assert "tick_20_release_notifications has not moved" in found.detail
+        found = {row.subject: row for row in stalled(well)}["tick"]
+        assert f"{step} has not moved" in found.detail
         assert f"(pid {holder.info.backend_pid})" in found.detail
 
 
@@ -282,12 +294,14 @@ def test_time_without_a_worker_is_no_stall(well):
 
 
 def test_a_provider_that_refuses_our_login_is_failing_until_it_is_mended(well, api):
-    order(well, 195)
-    well.pretend("configuration")
+    with SmtpServer(login=("shop", "right")) as server:
+        well.add_provider("mail", "smtp", server.config | {"username": "shop", "password": "wrong"})
+        order(well, 6)
+        well.deliver()
     assert findings(well) == [("degraded", "provider_failing", "mail")]
     well.advance(seconds=5)
     well.tick("tick_91_fold_totals")
-    assert "taken nothing in its last 195 calls" in doctor(well.url).output
+    assert "taken nothing in its last 6 calls" in doctor(well.url).output
     assert badges(well) == {"mail": "failing", "hook": "active"}
     failing = {
         s["labels"]["provider"]: s["value"] for s in sample(well, "tidings_provider_failing")
@@ -364,3 +378,23 @@ def test_readiness_reads_no_table_that_grows_with_apps_providers_or_traffic(well
         )
         assert {name for (name,) in read} == {"worker", "noted_finding", "sequence_mark"}
     assert ready == {"status": "degraded", "findings": [{"status": "degraded", "cause": "muted"}]}
+
+
+@pytest.mark.skipif(not IS_FULL, reason="FAULTS=full")
+def test_a_real_worker_reports_the_event_that_it_cannot_plan_while_it_sends_others(scenario):
+    hub = scenario.hub
+    scenario.callers.send(1)
+    with hub.connect() as holder:
+        holder.execute("SELECT FROM tidings.event FOR UPDATE")
+        scenario.start_workers(1)
+        scenario.callers.send(20)
+        scenario.wait_for_more(1)
+
+        def is_named():
+            scenario.skip(16)
+            time.sleep(1.5)  # for a tick
+            return any(f"(pid {holder.info.backend_pid})" in row.detail for row in stalled(hub))
+
+        eventually(is_named, PATIENCE)
+    scenario.finish(skipping=True)
+    assert stalled(hub) == []

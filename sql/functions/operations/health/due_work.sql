@@ -60,9 +60,13 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     SELECT 'campaign', k.id::text, k.app, NULL, k.id, '15 minutes'
     FROM campaign_run r JOIN campaign k ON k.id = r.campaign_id
     UNION ALL
-    SELECT 'tick', step, NULL, NULL, l.key, '2 minutes'
-    FROM unnest(steps('tick')) step
-    JOIN advisory_locks() l ON l.key = tick_lock(step) AND l.granted AND l.pid <> pg_backend_pid()
+    -- Workers pass over a step or a channel's waiting lines while another session has the lock.
+    SELECT 'tick', job.name, NULL, NULL, l.key, '2 minutes'
+    FROM (SELECT step, tick_lock(step) FROM unnest(steps('tick')) step
+          UNION ALL
+          SELECT format('that releases what waits for %s providers', c.name), channel_lock(c.name) FROM channel c
+         ) job (name, key)
+    JOIN advisory_locks() l ON l.key = job.key AND l.granted AND l.pid <> pg_backend_pid()
 $$;
 
 -- Changes when the work moves, and is null once it is not due. Being given back to a queue is no move.
