@@ -70,6 +70,7 @@ STORY = r"""
     SELECT tidings.export_recipient('shop', 'cy')
     SELECT tidings.mask_address('webhook', 'https://user@example.com/secret')
     SELECT tidings.erase_recipient('shop', 'bob')
+    WORK
 """
 READABLE = """
     SELECT format('%I.%I', n.nspname, relname), relkind = 'v'
@@ -97,7 +98,6 @@ def told(hub, session):
         if query == "WORK":
             hub.advance(minutes=1)
             hub.pretend()
-            session.execute("SET default_transaction_isolation = 'read committed'")  # to erase
         else:
             answers[query] = answer(session, query)
     for name, is_view in hub.rows(READABLE):
