@@ -39,12 +39,5 @@ CREATE TYPE traces AS (
     system_events bigint[]
 );
 
--- An app's first system message used to make this row, and everyone else's then waited for its transaction.
-INSERT INTO category (app, name, class, channels, urgency, is_system)
-SELECT a.name, 'tidings.system', 'transactional',
-       ARRAY(SELECT c.name FROM channel c WHERE c.needs_contact AND c.in_all_channels ORDER BY 1), 'normal', true
-FROM app a
-ON CONFLICT DO NOTHING;
-
 INSERT INTO error_code VALUES
     ('55P03', 'locked', 503, 'Another transaction holds what the call needs. Nothing was changed, so try again.');

@@ -1,23 +1,19 @@
--- Made with the app. A caller that made it later would keep the tick waiting until it committed.
-CREATE OR REPLACE FUNCTION add_system_category() RETURNS trigger
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-BEGIN
-    INSERT INTO category (app, name, class, channels, urgency, is_system)
-    VALUES (NEW.name, 'tidings.system', 'transactional',
-            ARRAY(SELECT c.name FROM channel c WHERE c.needs_contact AND c.in_all_channels ORDER BY 1), 'normal', true);
-    RETURN NULL;
-END
-$$;
-CREATE OR REPLACE TRIGGER add_system_category AFTER INSERT ON app FOR EACH ROW EXECUTE FUNCTION add_system_category();
-
 -- An app gets each of the hub's own event types when it first needs it.
 CREATE OR REPLACE FUNCTION ensure_system_event_type(app text, type text, secrets text[] DEFAULT '{}') RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
+DECLARE
+    -- The tick makes digests, and must not wait for a caller who has made the category and not yet committed.
+    category text := CASE type WHEN 'tidings.digest' THEN 'tidings.digests' ELSE 'tidings.system' END;
 BEGIN
     IF NOT EXISTS (SELECT FROM event_type t WHERE t.app = app AND t.name = type) THEN
+        INSERT INTO category (app, name, class, channels, urgency, is_system)
+        VALUES (app, category, 'transactional',
+                ARRAY(SELECT c.name FROM channel c WHERE c.needs_contact AND c.in_all_channels ORDER BY 1),
+                'normal', true)
+        ON CONFLICT DO NOTHING;
         INSERT INTO event_type (app, name, category, secrets, is_system)
-        VALUES (app, type, 'tidings.system', secrets, true) ON CONFLICT DO NOTHING;
+        VALUES (app, type, category, secrets, true) ON CONFLICT DO NOTHING;
     END IF;
 END
 $$;
