@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import resource
 import signal
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 
@@ -76,6 +77,9 @@ def command(
             connection.execute("SELECT tidings.extend_leases('{}')")  # needs the worker's role
         links.record_public_url(connection)
     adapter_classes()  # importing them later would stall every lane
+    with suppress(ValueError):  # macOS allows less than its hard limit says
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # one for each call
     gc.freeze()  # what is loaded by now stays, so collections need not walk it
     gc.set_threshold(20_000)
     probe = liveness(live_host, live_port) if live_port else nullcontext()
