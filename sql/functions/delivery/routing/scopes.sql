@@ -44,5 +44,5 @@ $$;
 CREATE OR REPLACE FUNCTION breakers_of(p provider, scopes bigint[]) RETURNS SETOF breaker
 LANGUAGE sql STABLE AS $$
     SELECT b.* FROM tidings_private.breaker b
-    WHERE b.scope = ANY (scopes) AND b.provider_id + 0 = p.id AND b.revision = p.revision
+    WHERE b.scope = ANY (scopes) AND b.provider_id + 0 = p.id AND b.revision = p.revision OFFSET 0
 $$;
