@@ -204,6 +204,15 @@ def test_the_centre_keeps_a_no_behind_a_lock_and_a_later_yes_outranks_it(shop, a
     assert reached(shop, "alice") == ["alice"]
 
 
+def test_a_no_outranks_the_open_yes_that_took_back_the_one_before(shop, app):
+    app.execute(LOCK_ALICE)
+    shop.set_preference("shop", "alice", "news", "email", "off")
+    app.execute("SELECT tidings.subscribe('shop', 'alice', 'news')")
+    shop.set_preference("shop", "alice", "news", "email", "off")
+    app.commit()
+    assert reached(shop, "alice") == []
+
+
 def test_a_floor_refuses_a_no_behind_a_lock_too(shop, app):
     shop.set_category("shop", "news", "operational", ["email", "inbox"])
     shop.set_category_choices("shop", "news", floor=True)

@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION run_tick_step(step text, OUT has_more boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF pg_try_advisory_xact_lock(hashtextextended('tidings.' || step, 0)) THEN
+    IF pg_try_advisory_xact_lock(tidings_private.tick_lock(step)) THEN
         EXECUTE format('SELECT tidings_private.%I($1)', step) INTO has_more USING tidings_private.clock();
     END IF;
     has_more := has_more IS TRUE;

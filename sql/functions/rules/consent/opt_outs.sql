@@ -75,7 +75,10 @@ BEGIN
     END IF;
     PERFORM add_follow_up('opt_out', to_jsonb(choice), recipient_id, at_commit => false),
             stop_refused(recipient_id, choice.app)
-    WHERE NOT EXISTS (SELECT FROM follow_up f WHERE f.recipient_id = recipient_id AND f.detail = to_jsonb(choice));
+    -- A repeat adds nothing, unless a yes may be taking the first one back.
+    WHERE NOT EXISTS (SELECT FROM follow_up f
+                      WHERE f.recipient_id = recipient_id AND f.detail = to_jsonb(choice) AND is_read_committed()
+                      FOR KEY SHARE SKIP LOCKED);
 END
 $$;
 
