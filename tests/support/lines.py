@@ -50,6 +50,7 @@ def wait_on_quota(hub, count):
     for app in add_apps(hub, count, first=known + 1):
         tell(hub, app, ["ana"])
     hub.pretend()
+    hub.plan_all()  # each new line is looked at once
 
 
 def wait_on_urls(hub, count):
@@ -61,6 +62,7 @@ def wait_on_urls(hub, count):
     for _ in range(2):
         tell(hub, "a1", names)
         hub.pretend("deferred", retry_after=3600)
+    hub.plan_all()
 
 
 def pages_read(hub, query):

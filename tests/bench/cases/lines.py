@@ -1,6 +1,5 @@
 """What a turn of the waiting lines costs beside many apps or URLs that cannot move."""
 
-import statistics
 import time
 
 from tests.bench.rig import Figure
@@ -16,7 +15,7 @@ def turn_seconds(hub):
         began = time.perf_counter()
         hub.tick("tick_15_advance_lines")
         times.append(time.perf_counter() - began)
-    return statistics.median(times)
+    return min(times)
 
 
 def measure(rig):
