@@ -31,7 +31,7 @@ $$;
 -- A row's xmax names its holder, unless that is a subtransaction that has ended, or several share the row.
 -- Then it is one of those that have locked or written rows of the table.
 CREATE OR REPLACE FUNCTION row_holders(source regclass, query text) RETURNS integer[]
-LANGUAGE plpgsql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql STRICT SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     holder xid;
 BEGIN
