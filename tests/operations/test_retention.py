@@ -344,6 +344,6 @@ def test_after_traffic_of_every_kind_each_growing_table_empties(offers):
 def test_queues_and_counters_are_vacuumed_eagerly(shop):
     eager = shop.rows(
         "SELECT relname, 'autovacuum_vacuum_threshold=200' = ANY (reloptions) FROM pg_class"
-        r" WHERE relkind = 'r' AND (relname LIKE 'q\_tidings%%' OR relname = 'total_change')"
+        r" WHERE relkind = 'r' AND (relname LIKE 'q\_%%' OR relname = 'total_change')"
     )
-    assert len(eager) == 10 and all(is_eager for _, is_eager in eager)
+    assert len(eager) == 3 and all(is_eager for _, is_eager in eager)
