@@ -82,7 +82,7 @@ def test_another_worker_takes_over_from_one_whose_connections_go_silent(scenario
         scenario.start_workers(1, proxy.url)
         with scenario.callers.running(**TRAFFIC):
             scenario.wait_for_more(ARRIVALS)
-            proxy.last_words = b"tidings.claim('webhook'"
+            proxy.last_words = b"tidings.claim_within('webhook'"
             eventually(lambda: not proxy.last_words)
             scenario.start_workers(1)
             scenario.wait_for_more(ARRIVALS)
