@@ -9,6 +9,8 @@ CREATE OR REPLACE FUNCTION add_follow_up(
 ) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    -- The work reads shared tables, which would make serializable transactions about different people fail each other.
+    at_commit := at_commit AND current_setting('transaction_isolation') <> 'serializable';
     IF at_commit THEN
         SET CONSTRAINTS follow_up_at_commit DEFERRED;  -- the caller may have made all of them immediate
     END IF;
@@ -22,19 +24,39 @@ CREATE OR REPLACE FUNCTION is_read_committed() RETURNS boolean
 LANGUAGE sql STABLE
 AS $$ SELECT current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') $$;
 
+CREATE OR REPLACE FUNCTION run_follow_up(job follow_up, OUT is_done boolean)
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    PERFORM set_config('tidings.follow_up', job.id::text, true);
+    EXECUTE format('SELECT %I($1)', 'finish_' || job.kind) INTO is_done USING job;
+    PERFORM set_config('tidings.follow_up', '', true);
+END
+$$;
+
 -- It gives up on a lock almost at once, since it may hold others that workers need.
 CREATE OR REPLACE FUNCTION try_follow_up(job follow_up, OUT is_done boolean, OUT problem text)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '50ms' SET timezone = 'UTC'
 SET jit = off AS $$
 BEGIN
-    PERFORM set_config('tidings.follow_up', job.id::text, true);
-    EXECUTE format('SELECT %I($1)', 'finish_' || job.kind) INTO is_done USING job;
-    PERFORM set_config('tidings.follow_up', '', true);
+    is_done := run_follow_up(job);
     -- An old snapshot may have missed something, so the tick looks again.
     DELETE FROM follow_up f WHERE is_done AND is_read_committed() AND f.id = job.id;
 EXCEPTION WHEN OTHERS THEN
     is_done := false;
     problem := SQLERRM;
+END
+$$;
+
+-- For a change that takes an earlier one back: left for later, these would undo it.
+CREATE OR REPLACE FUNCTION finish_first(ids bigint[]) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    job follow_up;
+BEGIN
+    FOR job IN SELECT * FROM follow_up f WHERE f.id = ANY (ids) ORDER BY f.id FOR UPDATE LOOP
+        PERFORM run_follow_up(job);
+        DELETE FROM follow_up f WHERE f.id = job.id;
+    END LOOP;
 END
 $$;
 
@@ -44,9 +66,12 @@ AS $$ SELECT f.actor FROM follow_up f WHERE f.id = current_setting('tidings.foll
 
 CREATE OR REPLACE FUNCTION follow_up_at_commit() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    callers text;
 BEGIN
-    -- These also fire deferred triggers, and the transaction then keeps its locks.
-    IF (current_query() ~* '\m(set\s+constraints|prepare\s+transaction)\M') IS NOT TRUE THEN
+    GET DIAGNOSTICS callers = PG_CONTEXT;
+    -- These also fire deferred triggers, even from inside a function, and the transaction then keeps its locks.
+    IF concat(current_query(), ' ', callers) !~* '\m(set\s+constraints|prepare\s+transaction)\M' THEN
         PERFORM try_follow_up(NEW);
     END IF;
     RETURN NULL;

@@ -162,6 +162,17 @@ def test_a_locked_timer_is_passed_over_and_moved_later_and_none_is_moved_twice(f
     assert [sent_after(fast, minutes=m) for m in (1, 177, 1)] == [0, 0, 2]
 
 
+def test_a_tick_late_in_a_long_statement_takes_no_setback_from_its_own_age(shop):
+    order(shop)
+    shop.pretend("deferred", retry_after=60)
+    due = shop.log("due_at")
+    shop.advance(seconds=10)
+    shop.tick()
+    shop.jump_to(shop.now - timedelta(seconds=5.2))  # just more than is always allowed
+    shop.rows("SELECT tidings.tick() FROM pg_sleep(0.25)")
+    assert shop.log("due_at") == due
+
+
 def test_a_lockout_from_signing_in_ends_on_time(fast):
     for _ in range(5):
         fast.begin_sign_in("ann")

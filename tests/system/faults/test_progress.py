@@ -284,6 +284,21 @@ def test_a_backlog_that_moves_and_waits_that_rules_intend_are_no_stall(well):
     assert findings(well) == []
 
 
+def test_a_line_that_stands_after_its_limit_has_passed_is_reported_and_one_that_moves_is_not(well):
+    well.edit_provider("mail", {"rate_limit": 1})
+    order(well, 9)
+    well.pretend()
+    watch(well, minutes=3, work=well.pretend)
+    assert findings(well) == []
+    with well.connect() as holder:
+        holder.execute("LOCK tidings_private.line_place IN SHARE MODE")  # as CREATE INDEX does
+        watch(well, minutes=3)
+        [found] = stalled(well)
+        assert found.subject == "limit" and f"(pid {holder.info.backend_pid})" in found.detail
+    well.pretend()
+    assert stalled(well) == []
+
+
 def test_time_without_a_worker_is_no_stall(well):
     order(well)
     watch(well, minutes=0)

@@ -6,9 +6,11 @@ import socket
 import subprocess
 from contextlib import suppress
 
+import httpx
 import pytest
 import requests
 
+from tests.support.campaigns import send_campaign
 from tests.support.hub import eventually
 from tests.support.server import reply_on, serving
 from tests.system.faults.scenario import sized
@@ -170,3 +172,33 @@ def test_requests_reach_the_application_as_ordinary_clients_spell_them(shop, log
 
         assert 429 in (status("203.0.113.1") for _ in range(5000))
         assert [status("203.0.113.2") for _ in range(20)] == [404] * 20
+
+
+@pytest.mark.parametrize("ending", sized(["whole"], ["whole", "broken"]))
+def test_a_report_is_sent_while_it_is_read_and_one_that_fails_never_looks_whole(
+    offers, login, ending
+):
+    offers.rows(
+        "INSERT INTO tidings_private.recipient (directory, external_id)"
+        " SELECT r.directory, 'p' || n FROM tidings_private.recipient r, generate_series(1, 4999) n"
+        " WHERE r.external_id = 'bob'"
+    )
+    campaign = send_campaign(offers)
+    offers.plan_all()
+    token = offers.create_operator_token("second")[0].token
+    pause = "PERFORM pg_advisory_xact_lock(1) WHERE after > 0"  # before the second piece
+    report = offers.value("SELECT pg_get_functiondef('tidings.campaign_report'::regproc)")
+    offers.rows(report.replace("BEGIN", f"BEGIN {pause};", 1))
+    offers.rows("SELECT pg_advisory_lock(1)")
+    with serving(login("tidings_api"), "--workers=1", log=subprocess.DEVNULL) as server:
+        server.http.headers["Authorization"] = f"Bearer {token}"
+        with server.http.stream("GET", f"/api/v1/campaigns/{campaign}/report.csv") as reply:
+            lines = reply.iter_lines()
+            assert "recipient" in next(lines)
+            if ending == "whole":
+                offers.rows("SELECT pg_advisory_unlock(1)")
+                assert len(list(lines)) == 5001
+            else:
+                with pytest.raises(httpx.TransportError):
+                    list(lines)
+        assert server.http.get("/readyz").status_code == 200

@@ -17,6 +17,7 @@ from tests.system.faults.scenario import IS_FULL
 from tidings.signing import links
 
 ERASE = f"SELECT tidings.erase_recipient('shop', '{PERSON}')"
+IMMEDIATE = "SET CONSTRAINTS ALL IMMEDIATE"
 LOCK_ALICE = "SELECT FROM tidings_private.recipient WHERE external_id = 'alice' FOR UPDATE"
 
 
@@ -41,8 +42,9 @@ def reached(hub, *recipients, event_type="update"):
     return [job.recipient for job in hub.pretend()]
 
 
-@pytest.mark.parametrize("then", ["SELECT 1", "SET CONSTRAINTS ALL IMMEDIATE"])
+@pytest.mark.parametrize("then", ["SELECT 1", IMMEDIATE, "CALL check_now()"])
 def test_an_open_erasure_stops_no_planning_and_takes_what_came_meanwhile(shop, app, then):
+    shop.rows(f"CREATE PROCEDURE check_now() LANGUAGE plpgsql AS 'BEGIN {IMMEDIATE}; END'")
     reached(shop, PERSON, "bob")
     app.execute(ERASE)
     app.execute(then)
@@ -89,6 +91,55 @@ def test_an_erasure_on_an_old_snapshot_takes_what_that_hid(shop, app, snapshot):
     assert tables_with_traces(shop) == {} and shop.check_books() == []
 
 
+def test_an_erasure_on_an_old_snapshot_takes_an_acknowledgement_and_no_newcomer(
+    shop, app, snapshot
+):
+    shop.set_category("shop", "news", "operational", ["email"], "urgent")
+    shop.set_escalation("shop", "news", Jsonb(["email"] * 2))
+    event = shop.send("shop", "update", [PERSON, "bob"])
+    shop.pretend()
+    snapshot()
+    shop.acknowledge("shop", event, PERSON)
+    app.execute(ERASE)
+    app.commit()
+    with pytest.raises(psycopg.errors.LockNotAvailable, match="is being erased"):
+        shop.set_contact("shop", PERSON, "email", "new@example.com")
+    shop.tick()
+    assert tables_with_traces(shop) == {}
+    shop.set_contact("shop", PERSON, "email", "new@example.com")
+
+
+@pytest.mark.skipif(not IS_FULL, reason="FAULTS=full")
+def test_a_commit_of_many_erasures_waits_once_for_a_planner_that_is_stuck(shop, app):
+    shop.set_members("shop", "leaving", [f"p{number}" for number in range(50)])
+    app.execute(
+        "SELECT tidings.erase_recipient('shop', recipient) FROM tidings.members('shop', 'leaving')"
+    )
+    with ThreadPoolExecutor(1) as pool, shop.connect() as planner:
+        planner.execute("SELECT pg_advisory_xact_lock(tidings_private.planner_lock())")
+        eventually(pool.submit(app.commit).done)
+    shop.plan_all()
+    assert shop.value("SELECT count(*) FROM tidings_private.follow_up") == 0
+
+
+def test_serializable_transactions_about_different_people_both_commit(shop, app):
+    """PostgreSQL tracks reads by index page, so the two must not be neighbours on one."""
+    shop.rows(
+        "SELECT tidings.set_preference('shop', 'p' || n, 'news', 'email', 'daily')"
+        " FROM generate_series(1000, 1500) n"
+    )
+    shop.rows("ANALYZE tidings_private.preference, tidings_private.recipient")
+    shop.rows("ANALYZE tidings_private.follow_up")
+    with shop.connect() as other:
+        for connection, person in ((app, "p1000"), (other, "p1500")):
+            connection.isolation_level = IsolationLevel.SERIALIZABLE
+            connection.execute(
+                "SELECT tidings.set_preference('shop', %s, 'news', 'email', 'off')", [person]
+            )
+        app.commit()
+    assert [shop.preferences("shop", p)[0].frequency for p in ("p1000", "p1500")] == ["off"] * 2
+
+
 def test_a_no_on_an_old_snapshot_commits_and_stops_all_that_it_can(shop, app, snapshot):
     for _ in range(3):
         shop.send("shop", "update", ["alice"])
@@ -101,7 +152,8 @@ def test_a_no_on_an_old_snapshot_commits_and_stops_all_that_it_can(shop, app, sn
     shop.plan_all()
     app.execute("SELECT tidings.set_preference('shop', 'alice', 'news', 'email', 'off')")
     app.commit()
-    assert shop.log("status") == ["sent", "queued", "discarded", "queued"]
+    idle = "queued" if app.isolation_level == IsolationLevel.SERIALIZABLE else "discarded"
+    assert shop.log("status") == ["sent", "queued", idle, "queued"]
     shop.report(in_progress)
     shop.tick()
     assert shop.log("status") == ["sent", "sent", "discarded", "discarded"]
@@ -211,6 +263,53 @@ def test_a_no_outranks_the_open_yes_that_took_back_the_one_before(shop, app):
     shop.set_preference("shop", "alice", "news", "email", "off")
     app.commit()
     assert reached(shop, "alice") == []
+
+
+def test_clearing_a_scope_takes_back_a_no_that_is_still_to_be_written(shop, app):
+    shop.add_member("shop", "staff", "alice")
+    app.execute(LOCK_ALICE)
+    shop.set_preference("shop", "alice", "news", "email", "off", "staff")
+    app.rollback()
+    shop.clear_scope("shop", "alice", "staff")
+    shop.tick()
+    assert shop.preferences("shop", "alice") == []
+
+
+@pytest.mark.parametrize("how", ["lifting", "registering"])
+def test_a_suppression_that_is_still_to_be_written_does_not_undo_its_end(shop, app, how):
+    shop.set_contact("shop", "alice", "push", "device", platform="android")
+    app.execute("SELECT tidings.suppress_address('push', 'device', 'complained')")
+    shop.suppress_address("push", "device", "stopped")
+    app.commit()
+    if how == "lifting":
+        shop.lift_suppression(shop.suppressions()[0].id)
+    else:
+        shop.set_contact("shop", "alice", "push", "device", platform="android")
+    shop.tick()
+    assert shop.suppressions() == []
+    assert [c.status for c in shop.contacts("shop", "alice")] == ["active"] * 2
+
+
+@pytest.mark.parametrize("returns", [False, True])
+def test_a_bare_address_leaves_behind_a_lock(shop, app, returns):
+    shop.set_event_type("shop", "update", "news", recipients=["email:x@example.com"])
+    holder = shop.value("SELECT tidings_private.address_digest('x@example.com')")
+    app.execute("SELECT tidings.set_category('shop', 'news', 'promotional', '{email}')")
+    shop.unsubscribe_by_link("shop", "news", holder)
+    assert shop.unsubscribe_link_state("shop", "news", holder)[0].state == "left"
+    assert reached(shop, "email:x@example.com", "bob") == ["bob"]
+    app.rollback()
+    if returns:
+        shop.resubscribe_address("shop", "news", "x@example.com")
+    assert len(reached(shop, "email:x@example.com")) == returns
+    assert shop.value("SELECT count(*) FROM tidings_private.follow_up") == 0
+
+
+def test_an_open_edit_of_a_category_holds_up_nobodys_choices(shop, app):
+    app.execute("SELECT tidings.set_category('shop', 'news', 'operational', '{email,inbox}')")
+    shop.set_preference("shop", "alice", "news", "email", "daily")
+    shop.subscribe("shop", "bob", "news")
+    assert reached(shop, "alice", "bob") == ["bob"]
 
 
 def test_a_floor_refuses_a_no_behind_a_lock_too(shop, app):

@@ -5,19 +5,23 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from contextvars import Context
 from io import BytesIO
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 from urllib.parse import unquote_to_bytes
 
 from aiohttp import HttpVersion11, web
 from aiohttp.http import HttpProcessingError
 from flask import Flask
 from werkzeug.test import run_wsgi_app
+from werkzeug.wsgi import ClosingIterator
 
 from tidings.web import reading
 from tidings.web.server.connections import Connection
 
 Environ = dict[str, Any]
+T = TypeVar("T")
 
 
 class Gateway:
@@ -35,17 +39,31 @@ class Gateway:
         except (OSError, HttpProcessingError, web.RequestPayloadError):
             connection.close()
             return web.Response(status=400, text="The body is cut short or badly chunked.")
-        with connection.working():
-            loop = asyncio.get_running_loop()
-            response, size = await loop.run_in_executor(self._threads, self._respond, environ)
+        context = Context()  # Flask's follows a streamed reply from thread to thread
+
+        async def work(function: Callable[..., T], *arguments: Any) -> T:
+            with connection.working():
+                loop = asyncio.get_running_loop()
+                return await loop.run_in_executor(self._threads, context.run, function, *arguments)
+
+        response, size, stream = await work(self._respond, environ)
         if not (connection.takes_more and self._is_serving()):
             response.force_close()
         connection.await_client(size)
         try:
             await response.prepare(request)
+            while stream and (piece := await work(next, stream, None)) is not None:
+                connection.await_client(len(piece))
+                await response.write(piece)
             await response.write_eof()
         except OSError:
             connection.drop()
+        except Exception:  # the status has gone, so only a broken connection can say so
+            self._app.logger.exception("a streamed reply was cut short")
+            connection.drop()
+        finally:
+            if stream:
+                await work(stream.close)
         connection.await_client()
         return response
 
@@ -65,12 +83,18 @@ class Gateway:
         environ.update({"CONTENT_LENGTH": str(size), "wsgi.input": body})
         return size <= limit
 
-    def _respond(self, environ: Environ) -> tuple[web.Response, int]:
-        parts, status, headers = run_wsgi_app(self._app, environ, buffered=True)
+    def _respond(self, environ: Environ) -> tuple[web.StreamResponse, int, ClosingIterator | None]:
+        """The reply and its size. One of no known length, such as a report, comes in pieces."""
+        parts, status, headers = run_wsgi_app(self._app, environ)
         environ["wsgi.input"].close()  # frees it while the client reads the reply
+        stream = ClosingIterator(parts)
         code, _, reason = status.partition(" ")
-        body = b"".join(parts)
-        return web.Response(status=int(code), reason=reason, headers=headers, body=body), len(body)
+        if code == "200" and "Content-Length" not in headers:
+            return web.StreamResponse(reason=reason, headers=headers), 0, stream
+        with closing(stream):
+            body = b"".join(stream)
+        response = web.Response(status=int(code), reason=reason, headers=headers, body=body)
+        return response, len(body), None
 
 
 def _environ(request: web.BaseRequest) -> Environ:

@@ -7,6 +7,12 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS 
 BEGIN
     PERFORM require_app(app), require_urgency(urgency),
             require_one_of('class', class, '{transactional,operational,promotional}');
+    -- Merely to name the class in a SET would make everyone's choices in this category wait for the caller.
+    UPDATE category c SET channels = nullif(channels, '{all}'), urgency = urgency, mode = mode
+    WHERE c.app = app AND c.name = category AND c.class = class;
+    IF FOUND THEN
+        RETURN;
+    END IF;
     INSERT INTO category (app, name, class, channels, urgency, mode)
     VALUES (app, category, class, nullif(channels, '{all}'), urgency, mode)
     ON CONFLICT ON CONSTRAINT category_pkey DO UPDATE

@@ -5,8 +5,9 @@ DECLARE
     last record;
 BEGIN
     SELECT r.seen_at, r.xmin INTO last FROM clock_reading r;
-    -- Workers' statements do not reach this step in the order in which they began.
-    IF at BETWEEN last.seen_at - interval '5 seconds' AND last.seen_at + interval '5 seconds' THEN
+    -- `at` is when the statement began. It may have waited or worked since, while others read the clock.
+    IF at BETWEEN last.seen_at - interval '5 seconds' - greatest(clock_timestamp() - statement_timestamp(), '0')
+              AND last.seen_at + interval '5 seconds' THEN
         RETURN false;
     ELSIF at < last.seen_at THEN
         PERFORM note_setback(last.seen_at, last.xmin, at), take_back_jumps(last.seen_at - at, at);

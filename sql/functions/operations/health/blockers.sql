@@ -43,6 +43,16 @@ BEGIN
 END
 $$;
 
+-- Those who keep writers from one of the hub's tables. A tick gives up on such a lock, so it is seldom seen to wait.
+CREATE OR REPLACE FUNCTION table_lockers() RETURNS integer[]
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT coalesce(l.pid, 0)
+        FROM local_locks() l JOIN pg_class c ON c.oid = l.relation JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE l.locktype = 'relation' AND l.mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock')
+          AND n.nspname IN ('tidings', 'tidings_private', 'tidings_pgmq'))
+$$;
+
 -- A young transaction is only passing through.
 CREATE OR REPLACE FUNCTION transactions_holding_up(w watched_work, at timestamptz) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
@@ -53,7 +63,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
             -- A filter gives up on a lock at once, so nobody is seen to wait for it.
             WHEN w.stage IN ('filter', 'last_check')
                 THEN ARRAY(SELECT coalesce(l.pid, 0) FROM local_locks() l WHERE l.mode = 'AccessExclusiveLock')
-            ELSE waiting_stages() || ARRAY(
+            ELSE waiting_stages() || table_lockers() || ARRAY(
                 SELECT l.pid FROM advisory_locks() l
                 WHERE l.key = CASE WHEN w.stage = 'tick' THEN w.id
                                    WHEN w.stage IN ('plan', 'fanout', 'summary') THEN planner_lock() END) END))))

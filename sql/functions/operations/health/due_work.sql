@@ -14,6 +14,9 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     LATERAL (SELECT * FROM notification w WHERE w.status = 'waiting' AND w.lane = l AND w.due_at <= at
              ORDER BY w.due_at LIMIT 1) n
     UNION ALL
+    SELECT 'limit', c.name, NULL, c.name, b.id, '2 minutes'
+    FROM channel c, unnest(due_bottlenecks(c.name, 1, at)) b (id)
+    UNION ALL
     (SELECT 'schedule', '', e.app, NULL, e.id, '2 minutes' FROM tidings.event e
      WHERE e.status = 'waiting' AND e.due_at <= at ORDER BY e.due_at LIMIT 1)
     UNION ALL
@@ -86,6 +89,10 @@ BEGIN
                   AND f.lane = (SELECT min(x.lane) FROM fanout x WHERE NOT x.set_aside));
     WHEN 'release' THEN
         RETURN (SELECT n.due_at FROM notification n WHERE n.id = id AND n.status || '' = 'waiting');
+    WHEN 'limit' THEN  -- each look at its lines either serves the first or sets the time of the next look
+        RETURN (SELECT concat_ws(' ', b.check_at, (SELECT l.turn FROM waiting_line l WHERE l.bottleneck_id = id
+                                                   ORDER BY l.rank, l.turn LIMIT 1))
+                FROM bottleneck b WHERE b.id = id AND b.check_at <= at);
     WHEN 'schedule' THEN
         RETURN (SELECT e.due_at FROM tidings.event e WHERE e.id = id AND e.status || '' = 'waiting');
     WHEN 'filter' THEN

@@ -83,6 +83,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
         ('fanout', 'The planning of a large audience', NULL),
         ('send', 'Queued notification %1$s', 'Check that a worker serves the channel, and that its calls end.'),
         ('release', 'Notification %1$s, whose wait is over,', NULL),
+        ('limit', 'What waits for the limit or the pause of a provider of %2$s, which is over,', NULL),
         ('schedule', 'Event %1$s, whose wait is over,', NULL),
         ('filter', 'Event %1$s, whose filter meets a lock or hangs,', 'Read its detail in tidings.event_log.'),
         ('last_check', 'Notification %1$s, whose last check meets a lock or hangs,',

@@ -21,6 +21,9 @@ BEGIN
           WHERE n.relation IS DISTINCT FROM 'critical_consent'
             AND awaits_opt_out(n.recipient_id, n.app, n.category, n.channel, scope_of(n.event_id))
           UNION ALL
+          SELECT n.id, 'opted_out' FROM n, late_address_opt_outs(n.app, n.category, address_digest(n.address))
+          WHERE n.recipient_id IS NULL
+          UNION ALL
           SELECT n.id, 'suppressed'
           FROM n JOIN follow_up f ON f.kind = 'suppression'
                                  AND (f.detail ->> 'digest')::bytea = contact_digest(n.channel, n.address)

@@ -6,7 +6,6 @@ DECLARE
     recipient_id bigint := require_recipient(app, recipient);
     who traces;
     detail jsonb;
-    step text;
 BEGIN
     PERFORM FROM recipient r WHERE r.id = recipient_id FOR UPDATE;  -- they gain no address from here on
     IF NOT FOUND THEN
@@ -17,13 +16,10 @@ BEGIN
         'traces', who, 'identifying', identifying_in_segments(recipient_id),
         'last_event', pg_sequence_last_value('tidings.event_id_seq'),
         'last_seen_event', (SELECT max(e.id) FROM tidings.event e));
-    FOREACH step IN ARRAY steps('erase') LOOP
-        EXECUTE format('SELECT %I($1)', step) USING recipient_id;
-    END LOOP;
     BEGIN
-        DELETE FROM recipient r WHERE r.id = recipient_id;
+        PERFORM delete_recipient(recipient_id);
     EXCEPTION WHEN serialization_failure THEN
-        NULL;  -- a worker has changed a row of theirs since the snapshot, so this too is left to the follow-up
+        NULL;  -- a row of theirs has changed or come since the snapshot, so this too is left to the follow-up
     END;
     IF is_read_committed() THEN
         detail := detail || delete_idle_messages(who);
@@ -35,6 +31,19 @@ COMMENT ON FUNCTION tidings.erase_recipient IS
     'Deletes a recipient and all that is held about them, for every app of the directory. '
     'The audit trail keeps only who erased someone, and when.';
 GRANT EXECUTE ON FUNCTION tidings.erase_recipient TO tidings_admin, tidings_api;
+
+-- The steps read their row and their contacts, so they come first.
+CREATE OR REPLACE FUNCTION delete_recipient(recipient_id bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    step text;
+BEGIN
+    FOREACH step IN ARRAY steps('erase') LOOP
+        EXECUTE format('SELECT %I($1)', step) USING recipient_id;
+    END LOOP;
+    DELETE FROM recipient r WHERE r.id = recipient_id;
+END
+$$;
 
 -- Returns their ids and those of their events. The steps of a chain stay, since the tick would wait to release them.
 CREATE OR REPLACE FUNCTION delete_idle_messages(who traces) RETURNS jsonb
@@ -52,7 +61,7 @@ $$;
 -- Stops the planner from writing about them behind us. That also keeps two erasures from each leaving a shared event
 -- to the other: with no names left, it would be published. Many in one transaction share half a second of that.
 CREATE OR REPLACE FUNCTION pause_planner_for_erasure() RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '5s' AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
     paused_at numeric := nullif(current_setting('tidings.planner_paused_at', true), '')::numeric;
 BEGIN
@@ -61,6 +70,9 @@ BEGIN
         PERFORM set_config('tidings.planner_paused_at', extract(epoch FROM clock_timestamp())::text, true);
     END IF;
     RETURN (extract(epoch FROM clock_timestamp()) - paused_at > 0.5) IS NOT TRUE;
+EXCEPTION WHEN lock_not_available THEN  -- the others in this transaction must not each wait as long
+    PERFORM set_config('tidings.planner_paused_at', '0', true);
+    RETURN false;
 END
 $$;
 
@@ -85,6 +97,7 @@ BEGIN
         RETURN false;
     END IF;
     who.names := who.names || names_of(who.recipient_id);
+    who.digests := who.digests || digests_of_recipient(who.recipient_id);
     who.named_in := who.named_in || events_naming_since(who, coalesce(known.last_seen_event, 0), known.last_event);
     LOOP  -- until we hold them all, a tick can make a digest of some
         more := ARRAY(SELECT notifications_of(who) EXCEPT SELECT unnest(messages));
@@ -104,7 +117,7 @@ BEGIN
     DELETE FROM notification n WHERE n.id = ANY (messages);
     DELETE FROM attempt a WHERE a.notification_id = ANY (messages);
     PERFORM erase_from_events(who, theirs || ARRAY(SELECT events_left_to_nobody(told_of)));
-    DELETE FROM recipient r WHERE r.id = who.recipient_id;
+    PERFORM delete_recipient(r.id) FROM recipient r WHERE r.id = who.recipient_id;
     DELETE FROM audit a WHERE a.recipient_id = who.recipient_id;
     RETURN true;
 END

@@ -8,12 +8,27 @@ DECLARE
 BEGIN
     LOOP
         SELECT r.id INTO found_id FROM recipient r WHERE r.external_id = recipient AND r.directory = home FOR KEY SHARE;
-        EXIT WHEN FOUND;
+        IF FOUND THEN
+            PERFORM require_no_erasure(found_id, recipient);
+            EXIT;
+        END IF;
         INSERT INTO recipient AS r (directory, external_id) VALUES (home, recipient)
         ON CONFLICT DO NOTHING RETURNING r.id INTO found_id;
         EXIT WHEN FOUND;
     END LOOP;
     RETURN found_id;
+END
+$$;
+
+-- An erasure on an old snapshot can leave the row to its follow-up. What was added to it meanwhile would go with it.
+CREATE OR REPLACE FUNCTION require_no_erasure(recipient_id bigint, recipient text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_variable
+BEGIN
+    IF EXISTS (SELECT FROM follow_up f WHERE f.recipient_id = recipient_id AND f.kind || '' = 'erasure') THEN
+        RAISE lock_not_available USING MESSAGE = format('"%s" is being erased', recipient),
+                                       HINT = 'Try again once a worker has finished that.';
+    END IF;
 END
 $$;
 

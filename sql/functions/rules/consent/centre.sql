@@ -144,6 +144,11 @@ GRANT EXECUTE ON FUNCTION tidings.choose TO tidings_admin, tidings_api;
 CREATE OR REPLACE FUNCTION tidings.clear_scope(app text, recipient text, scope text) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
     SELECT require_recipient(app, recipient);
+    SELECT lock_choices(late.recipient_id, clear_scope.app, late.category)  -- or an earlier no would come back
+    FROM (SELECT DISTINCT f.recipient_id, f.detail ->> 'category' AS category FROM follow_up f
+          WHERE f.recipient_id = (SELECT require_recipient(clear_scope.app, clear_scope.recipient))
+            AND f.kind = 'opt_out'
+            AND f.detail @> jsonb_build_object('app', clear_scope.app, 'scope', clear_scope.scope) ORDER BY 2) late;
     DELETE FROM preference p WHERE p.recipient_id = (SELECT require_recipient(clear_scope.app, clear_scope.recipient))
                                AND p.app = clear_scope.app AND p.scope = clear_scope.scope;
 $$;

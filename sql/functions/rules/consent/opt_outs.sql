@@ -1,7 +1,7 @@
 -- Changes to one recipient's choices in one category take turns, which keeps a floor exact. An earlier no that could
 -- not have its turn goes first. False if they have been erased.
 CREATE OR REPLACE FUNCTION lock_choices(recipient_id bigint, app text, category text) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_variable
 DECLARE
     earlier follow_up;
@@ -13,9 +13,9 @@ BEGIN
     PERFORM take_turn(recipient_id, app || ' ' || category);
     FOR earlier IN
         SELECT * FROM follow_up f
-        WHERE f.recipient_id = recipient_id AND f.kind = 'opt_out'
+        WHERE f.recipient_id = recipient_id AND f.kind || '' = 'opt_out'
           AND f.detail @> jsonb_build_object('app', app, 'category', category)
-        ORDER BY f.id FOR UPDATE
+        ORDER BY f.id + 0 FOR UPDATE
     LOOP
         PERFORM write_late_opt_out(earlier);
         DELETE FROM follow_up f WHERE f.id = earlier.id;
@@ -85,7 +85,7 @@ $$;
 -- Whether a no that covers this is still to be written.
 CREATE OR REPLACE FUNCTION awaits_opt_out(recipient_id bigint, app text, category text, channel text, scope text)
 RETURNS boolean
-LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
     SELECT EXISTS (
         SELECT FROM follow_up f, jsonb_populate_record(NULL::opt_out, CASE f.kind WHEN 'opt_out' THEN f.detail END) o
         WHERE f.recipient_id = awaits_opt_out.recipient_id AND o.app = awaits_opt_out.app

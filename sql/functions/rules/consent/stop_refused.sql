@@ -1,11 +1,11 @@
 -- Has what a recipient no longer wants discarded as the transaction commits. An old snapshot cannot tell that nothing
--- is on its way.
+-- is on its way. The recipient stays out of the index that lock_choices reads, where serializable callers would meet.
 CREATE OR REPLACE FUNCTION stop_refused(recipient_id bigint, app text) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_variable
 BEGIN
-    PERFORM add_follow_up('refusal', jsonb_build_object('app', app), recipient_id)
+    PERFORM add_follow_up('refusal', jsonb_build_object('app', app, 'recipient_id', recipient_id))
     FROM recipient r
     WHERE r.id = recipient_id AND (NOT is_read_committed() OR EXISTS (SELECT FROM unsent_to(recipient_id, app)));
 END
@@ -19,11 +19,12 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION finish_refusal(job follow_up) RETURNS boolean
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off
+SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     PERFORM withdraw(array_agg(d.id), d.reason)
-    FROM send_check_10_still_wanted(ARRAY(SELECT n.id FROM unsent_to(job.recipient_id, job.detail ->> 'app') n),
-                                    clock()) d
+    FROM send_check_10_still_wanted(ARRAY(
+        SELECT n.id FROM unsent_to((job.detail -> 'recipient_id')::bigint, job.detail ->> 'app') n), clock()) d
     WHERE d.status = 'discarded' GROUP BY d.reason;
     RETURN true;
 END

@@ -35,6 +35,8 @@ CREATE OR REPLACE FUNCTION tidings.unsubscribe_link_state(
                 WHEN EXISTS (SELECT FROM address_opt_out o
                              WHERE o.app = unsubscribe_link_state.app AND o.category = unsubscribe_link_state.category
                                AND o.digest = unsubscribe_link_state.holder) THEN 'left'
+                WHEN EXISTS (SELECT FROM late_address_opt_outs(c.app, c.name, unsubscribe_link_state.holder))
+                    THEN 'left'
                 WHEN r.id IS NULL
                      OR has_something_to_leave(r.id, unsubscribe_link_state.app, unsubscribe_link_state.category,
                                                CASE WHEN c.class <> 'promotional' THEN 'email' END)
@@ -64,11 +66,7 @@ BEGIN
     IF who.id IS NOT NULL THEN
         PERFORM leave_category(who.id, app, category, 'email', 'unsubscribe_link', event_id);
     ELSIF is_address_digest(holder) THEN
-        INSERT INTO address_opt_out (app, category, class, digest)
-        VALUES (app, category, (require_category(app, category)).class, holder) ON CONFLICT DO NOTHING;
-        IF FOUND THEN
-            PERFORM tell_app_address_left(app, category, holder, event_id);
-        END IF;
+        PERFORM say_no_for_address(app, category, holder, event_id);
     END IF;
 END
 $$;
@@ -81,9 +79,11 @@ GRANT EXECUTE ON FUNCTION tidings.unsubscribe_link_state, tidings.unsubscribe_by
 CREATE OR REPLACE FUNCTION tidings.resubscribe_address(app text, category text, address text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
+DECLARE
+    digest text := address_digest(checked_address('email', address));
 BEGIN
-    DELETE FROM address_opt_out o
-    WHERE o.app = app AND o.category = category AND o.digest = address_digest(checked_address('email', address));
+    PERFORM finish_first(ARRAY(SELECT f.id FROM late_address_opt_outs(app, category, digest) f));
+    DELETE FROM address_opt_out o WHERE o.app = app AND o.category = category AND o.digest = digest;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', format('the address has not left category "%s"', left(category, 100)));
     END IF;

@@ -24,7 +24,9 @@ BEGIN
         PERFORM require_channel(channel);
         digest := contact_digest(channel, checked_address(channel, address));
     END IF;
-    DELETE FROM suppression s WHERE s.id = id OR s.digest = digest RETURNING * INTO lifted;
+    digest := coalesce(digest, (SELECT s.digest FROM suppression s WHERE s.id = id));
+    PERFORM finish_first(ARRAY(SELECT f.id FROM late_suppressions(digest) f));
+    DELETE FROM suppression s WHERE s.digest = digest RETURNING * INTO lifted;
     IF NOT FOUND THEN
         PERFORM refuse('not_found', 'there is no such suppression');
     END IF;

@@ -35,6 +35,11 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     SELECT true;
 $$;
 
+CREATE OR REPLACE FUNCTION late_suppressions(digest bytea) RETURNS SETOF follow_up
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM tidings_private.follow_up f WHERE f.kind = 'suppression' AND (f.detail ->> 'digest')::bytea = digest
+$$;
+
 -- A complaint gives way to a bounce and both to a stop, so the order of reports does not matter.
 CREATE OR REPLACE FUNCTION save_suppression(wanted suppression) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
@@ -94,10 +99,11 @@ $$;
 
 -- For when its owner has just proved that the address works.
 CREATE OR REPLACE FUNCTION clear_suppression(channel text, address text) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     cleared suppression;
 BEGIN
+    DELETE FROM follow_up f WHERE f.id IN (SELECT x.id FROM late_suppressions(contact_digest(channel, address)) x);
     DELETE FROM suppression s WHERE s.digest = contact_digest(clear_suppression.channel, address) RETURNING *
     INTO cleared;
     IF FOUND THEN
