@@ -59,3 +59,6 @@ CREATE TYPE rate_budget AS (
     transactional_remaining bigint[],
     held_types text[]  -- with their apps; their later events wait behind those that this batch held
 );
+
+-- Every transaction of a worker or a server looks for these.
+CREATE INDEX breaking_step ON installed_step (name) WHERE name LIKE 'migrations/%.breaking.sql';

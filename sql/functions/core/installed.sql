@@ -14,13 +14,13 @@ GRANT EXECUTE ON FUNCTION tidings.installed
 -- Workers and servers call this first in each transaction. Development builds share a version, so they go by the
 -- number of their latest migration. Its class makes the error count as an outage, which fails no message.
 CREATE OR REPLACE FUNCTION tidings.require_compatible(latest_migration integer) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     breaking installed_step;
 BEGIN
     SELECT * INTO breaking FROM installed_step s
-    WHERE s.name > 'migrations/' || to_char(latest_migration, 'FM000') AND s.name LIKE 'migrations/%.breaking.sql'
-      AND substring(s.name FROM '\d+')::numeric > latest_migration
+    WHERE s.name LIKE 'migrations/%.breaking.sql' AND substring(s.name FROM '\d+')::numeric > latest_migration
     ORDER BY s.name LIMIT 1;
     IF FOUND THEN
         RAISE 'this process is too old for the database, which is at version % and has %',

@@ -15,7 +15,9 @@ BEGIN
     FOREACH lane IN ARRAY enum_range(NULL::lane) LOOP
         handled := handled + plan_lane(lane, clock());
     END LOOP;
-    handled := handled + plan_next_fanout(clock()) * chunk_size();
+    IF EXISTS (SELECT FROM fanout) THEN
+        handled := handled + plan_next_fanout(clock()) * chunk_size();
+    END IF;
     IF handled > 0 THEN
         PERFORM setval('planner_asleep', 0);
     END IF;

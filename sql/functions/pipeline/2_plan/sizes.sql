@@ -36,9 +36,17 @@ BEGIN
 END
 $$;
 
+-- For events of one app. Where each type has one channel, a recipient has one contact, and none is counted.
 CREATE OR REPLACE FUNCTION contact_count_of_events(event_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF NOT EXISTS (SELECT FROM tidings.event e
+                   JOIN event_type t ON t.app = e.app JOIN category c ON (c.app, c.name) = (t.app, t.category),
+                   coalesce(t.channels, c.channels, '{push}') channels (names)
+                   WHERE e.id = event_ids[1] AND NOT t.is_system
+                     AND (cardinality(channels.names) > 1 OR channels.names = '{push}')) THEN
+        RETURN 0;
+    END IF;
     RETURN contact_count(ARRAY(
         SELECT named.recipient_id
         FROM tidings.event e, unnest(e.recipients) name,
