@@ -14,15 +14,12 @@ from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job, Report
 from tidings.worker.sender import Sender
 from tidings.worker.settler import Settler
-from tidings.worker.shares import UNSEEN_CALL_SECONDS, Share, Shares
+from tidings.worker.shares import MOST_PAYLOAD_BYTES, UNSEEN_CALL_SECONDS, Share, Shares
 
 log = logging.getLogger(__name__)
 
 # A job that has not started by then goes back: its consent check is old, or this process froze.
 FRESH_SECONDS = 1.0
-# Of large data and attachments, in the calls of one provider or app. A larger job runs alone.
-MOST_PAYLOAD_BYTES = 2_000_000
-MOST_WITH_PAYLOADS = 3  # such providers or apps at once
 
 
 class Lane:
@@ -38,7 +35,6 @@ class Lane:
         self._in_turn: deque[Share] = deque()  # the groups that have jobs ready
         self._runners: set[asyncio.Task[None]] = set()
         self._failed: dict[int, Share] = {}  # until they are settled
-        self._with_payloads: set[Share] = set()
         self._last_claimed: set[Share] = set()
         self._is_woken = False
         self._has_backlog = False  # the last claim may have left some work
@@ -92,7 +88,7 @@ class Lane:
             return 0
         room = self.shares.room(self.shares.whole)
         if self._is_woken:  # the new work may be of a group that could start at once
-            return max(room, min(self.shares.concurrency, self.shares.free))
+            return max(room, min(self.shares.concurrency, self.shares.spare))
         return room if self._has_backlog and self._has_room else 0
 
     async def _claim(self, wanted: int) -> None:
@@ -155,10 +151,10 @@ class Lane:
 
     def _next_job(self) -> tuple[Share, Job] | None:
         """Takes a slot for the first job that may start, and moves its group to the back."""
-        if self._settler.is_behind or self.shares.free <= 0:
+        if self._settler.is_behind:
             return None
         for share in self._in_turn:
-            if self.shares.may_start(share) and self._fits(share) and not self._is_stale(share):
+            if self.shares.may_start(share, share.ready[0][1]) and not self._is_stale(share):
                 break
         else:
             return None
@@ -168,18 +164,8 @@ class Lane:
             self._in_turn.append(share)
         for group in share.path:
             group.waiting -= 1
-            group.running += 1
-        if weight := _weight(job):
-            share.path[1].payload_bytes += weight
-            self._with_payloads.add(share.path[1])
+        self.shares.count_call(share, job, 1)
         return share, job
-
-    def _fits(self, share: Share) -> bool:
-        if not (weight := _weight(share.ready[0][1])):
-            return True
-        if held := share.path[1].payload_bytes:
-            return held + weight <= MOST_PAYLOAD_BYTES
-        return len(self._with_payloads) < MOST_WITH_PAYLOADS
 
     async def _run(self, started: tuple[Share, Job] | None) -> None:
         try:
@@ -195,9 +181,9 @@ class Lane:
             self._start_calls()
 
     async def _send(self, job: Job) -> Report:
-        if self.name == "express" or self.channel != "email" or _weight(job) <= MOST_PAYLOAD_BYTES:
+        if self.channel != "email" or job.payload_bytes <= MOST_PAYLOAD_BYTES:
             return await self._sender.deliver(job)
-        large_mail = self._sender.large_mail[job.provider_id]
+        large_mail = self._sender.large_mail[job.provider_id, self.name == "express"]
         try:
             await asyncio.wait_for(large_mail.acquire(), FRESH_SECONDS)
         except TimeoutError:
@@ -226,15 +212,7 @@ class Lane:
         keeps_slot = not is_sent and job.id not in self._failed
         if keeps_slot:
             self._failed[job.id] = share
+        self.shares.count_call(share, job, -1)
         for group in share.path:
-            group.running -= 1
             group.held -= not keeps_slot
             group.call_seconds += (seconds - group.call_seconds) / 10
-        if weight := _weight(job):
-            share.path[1].payload_bytes -= weight
-            if not share.path[1].payload_bytes:
-                self._with_payloads.discard(share.path[1])
-
-
-def _weight(job: Job) -> int:
-    return 0 if job.data else job.payload_bytes

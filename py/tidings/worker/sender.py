@@ -25,8 +25,8 @@ class Sender:
     def __init__(self, database: Database) -> None:
         self._accounts = Accounts(database)
         self._composer = Composer(database)
-        # By provider. The standard and bulk lanes take turns with it, which bounds memory.
-        self.large_mail: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # By provider, and whether it is for the express lane. It bounds memory.
+        self.large_mail: defaultdict[tuple[int, bool], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._warned: set[str] = set()
 
     async def deliver(self, job: Job) -> Report:

@@ -3,7 +3,8 @@
 Each job belongs to two groups, one inside the other: a provider and an app, or an app and a host.
 A call may start while its two groups together have fewer calls running than the lane has slots
 free. The lane has three times its concurrency in slots. So a group that is alone gets the whole
-concurrency, and groups that hang always leave some slots for the next one.
+concurrency, and groups that hang leave some slots for the next one. Should many of them take all, a
+provider or app with no call running still gets one. Bytes of payload are shared in the same way.
 """
 
 from collections import deque
@@ -15,6 +16,9 @@ from tidings.worker.job import Job
 LOOK_AHEAD_SECONDS = 0.15
 MOST_AHEAD = 900
 UNSEEN_CALL_SECONDS = 10.0
+SPARE_SLOTS = 256  # for first calls
+# Of large data and attachments, in the calls of one inner group. A larger job runs alone in it.
+MOST_PAYLOAD_BYTES = 2_000_000
 
 
 @dataclass(slots=True, eq=False)
@@ -22,8 +26,9 @@ class Share:
     """What the lane holds of one group, or of all."""
 
     parent: "Share | None" = None
-    is_provider: bool = False
+    provider: str | None = None  # its id, if the group is a provider's
     running: int = 0
+    diverted: int = 0  # those of them that went to another provider than their group's
     waiting: int = 0
     # Those, and failed jobs until they are settled, or the backlog would take a failover's slot.
     held: int = 0
@@ -47,26 +52,48 @@ class Shares:
         if not (share := self._groups.get(group)):
             *outer, last = group.split()
             parent = self.of(" ".join(outer) + " ") if len(outer) > 2 else self.whole
-            share = self._groups[group] = Share(parent, is_provider=last.startswith("#"))
+            share = self._groups[group] = Share(parent, last[1:] if last[0] == "#" else None)
         return share
 
     def forget_idle(self, but: set[Share]) -> None:
         self._groups = {name: s for name, s in self._groups.items() if s.held or s in but}
 
-    def may_start(self, share: Share) -> bool:
+    def may_start(self, share: Share, job: Job) -> bool:
         outer = share.path[1]
-        return share.running + outer.running < self.free and not (
-            outer.is_provider and outer.running >= self.concurrency
-        )
+        if outer.provider is not None:
+            alike = outer.diverted if _is_diverted(outer, job) else outer.running - outer.diverted
+            if alike >= self.concurrency:
+                return False
+        has_slot = share.running + outer.running < self.free if outer.running else self.spare > 0
+        return has_slot and (bool(job.data) or self._fits(share, job))
+
+    def _fits(self, share: Share, job: Job) -> bool:
+        outer, weight = share.path[1], _weight(job)
+        free = 3 * MOST_PAYLOAD_BYTES - self.whole.payload_bytes
+        if not share.payload_bytes:
+            return outer.payload_bytes < free
+        return weight <= min(MOST_PAYLOAD_BYTES - share.payload_bytes, free - outer.payload_bytes)
+
+    def count_call(self, share: Share, job: Job, change: int) -> None:
+        """1 when it starts, and -1 when it ends."""
+        weight, is_diverted = _weight(job), _is_diverted(share.path[1], job)
+        for group in share.path:
+            group.running += change
+            group.diverted += change * is_diverted
+            group.payload_bytes += change * weight
 
     @property
     def free(self) -> int:
         return 3 * self.concurrency - self.whole.running
 
+    @property
+    def spare(self) -> int:
+        return self.free + SPARE_SLOTS
+
     def rooms(self) -> dict[str, int]:
         """How many more jobs to claim of each group, and under * of any other."""
         rooms = {name: self.room(share) for name, share in self._groups.items()}
-        return rooms | {"*": min(self.concurrency, (self.free + 2) // 3)}
+        return rooms | {"*": max(1, min(self.concurrency, (self.free + 2) // 3))}
 
     def room(self, share: Share) -> int:
         ahead = min(MOST_AHEAD, int(self.concurrency * LOOK_AHEAD_SECONDS / share.call_seconds))
@@ -79,4 +106,19 @@ class Shares:
         groups = share.path[:-1]
         margin = self.free - sum(group.running for group in groups)
         startable = max(0, (margin + len(groups)) // (len(groups) + 1))
-        return min(startable, self.concurrency - share.running) if share.is_provider else startable
+        if not groups:
+            return startable
+        outer = groups[-1]
+        if not outer.running:
+            startable = max(startable, 1)
+        if share.provider is not None:
+            return min(startable, self.concurrency - share.running + share.diverted)
+        return min(startable, self.concurrency - outer.diverted) if share.diverted else startable
+
+
+def _is_diverted(outer: Share, job: Job) -> bool:
+    return outer.provider is not None and outer.provider != str(job.provider_id)
+
+
+def _weight(job: Job) -> int:
+    return 0 if job.data else min(job.payload_bytes, MOST_PAYLOAD_BYTES)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.http_server import LocalServer, Response
 from tests.support.hub import Hub, eventually
-from tests.support.smtp_server import HANG, SmtpServer
+from tests.support.smtp_server import DROP, HANG, SmtpServer
 from tests.support.webhook_receiver import WEBHOOK_SECRET
 from tests.system.faults.scenario import sized
 
@@ -101,3 +101,67 @@ def test_an_app_whose_hosts_all_hang_leaves_slots_for_another(apps):
         eventually(lambda: sum(len(server.requests) for server in hanging) >= 3)
         send(apps, "bank", "webhook", 5)
         sound.wait_for(5)
+
+
+@pytest.fixture
+def hanging():
+    """A host that answers nothing until the test ends."""
+    answer = threading.Event()
+
+    def hold(request):
+        answer.wait(120)
+        return Response()
+
+    with LocalServer(hold) as server:
+        yield server
+        answer.set()
+
+
+def add_hanging_apps(hub, count, url, **options):
+    for app in (f"app{number}" for number in range(count)):
+        hub.set_app(app)
+        hub.set_category(app, "webhook", "transactional", ["webhook"])
+        hub.set_event_type(app, "webhook", "webhook")
+        hub.set_contact(app, "ana", "webhook", url)
+        send(hub, app, "webhook", **options)
+
+
+@pytest.mark.parametrize(("concurrency", "data_bytes"), [(1, 0), (64, 10_000)])
+def test_many_apps_that_hang_hold_up_no_other(apps, hanging, concurrency, data_bytes):
+    apps.set_channel("webhook", concurrency)
+    data = {"text": "x" * data_bytes}
+    add_hanging_apps(apps, 4, hanging.url, data=data)
+    with LocalServer() as sound:
+        apps.set_contact("bank", "ana", "webhook", sound.url)
+        apps.start_worker()
+        hanging.wait_for(3)
+        send(apps, "bank", "webhook", 3, data=data)
+        sound.wait_for(3)
+
+
+def test_a_fallback_that_hangs_takes_no_slot_of_the_provider_before_it(apps):
+    apps.set_channel("email", 3)
+    with SmtpServer() as shared, SmtpServer() as fallback:
+        shared.script("MAIL", *[DROP] * 3)
+        fallback.script("DATA", *[HANG] * 3)
+        apps.add_provider("shared", "smtp", shared.config, priority=1)
+        apps.add_provider("fallback", "smtp", fallback.config, priority=2)
+        send(apps, "shop", "email", 3)
+        apps.start_worker()
+        fallback.wait_for(3)
+        send(apps, "bank", "email", 2)
+        shared.wait_for(2)
+
+
+def test_a_large_mail_does_not_wait_for_another_apps_attachments(apps):
+    def attachment(size):
+        return json.dumps([{"filename": "a.txt", "content": "AAAA" * (size // 3)}])
+
+    with SmtpServer() as server:
+        server.script("DATA", HANG)
+        apps.add_provider("shared", "smtp", server.config)
+        send(apps, "shop", "email", attachments=attachment(10_000))
+        apps.start_worker()
+        server.wait_for(1)
+        send(apps, "bank", "email", attachments=attachment(2_000_000))
+        server.wait_for(2)
