@@ -7,6 +7,7 @@ import pytest
 
 from tests.providers.cases import web_push
 from tests.support.hub import eventually
+from tests.support.inbox import deliver_inboxes
 from tests.support.lines import add_apps, add_urls, pages_read, tell, wait_on_quota, wait_on_urls
 from tests.support.routing import add_mail, outcomes
 from tests.support.webhook_receiver import WEBHOOK_SECRET
@@ -312,6 +313,20 @@ def test_a_notification_that_raises_in_a_claim_holds_up_no_other(apps):
     assert [job.id for job in apps.pretend()] == [1, 3]
     assert apps.log("reason", "detail", id=2) == [("hub_error", "broken on purpose")]
     assert mend(apps) == [2]
+
+
+def test_an_inbox_entry_that_raises_holds_up_no_other(hub):
+    for app in add_apps(hub, 2, "inbox"):
+        tell(hub, app, ["ana"] * 2)
+    break_on(hub, "notification", "UPDATE", "NEW.id = 2 AND NEW.status = 'sent'")
+    deliver_inboxes(hub)
+    assert hub.log("status") == ["sent", "waiting", "sent", "sent"]
+    assert "broken on purpose" in set_aside(hub)
+    hub.rows("DROP FUNCTION public.broken CASCADE")
+    hub.advance(minutes=5)
+    deliver_inboxes(hub)
+    assert [hub.unread_count(app, "ana") for app in ("a1", "a2")] == [2, 2]
+    assert hub.check_books() == []
 
 
 @pytest.mark.parametrize("verdict", ["network", "deferred"])

@@ -4,14 +4,9 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET
 SET jit = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB' AS $$
 DECLARE
     renditions rendition[] := ARRAY(SELECT r FROM jsonb_populate_recordset(NULL::rendition, texts) r);
-    at timestamptz := clock();
-    deliveries delivery[];
 BEGIN
     PERFORM begin_stage();
-    deliveries := checked_deliveries(renditions, at);
-    IF deliveries <> '{}' THEN
-        PERFORM store_notifications(deliveries, renditions, at);
-    END IF;
+    PERFORM file_apart(ARRAY(SELECT unnest(r.ids) FROM unnest(renditions) r), renditions, clock());
     IF batch IS NOT NULL THEN
         DELETE FROM send_message m WHERE m.msg_id = batch AND m.queue_group || '' = group_being_rendered(lane::lane);
     END IF;
@@ -22,11 +17,33 @@ COMMENT ON FUNCTION tidings.file_texts IS
     'error}. What is no longer queued is left alone. The call that ends a batch names it.';
 GRANT EXECUTE ON FUNCTION tidings.file_texts TO tidings_worker;
 
--- Locks the notifications, ends or holds those that may not go, and returns the rest.
-CREATE OR REPLACE FUNCTION checked_deliveries(renditions rendition[], at timestamptz) RETURNS delivery[]
+-- A batch mixes apps, so one that raises is halved, as in run_apart.
+CREATE OR REPLACE FUNCTION file_apart(ids bigint[], renditions rendition[], at timestamptz) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    given bigint[] := ARRAY(SELECT unnest(r.ids) FROM unnest(renditions) r);
+    half integer := cardinality(ids) / 2;
+    deliveries delivery[];
+BEGIN
+    deliveries := checked_deliveries(ids, renditions, at);
+    IF deliveries <> '{}' THEN
+        PERFORM store_notifications(deliveries, renditions, at);
+    END IF;
+EXCEPTION WHEN OTHERS OR assert_failure THEN
+    IF is_passing_error(SQLSTATE) OR ids = '{}' THEN
+        RAISE;
+    ELSIF half = 0 THEN
+        PERFORM put_aside(ids[1], SQLSTATE, SQLERRM, at);
+    ELSE
+        PERFORM file_apart(ids[:half], renditions, at), file_apart(ids[half + 1:], renditions, at);
+    END IF;
+END
+$$;
+
+-- Locks the notifications, ends or holds those that may not go, and returns the rest.
+CREATE OR REPLACE FUNCTION checked_deliveries(given bigint[], renditions rendition[], at timestamptz)
+RETURNS delivery[]
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
     locked bigint[];
     checked gate_result;
     passed bigint[];
