@@ -1,4 +1,4 @@
-"""Calls the stages that can run an app's filter or last check, and ends a call that is overdue."""
+"""Calls the stages that can run an app's filter or last check. Ends overdue calls and views."""
 
 import asyncio
 import logging
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
-from typing import LiteralString
+from typing import Literal, LiteralString
 
 import psycopg
 
@@ -35,7 +35,7 @@ class Watchdog:
     def __init__(self, database: Database) -> None:
         self.is_watching = False
         self._database = database
-        self._is_needed = False
+        self._needs: set[str] = set()
         self._long_statements = 0
         self._woken = asyncio.Event()
         self._problem: str | None = None
@@ -44,18 +44,20 @@ class Watchdog:
         """And the tasks that it starts from now on."""
         _watchdog.set(self)
 
-    async def set_needed(self, is_needed: bool) -> None:
-        """It connects only once the hub has a function, and looks only while it has."""
-        if is_needed and not self._is_needed:
+    async def set_needed(self, what: Literal["functions", "views"], is_needed: bool) -> None:
+        """It connects only once the hub has a function or a view, and looks only while it has."""
+        if not is_needed:
+            self._needs.discard(what)
+        elif what not in self._needs:
             await self._database.open()
+            self._needs.add(what)
             self._woken.set()
-        self._is_needed = is_needed
-        self.is_watching &= is_needed
+        self.is_watching &= "functions" in self._needs
 
     async def run_forever(self) -> None:
         while True:
             self._woken.clear()
-            if self._is_needed:
+            if self._needs:
                 await self._look()
             hurried = LOOK_EVERY_SECONDS if self.is_watching else BRIEF_SECONDS
             with suppress(TimeoutError):
@@ -88,7 +90,7 @@ class Watchdog:
                 log.warning("could not look for filters that hang: %s", describe(error))
             self.is_watching, self._problem = False, describe(error)
         else:
-            self.is_watching, self._problem = self._is_needed, None
+            self.is_watching, self._problem = "functions" in self._needs, None
 
 
 async def call_with_filters(

@@ -1,29 +1,35 @@
-"""Reads the views of watches and campaigns in a loop of its own, so a slow one holds up no tick."""
+"""Reads the views of watches and campaigns, so that a slow one holds up only its own app's."""
 
+from tidings.worker.app_turns import AppTurns
 from tidings.worker.database import Database
-from tidings.worker.poller import Poller
+from tidings.worker.filter_time import Watchdog
 
 AUDIENCE_TIMEOUT = "10s"
 
-
-def watcher(database: Database) -> Poller:
-    async def turn() -> bool:
-        return await read_audience(database) | await scan_next(database)
-
-    return Poller("read a view", turn, 0.01, 3.0)
+_WATCHED = "SET LOCAL tidings.function_calls = 'view'; SET LOCAL statement_timeout = %s; "
 
 
-async def read_audience(database: Database) -> bool:
+def watcher(database: Database, side: Database, watchdog: Watchdog) -> AppTurns:
+    async def find() -> list[str]:
+        [(apps,)] = await database.call("SELECT tidings.apps_with_views()")
+        await watchdog.set_needed("views", apps is not None)
+        return list(apps or ())
+
+    async def read(app: str) -> bool:
+        return await read_audience(side, app) | await scan_next(side, app)
+
+    return AppTurns("read views", find, read, 0.5, 1.5)
+
+
+async def read_audience(database: Database, app: str | None = None) -> bool:
     [(found,)] = await database.call(
-        "SET LOCAL statement_timeout = %s; SELECT tidings.read_campaign_views()", AUDIENCE_TIMEOUT
+        _WATCHED + "SELECT tidings.read_campaign_views(%s)", AUDIENCE_TIMEOUT, app
     )
     return bool(found)
 
 
-async def scan_next(database: Database) -> bool:
-    claimed = await database.call("SELECT * FROM tidings.claim_watch()")
+async def scan_next(database: Database, app: str | None = None) -> bool:
+    claimed = await database.call("SELECT * FROM tidings.claim_watch(%s)", app)
     for watch, timeout_ms in claimed:
-        await database.call(
-            "SET LOCAL statement_timeout = %s; SELECT tidings.scan_watch(%s)", timeout_ms, watch
-        )
+        await database.call(_WATCHED + "SELECT tidings.scan_watch(%s)", timeout_ms, watch)
     return bool(claimed)

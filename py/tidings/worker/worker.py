@@ -8,7 +8,8 @@ from typing import Any
 
 import psycopg
 
-from tidings.worker.answerer import AT_ONCE, Answerer
+from tidings.worker.answerer import answerer
+from tidings.worker.app_turns import AT_ONCE
 from tidings.worker.database import Database, describe
 from tidings.worker.filter_time import Watchdog, call_with_filters
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
@@ -53,15 +54,12 @@ class Worker:
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._inbox_writer = InboxWriter(self._database)
         self._inbox_delivery = Poller("deliver to inboxes", self._deliver_to_inboxes, 0.01, 2.0)
-        # Opened only if the hub has filters or last checks. One connection is the watchdog's.
-        self._side = Database(url, AT_ONCE + 1)
+        # Opened only if the hub has the apps' functions or views. One connection is the watchdog's.
+        self._side = Database(url, 2 * AT_ONCE + 1)
         self._watchdog = Watchdog(self._side)
-        self._answerer = Answerer(
-            self._database,
-            self._side.for_intake(self._stop_as_too_old),
-            self._watchdog,
-            self._on_answer,
-        )
+        side = self._side.for_intake(self._stop_as_too_old)
+        self._answerer = answerer(self._database, side, self._watchdog, self._on_answer)
+        self._watcher = watcher(self._database, side, self._watchdog)
         self._stop = asyncio.Event()
         self._crash: BaseException | None = None
 
@@ -81,7 +79,7 @@ class Worker:
             self._start(self._scout.run_forever()),
             self._start(self._ticking.run_forever()),
             self._start(self._inbox_delivery.run_forever()),
-            self._start(watcher(self._database).run_forever()),
+            self._start(self._watcher.run_forever()),
             self._start(pacer(self._database).run_forever()),
             self._start(Poller("probe contacts", self._reconciler.turn, 1.0, 60.0).run_forever()),
             self._start(self._database.listen(self._on_notice)),

@@ -120,17 +120,49 @@ def test_a_slow_call_sends_its_app_out_of_the_stages_for_a_while(filtered):
     assert reasons(filtered) == [None, "filtered", "filtered"]
 
 
+def add_filtered_app(hub, app):
+    hub.set_app(app)
+    hub.set_category(app, "posts", "operational", ["inbox"])
+    hub.set_event_type(app, "post", "posts")
+    hub.set_filter(app, "sound", "ask")
+
+
 def test_only_the_app_that_used_up_the_time_stays_pending(filtered):
-    filtered.set_app("blog")
-    filtered.set_category("blog", "posts", "operational", ["inbox"])
-    filtered.set_event_type("blog", "post", "posts")
-    filtered.set_filter("blog", "sound", "ask")
+    add_filtered_app(filtered, "blog")
     for _ in range(2):
         filtered.alert(data={"sleep": 0.11}, plan=False)
     filtered.send("blog", "post", ["ann"], {})
     filtered.plan()
     statuses = filtered.rows("SELECT status FROM tidings.event ORDER BY id")
     assert statuses == [("planned",), ("pending",), ("planned",)]
+
+
+def test_an_error_in_the_batch_leaves_no_other_app_pending(filtered):
+    filtered.rows(
+        "ALTER TABLE tidings_private.notification"
+        " ADD CHECK (recipient <> 'bad' OR status = 'failed')"
+    )
+    add_filtered_app(filtered, "blog")
+    for _ in range(2):
+        filtered.alert(data={"sleep": 0.11}, plan=False)
+    filtered.alert(plan=False)
+    filtered.send("blog", "post", ["ann"], {})
+    filtered.send("blog", "post", ["bad"], {})
+    filtered.plan()
+    statuses = filtered.value("SELECT array_agg(status ORDER BY id) FROM tidings.event")
+    assert statuses == ["planned", "pending", "pending", "planned", "failed"]
+
+
+def test_a_stage_does_not_wait_for_many_filters_that_are_nearly_slow(filtered):
+    apps = [f"app{number}" for number in range(7)]
+    for app in apps:
+        add_filtered_app(filtered, app)
+        filtered.send(app, "post", ["ann"], {"sleep": 0.07})
+    stage(filtered, PLAN, calls="brief")
+    assert reasons(filtered)[0] is None and reasons(filtered)[5:] == ["filter_slow"] * 2
+    assert filtered.answer_question(apps[-1])
+    stage(filtered, PLAN, calls="brief")
+    assert reasons(filtered)[-1] is None
 
 
 def test_a_key_keeps_its_order_and_its_repeats_are_not_asked_about(filtered):

@@ -3,6 +3,7 @@ CREATE OR REPLACE FUNCTION plan_or_set_aside(event_ids bigint[], at timestamptz)
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     half integer := cardinality(event_ids) / 2;
+    rest bigint[];
 BEGIN
     PERFORM plan_events(event_ids, at);
 EXCEPTION WHEN OTHERS THEN
@@ -12,9 +13,13 @@ EXCEPTION WHEN OTHERS THEN
         PERFORM stop_events(ARRAY[new_decision(event_ids[1], 'failed', 'plan_error', SQLERRM)], at);
     ELSE
         PERFORM plan_or_set_aside(event_ids[:half], at);
-        PERFORM plan_or_set_aside(event_ids[half + 1:], at)
-        WHERE NOT EXISTS (SELECT FROM tidings.event e
-                          WHERE e.id = ANY (event_ids[:half]) AND e.status || '' = 'pending');
+        -- An app whose filters were out of time keeps the order of its events.
+        rest := ARRAY(SELECT e.id FROM tidings.event e
+                      WHERE e.id = ANY (event_ids[half + 1:]) AND e.app <> ALL (ARRAY(
+                          SELECT x.app FROM tidings.event x
+                          WHERE x.id = ANY (event_ids[:half]) AND x.status || '' = 'pending'))
+                      ORDER BY e.id);
+        PERFORM plan_or_set_aside(rest, at) WHERE rest <> '{}';
     END IF;
 END
 $$;
@@ -26,7 +31,7 @@ DECLARE
     gated gate_result := run_event_gate_steps(event_ids, at);
     audiences audience[];
 BEGIN
-    -- A gate that is out of time leaves the end of the batch for the next turn.
+    -- A gate that is out of time leaves the rest of that app's events for the next turn.
     gated.stopped := ARRAY(SELECT r FROM unnest(gated.stopped) r WHERE r.status <> 'pending');
     PERFORM run_event_record_steps(gated.passed, gated.stopped, at);
     PERFORM stop_events(gated.stopped, at);

@@ -2,7 +2,7 @@
 -- an overdue one from another connection.
 
 -- What the worker allows the present statement: 'brief' calls, 'none', or the 'full' time of its statement_timeout.
--- Null for any other caller, who waits for every answer.
+-- A 'view' has the full time too. Null for any other caller, who waits for every answer.
 CREATE OR REPLACE FUNCTION allowed_calls() RETURNS text
 LANGUAGE sql STABLE
 AS $$ SELECT nullif(current_setting('tidings.function_calls', true), '') $$;
@@ -16,6 +16,12 @@ CREATE OR REPLACE FUNCTION function_time_a_batch() RETURNS interval
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT interval '100 milliseconds' $$;
 
+-- In this transaction, by calls that were not instant.
+CREATE OR REPLACE FUNCTION function_time_spent() RETURNS interval
+LANGUAGE sql AS $$
+    SELECT make_interval(secs => coalesce(nullif(current_setting('tidings.function_seconds', true), '')::float8, 0))
+$$;
+
 -- When statement_timeout fires, which it does only once. Null if there is none.
 CREATE OR REPLACE FUNCTION statement_deadline() RETURNS timestamptz
 LANGUAGE sql STABLE
@@ -24,25 +30,26 @@ AS $$ SELECT statement_timestamp() + nullif(current_setting('statement_timeout')
 -- When a call that starts now is overdue. Null if no worker watches it.
 CREATE OR REPLACE FUNCTION call_deadline() RETURNS timestamptz
 LANGUAGE sql AS $$
-    SELECT date_trunc('milliseconds', CASE tidings_private.allowed_calls()
-        WHEN 'brief' THEN clock_timestamp() + interval '150 milliseconds'
-        WHEN 'full' THEN tidings_private.statement_deadline() + interval '200 milliseconds' END)
+    SELECT date_trunc('milliseconds', CASE
+        WHEN tidings_private.allowed_calls() = 'brief' THEN clock_timestamp() + interval '150 milliseconds'
+        WHEN tidings_private.allowed_calls() IN ('full', 'view')
+            THEN tidings_private.statement_deadline() + interval '200 milliseconds' END)
 $$;
 
--- It fits the 63 characters of application_name.
-CREATE OR REPLACE FUNCTION call_label(function text, event_id bigint, deadline timestamptz) RETURNS text
+-- It fits the 63 characters of application_name. The subject is an event, or a view's campaign.
+CREATE OR REPLACE FUNCTION call_label(function text, subject_id bigint, deadline timestamptz) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format('tidings %s %s %s %s', tidings_private.allowed_calls(), event_id, hashtext(function),
+    SELECT format('tidings %s %s %s %s', tidings_private.allowed_calls(), subject_id, hashtext(function),
                   (extract(epoch FROM deadline) * 1000)::bigint)
 $$;
 
 CREATE OR REPLACE FUNCTION calls_past_deadline()
-RETURNS TABLE (pid integer, allowed text, event_id bigint, function_hash integer, late interval)
+RETURNS TABLE (pid integer, allowed text, subject_id bigint, function_hash integer, late interval)
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     SELECT pg_stat_clear_snapshot();
     SELECT a.pid, label[1], label[2]::bigint, label[3]::integer, overdue.late
     FROM pg_stat_activity a,
-    regexp_match(a.application_name, '^tidings (brief|full) (\d{1,18}) (-?\d{1,10}) (\d{13})$') label,
+    regexp_match(a.application_name, '^tidings (brief|full|view) (\d{1,18}) (-?\d{1,10}) (\d{13})$') label,
     LATERAL (SELECT clock_timestamp() - to_timestamp(label[4]::bigint / 1000.0) AS late) overdue
     WHERE a.datname = current_database() AND a.usename = session_user AND overdue.late > '0';
 $$;
@@ -82,15 +89,17 @@ BEGIN
     FOR call IN SELECT * FROM calls_past_deadline() c WHERE c.pid = ANY (held) LOOP
         INSERT INTO slow_call (app, until, ended_event_id, ended_function_hash)
         SELECT e.app, slow_until('1 second'), CASE call.allowed WHEN 'full' THEN e.id END, call.function_hash
-        FROM tidings.event e WHERE e.id = call.event_id;
+        FROM tidings.event e WHERE call.allowed <> 'view' AND e.id = call.subject_id;
+        PERFORM pause_for_error(k.id, 'an audience view went on after its time, so its connection was ended')
+        FROM campaign k WHERE call.allowed = 'view' AND k.id = call.subject_id FOR NO KEY UPDATE SKIP LOCKED;
         pid := call.pid;
-        must_terminate := call.allowed = 'full' OR call.late > interval '75 milliseconds';
+        must_terminate := call.allowed <> 'brief' OR call.late > interval '75 milliseconds';
         RETURN NEXT;
     END LOOP;
 END
 $$;
 COMMENT ON FUNCTION tidings.overdue_calls IS
-    'The backends of the caller''s login that have been too long in a filter or last check. '
+    'The backends of the caller''s login that have been too long in a filter, a last check or a view. '
     'They stay there until the caller''s transaction ends, so cancel or terminate them in the same statement.';
 GRANT EXECUTE ON FUNCTION tidings.overdue_calls TO tidings_worker;
 
@@ -99,13 +108,15 @@ CREATE OR REPLACE FUNCTION slow_until(took interval) RETURNS timestamptz
 LANGUAGE sql STABLE
 AS $$ SELECT tidings_private.clock() + took * 100 $$;
 
--- Whether a stage leaves this app's functions to answer_question.
+-- Whether a stage leaves this app's functions to answer_question. Each app's first call may overrun its share, so
+-- there is also a limit for all together.
 CREATE OR REPLACE FUNCTION is_asked_separately(app text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
     RETURN allowed_calls() IS NOT DISTINCT FROM 'none' OR allowed_calls() IS NOT DISTINCT FROM 'brief'
-        AND EXISTS (SELECT FROM slow_call s WHERE s.app = app AND s.until > clock());
+        AND (function_time_spent() > 3 * function_time_a_batch()
+             OR EXISTS (SELECT FROM slow_call s WHERE s.app = app AND s.until > clock()));
 END
 $$;
 

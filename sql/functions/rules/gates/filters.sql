@@ -60,6 +60,9 @@ BEGIN
         RAISE;
     END;
     took := clock_timestamp() - began_at;
+    IF took > interval '1 millisecond' THEN
+        PERFORM set_config('tidings.function_seconds', extract(epoch FROM function_time_spent() + took)::text, true);
+    END IF;
     IF deadline IS NOT NULL AND took > function_time_a_batch() THEN
         INSERT INTO slow_call (app, until) VALUES (event.app, slow_until(took));
     END IF;

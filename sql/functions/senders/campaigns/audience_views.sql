@@ -58,7 +58,7 @@ BEGIN
             '(SELECT %s AS bucket, array_agg(id) AS recipients
               FROM (SELECT w.recipient::text AS id FROM %s w WHERE w.recipient IS NOT NULL LIMIT %s) listed
               GROUP BY 1)',
-            bucket_sql('id'), v.view, most + 1), most);
+            bucket_sql('id'), v.view, most + 1), most, k.id);
         IF (SELECT sum(jsonb_array_length(b -> 'recipients')) FROM unnest(buckets) b) > most THEN
             RAISE 'it has more than % rows', most;
         END IF;
@@ -70,23 +70,43 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION campaigns_awaiting_views() RETURNS SETOF campaign
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT c.* FROM campaign_run r JOIN campaign c ON c.id = r.campaign_id
+    WHERE r.scan_until IS NULL AND is_being_written_down(c, clock()) AND EXISTS (SELECT FROM views_of(c))
+    ORDER BY c.id;
+END
+$$;
+
+-- Each campaign has one reader. The second look sees what the last one did.
+CREATE OR REPLACE FUNCTION claim_campaign_views(app text) RETURNS campaign
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
+DECLARE
+    k campaign;
+BEGIN
+    FOR k IN SELECT * FROM campaigns_awaiting_views() c WHERE (c.app <> claim_campaign_views.app) IS NOT TRUE LOOP
+        CONTINUE WHEN is_campaign_locked(k.id);
+        CONTINUE WHEN NOT pg_try_advisory_xact_lock(hashtextextended('tidings.read_campaign_views', k.id));
+        IF EXISTS (SELECT FROM campaigns_awaiting_views() c WHERE c.id = k.id) THEN
+            RETURN k;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END
+$$;
+
 -- Not a step of the tick, which a slow view would hold up. The campaign is locked only at the end,
 -- so that it can be paused or cancelled meanwhile.
-CREATE OR REPLACE FUNCTION tidings.read_campaign_views() RETURNS boolean
+CREATE OR REPLACE FUNCTION tidings.read_campaign_views(app text DEFAULT NULL) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' SET jit = off AS $$
 DECLARE
     allowed interval := current_setting('statement_timeout')::interval;
-    k campaign;
+    k campaign := claim_campaign_views(app);
     problem text;
 BEGIN
-    IF NOT pg_try_advisory_xact_lock(hashtextextended('tidings.read_campaign_views', 0)) THEN
-        RETURN false;
-    END IF;
-    SELECT c.* INTO k FROM campaign_run r JOIN campaign c ON c.id = r.campaign_id
-    WHERE r.scan_until IS NULL AND is_being_written_down(c, clock()) AND EXISTS (SELECT FROM views_of(c))
-      AND NOT is_campaign_locked(c.id)
-    ORDER BY c.id LIMIT 1;
-    IF NOT FOUND THEN
+    IF k.id IS NULL THEN
         RETURN false;
     END IF;
     BEGIN
@@ -111,7 +131,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.read_campaign_views IS
-    'Reads the audience views of one campaign that has started; false if none needs that. '
+    'Reads the audience views of one campaign that has started, of one app or of any; false if none needs that. '
     'Set statement_timeout first: a campaign whose views take longer is paused.';
 GRANT EXECUTE ON FUNCTION tidings.read_campaign_views TO tidings_worker, tidings_admin;
 

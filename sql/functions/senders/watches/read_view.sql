@@ -1,21 +1,25 @@
 -- A view's functions run as whoever reads it. So it is read inside a definer function that belongs
 -- to tidings_watcher: unlike SET ROLE, that cannot be undone from within. The transaction is read-only
 -- meanwhile, and rolling back afterwards removes the function and any setting that the view changed.
-CREATE OR REPLACE FUNCTION read_as_watcher(view text, max integer) RETURNS jsonb[]
+CREATE OR REPLACE FUNCTION read_as_watcher(view text, max integer, campaign_id bigint DEFAULT 0) RETURNS jsonb[]
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
     reader text := format('pg_temp.read_watch_%s()', pg_backend_pid());
     found_rows jsonb[];
+    deadline timestamptz := CASE allowed_calls() WHEN 'view' THEN call_deadline() END;
 BEGIN
     EXECUTE format('CREATE FUNCTION %s RETURNS jsonb[] LANGUAGE sql SECURITY DEFINER
                     SET search_path = pg_catalog, public, pg_temp AS %L',
                    reader, format('SELECT ARRAY(SELECT to_jsonb(v.*) FROM %s v LIMIT %s)', view, max));
     EXECUTE format('ALTER FUNCTION %s OWNER TO tidings_watcher', reader);
+    -- So that a worker can end a view that catches query_canceled.
+    PERFORM set_config('application_name', call_label(view, campaign_id, deadline), true) WHERE deadline IS NOT NULL;
     PERFORM set_config('transaction_read_only', 'on', true);
     EXECUTE 'SELECT ' || reader INTO found_rows;
     RAISE SQLSTATE 'TDW00';
-EXCEPTION WHEN SQLSTATE 'TDW00' THEN
-    IF found_rows IS NULL THEN
+EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+    PERFORM await_signals() WHERE clock_timestamp() >= deadline;
+    IF found_rows IS NULL OR SQLSTATE <> 'TDW00' THEN
         RAISE;
     END IF;
     RETURN found_rows;

@@ -1,17 +1,32 @@
+CREATE OR REPLACE FUNCTION tidings.apps_with_views() RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = tidings_private, pg_temp SET jit = off AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM watch) AND NOT EXISTS (SELECT FROM audience_view) THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(SELECT w.app::text FROM watch_state s JOIN watch w ON w.id = s.watch_id WHERE s.due_at <= clock()
+                 UNION SELECT k.app FROM campaigns_awaiting_views() k);
+END
+$$;
+COMMENT ON FUNCTION tidings.apps_with_views IS
+    'The apps that have work for claim_watch or read_campaign_views. Null if the hub has no watch or audience view.';
+
 -- A statement cannot set its own timeout, so a scan takes two calls. The first commits by itself:
 -- a scan that takes its connection down is not tried again at once.
-CREATE OR REPLACE FUNCTION tidings.claim_watch() RETURNS TABLE (id integer, timeout_ms integer)
+CREATE OR REPLACE FUNCTION tidings.claim_watch(app text DEFAULT NULL) RETURNS TABLE (id integer, timeout_ms integer)
 LANGUAGE sql SECURITY DEFINER SET search_path = tidings_private, pg_temp SET timezone = 'UTC' AS $$
     UPDATE watch_state s SET due_at = clock() + w.every, error = 'the scan has not finished'
     FROM watch w
     WHERE w.id = s.watch_id AND s.watch_id = (
-        SELECT due.watch_id FROM watch_state due
-        WHERE due.due_at <= clock() AND NOT is_being_scanned(due.watch_id)
-        ORDER BY due.due_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
+        SELECT due.watch_id FROM watch_state due JOIN watch x ON x.id = due.watch_id
+        WHERE (x.app = claim_watch.app OR claim_watch.app IS NULL)
+          AND CASE WHEN due.due_at <= clock() THEN NOT is_being_scanned(x.id) END
+        ORDER BY due.due_at LIMIT 1 FOR NO KEY UPDATE OF due SKIP LOCKED)
     RETURNING w.id, extract(epoch FROM w.timeout) * 1000
 $$;
 COMMENT ON FUNCTION tidings.claim_watch IS
-    'Takes the next watch that is due. Set statement_timeout to timeout_ms, then call scan_watch.';
+    'Takes the next watch that is due, of one app or of any. '
+    'Set statement_timeout to timeout_ms, then call scan_watch.';
 
 CREATE OR REPLACE FUNCTION is_being_scanned(watch_id integer) RETURNS boolean
 LANGUAGE sql AS $$ SELECT NOT pg_try_advisory_xact_lock_shared(hashtextextended('tidings.watch.' || watch_id, 0)) $$;
@@ -52,4 +67,4 @@ END
 $$;
 COMMENT ON FUNCTION tidings.scan_watch IS
     'Scans a claimed watch and records how that went. It refuses to run without the watch''s timeout.';
-GRANT EXECUTE ON FUNCTION tidings.claim_watch, tidings.scan_watch TO tidings_worker;
+GRANT EXECUTE ON FUNCTION tidings.apps_with_views, tidings.claim_watch, tidings.scan_watch TO tidings_worker;
