@@ -143,6 +143,20 @@ def test_an_open_cancel_of_more_than_a_batch_holds_up_no_other_event(two, keyed)
     assert [job.event_id for job in two.pretend()] == events
 
 
+def test_one_claim_gets_past_all_that_an_open_cancel_holds(shop):
+    fill_group(shop, "shop", "all", range(250))
+    event = shop.send("shop", "update", ["group:all"])
+    shop.plan_all()
+    shop.send("shop", "update", ["bob"])
+    shop.plan_all()
+    with shop.connect() as dba:
+        dba.execute("SELECT tidings.cancel_event('shop', %s)", [event])
+        assert [claimed(shop, 1), claimed(shop, 1)] == [{}, {"shop": 1}]
+        dba.rollback()
+    shop.rows("UPDATE tidings_pgmq.q_send SET vt = now()")
+    assert claimed(shop, 1000) == {"shop": 250}
+
+
 def test_a_claim_is_shared_between_apps_and_keeps_each_ones_order(two):
     flood(two, "shop", 250)
     flood(two, "bank", 7)

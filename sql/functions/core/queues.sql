@@ -66,6 +66,11 @@ CREATE OR REPLACE FUNCTION is_visible(vt timestamptz) RETURNS boolean
 LANGUAGE sql STABLE
 AS $$ SELECT vt <= statement_timestamp() OR vt > statement_timestamp() + interval '2 minutes' $$;
 
+-- For a message whose work an open transaction holds. The longer that lasts, the rarer the looks.
+CREATE OR REPLACE FUNCTION next_look_at(enqueued_at timestamptz) RETURNS timestamptz
+LANGUAGE sql
+AS $$ SELECT clock_timestamp() + least(greatest((now() - enqueued_at) / 10, '1 second'), '30 seconds') $$;
+
 -- pgmq has no call that looks without writing.
 CREATE OR REPLACE FUNCTION has_messages(queue_group text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off AS $$

@@ -64,11 +64,10 @@ BEGIN
         size := most_recipients;
     END LOOP;
 
-    -- An open transaction must not fill the app's share with its events. The longer it lasts, the rarer the looks.
+    -- An open transaction must not fill the app's share with its events.
     hidden := 0;
     IF cardinality(event_ids) = most_events AND cardinality(stuck) > most_events / 2 THEN
-        UPDATE tidings_pgmq.q_plan m
-        SET vt = clock_timestamp() + least(greatest((now() - m.enqueued_at) / 10, '1 second'), '30 seconds')
+        UPDATE tidings_pgmq.q_plan m SET vt = next_look_at(m.enqueued_at)
         WHERE m.msg_id = ANY (msg_ids) AND m.message::bigint IN (SELECT unnest(stuck));
         GET DIAGNOSTICS hidden = ROW_COUNT;
     END IF;

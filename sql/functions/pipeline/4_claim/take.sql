@@ -97,9 +97,31 @@ BEGIN
               WHERE id NOT IN (SELECT unnest(locked))) busy
         WHERE (SELECT n.status FROM notification n WHERE n.id = busy.id) = 'queued'
         GROUP BY busy.queue_group;
+        PERFORM hide_locked(p.queue_group) FROM unnest(taken) p WHERE NOT p.ids && locked;
         PERFORM drop_reservations(ARRAY(SELECT unnest(taken_ids) EXCEPT SELECT unnest(locked)));
     END IF;
     RETURN locked;
+END
+$$;
+
+-- Hides the messages at the front of a group that are wholly locked. Otherwise a worker would go through a large open
+-- cancel a few at a time, again and again.
+CREATE OR REPLACE FUNCTION hide_locked(queue_group text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET enable_sort = off
+SET enable_bitmapscan = off AS $$
+#variable_conflict use_variable
+DECLARE
+    oldest CURSOR FOR
+        SELECT m.msg_id, m.message FROM send_message m
+        WHERE m.queue_group BETWEEN queue_group AND queue_group AND m.is_visible
+        ORDER BY m.queue_group, m.msg_id LIMIT 200 FOR UPDATE SKIP LOCKED;
+BEGIN
+    FOR head IN oldest LOOP
+        PERFORM FROM notification n WHERE n.id = ANY (ARRAY(SELECT jsonb_array_elements(head.message)::bigint))
+        LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED;
+        EXIT WHEN FOUND OR NOT EXISTS (SELECT FROM notification n WHERE n.id = (head.message -> 0)::bigint);
+        UPDATE tidings_pgmq.q_send m SET vt = next_look_at(m.enqueued_at) WHERE m.msg_id = head.msg_id;
+    END LOOP;
 END
 $$;
 
