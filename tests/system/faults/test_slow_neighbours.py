@@ -165,3 +165,17 @@ def test_a_large_mail_does_not_wait_for_another_apps_attachments(apps):
         server.wait_for(1)
         send(apps, "bank", "email", attachments=attachment(2_000_000))
         server.wait_for(2)
+
+
+def test_apprise_calls_that_hang_leave_a_thread_for_another_app(apps, hanging):
+    apps.set_channel("apprise", 20)
+    apps.add_provider("bridge", "apprise", {"allow_hosts": ["127.0.0.1"]}, timeout="5 minutes")
+    with LocalServer() as sound:
+        for app, server in [("shop", hanging), ("bank", sound)]:
+            apps.set_category(app, "webhook", channels=["apprise"])
+            apps.set_contact(app, "ana", "apprise", server.url.replace("http", "json"))
+        send(apps, "shop", "webhook", 20)
+        apps.start_worker()
+        hanging.wait_for(16)
+        send(apps, "bank", "webhook")
+        sound.wait_for(1)

@@ -24,7 +24,7 @@ DEFAULT_SCHEMES = (
     *("line", "mmost", "mmosts", "ntfy", "ntfys", "pagerduty", "pbul", "pover", "prowl"),
     *("rocket", "rockets", "schan", "viber", "wxteams", "zulip"),
 )
-_THREADS = 16
+_THREADS = 1024  # made as needed. The lanes limit the calls, and share them between apps
 # These render Markdown, but Apprise takes them for plain text and escapes nothing.
 _RENDERS_MARKDOWN = re.compile(r"(discord|mmosts?|schan)://", re.IGNORECASE)
 _MARKDOWN = re.compile(r"(?P<url>https?://[!-~]+)|[\\`*_~|#>]")
@@ -77,7 +77,10 @@ class AppriseBridge(Adapter):
     def _notify(self, message: Message, deadline: float) -> Outcome:
         import apprise
 
-        asset = apprise.AppriseAsset(http_redirects=False, interpret_emojis=False)
+        # With a timeout of its own, Apprise would move the call to a pool of a few threads.
+        asset = apprise.AppriseAsset(
+            http_redirects=False, interpret_emojis=False, service_timeout=0
+        )
         service = apprise.Apprise.instantiate(message.address, asset=asset)
         if service is None:
             # Not BAD_ADDRESS: a package missing from this worker looks just the same.
