@@ -26,3 +26,9 @@ SET tried = ARRAY(SELECT abs(id) FROM unnest(tried) id),
 WHERE id = ANY (ARRAY(SELECT id FROM notification WHERE 0 > ANY (tried))) AND 0 > ANY (tried) AND settled_at IS NULL;
 
 CREATE INDEX CONCURRENTLY IF NOT EXISTS subscriber_by_category ON subscription (app, category, recipient_id);
+
+CREATE INDEX CONCURRENTLY IF NOT EXISTS event_waiting_by_app ON tidings.event (app, timezone('UTC', due_at), id)
+    WHERE status = 'waiting' AND due_at IS NOT NULL;
+
+CREATE INDEX CONCURRENTLY IF NOT EXISTS notification_waiting_by_app ON notification (app, lane, timezone('UTC', due_at))
+    WHERE status = 'waiting';

@@ -1,13 +1,12 @@
 CREATE OR REPLACE FUNCTION tick_10_release_events(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    due bigint[] := ARRAY(SELECT e.id FROM tidings.event e WHERE e.status = 'waiting' AND e.due_at <= at
-                          ORDER BY e.due_at, e.id LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED);
+    due record := lock_due_events(at);
 BEGIN
-    IF due <> '{}' THEN
-        PERFORM release_events(due);
+    IF due.ids <> '{}' THEN
+        PERFORM release_events(due.ids);
     END IF;
-    RETURN cardinality(due) = 2000;
+    RETURN due.has_more;
 END
 $$;
 
@@ -27,20 +26,22 @@ BEGIN
 END
 $$;
 
--- Each lane gets its own share, so a million due newsletters do not delay one due code.
+-- Each lane gets its own chunk, so a million due newsletters do not delay one due code.
 CREATE OR REPLACE FUNCTION tick_20_release_notifications(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    due bigint[] := ARRAY(
-        SELECT n.id FROM unnest(enum_range(NULL::lane)) lanes (name),
-        LATERAL (SELECT w.id FROM notification w WHERE w.status = 'waiting' AND w.lane = lanes.name AND w.due_at <= at
-                   AND w.id NOT IN (SELECT * FROM set_aside_ids(at))
-                 ORDER BY w.due_at LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED) n);
+    lane lane;
+    due record;
+    has_more boolean := false;
 BEGIN
-    IF due <> '{}' THEN
-        PERFORM run_apart('release_notifications', due, at);
-    END IF;
-    RETURN cardinality(due) >= 2000;
+    FOREACH lane IN ARRAY enum_range(NULL::lane) LOOP
+        due := lock_due_notifications(lane, at);
+        IF due.ids <> '{}' THEN
+            PERFORM run_apart('release_notifications', due.ids, at);
+        END IF;
+        has_more := has_more OR due.has_more;
+    END LOOP;
+    RETURN has_more;
 END
 $$;
 
