@@ -16,6 +16,7 @@ from tests.support.server import serving
 from tests.system.faults.scenario import IS_FULL
 from tidings.signing import links
 
+BOT = {"bot_token": "1:a", "bot_username": "shop_bot", "webhook_secret": "secret"}
 ERASE = f"SELECT tidings.erase_recipient('shop', '{PERSON}')"
 IMMEDIATE = "SET CONSTRAINTS ALL IMMEDIATE"
 LOCK_ALICE = "SELECT FROM tidings_private.recipient WHERE external_id = 'alice' FOR UPDATE"
@@ -107,6 +108,59 @@ def test_an_erasure_on_an_old_snapshot_takes_an_acknowledgement_and_no_newcomer(
     shop.tick()
     assert tables_with_traces(shop) == {}
     shop.set_contact("shop", PERSON, "email", "new@example.com")
+
+
+def test_an_import_is_not_lost_to_an_erasure_that_is_still_to_be_finished(shop, app, snapshot):
+    snapshot()
+    shop.add_member("shop", "staff", PERSON)
+    app.execute(ERASE)
+    app.commit()
+    rows = Jsonb([{"recipient": PERSON, "contacts": {"email": "new@example.com"}}])
+    with pytest.raises(psycopg.errors.LockNotAvailable, match=f'"{PERSON}" is being erased'):
+        shop.import_recipients("shop", rows)
+    shop.tick()
+    assert shop.import_recipients("shop", rows) == []
+    assert reached(shop, PERSON) == [PERSON]
+
+
+def remove_after_a_bounce(hub, app, channel, address):
+    """The bounce is newer than the snapshot of `app`, so the removal is left to a tick."""
+    hub.suppress_address(channel, address, "bounced")
+    app.execute("SELECT tidings.remove_contact('shop', 'alice', %s)", [channel])
+
+
+@pytest.mark.parametrize("how", ["setting", "importing", "registering", "proving"])
+def test_a_removal_that_is_still_to_be_done_spares_a_contact_added_again(shop, app, snapshot, how):
+    channel = {"registering": "push", "proving": "telegram"}.get(how, "sms")
+    address = "555" if how == "proving" else "+14155550123"
+    platform = "android" if channel == "push" else None
+    shop.set_contact("shop", "alice", channel, address, platform=platform)
+    snapshot()
+    remove_after_a_bounce(shop, app, channel, address)
+    app.commit()
+    if how == "importing":
+        shop.import_recipients(
+            "shop", Jsonb([{"recipient": "alice", "contacts": {"sms": address}}])
+        )
+    elif how == "proving":
+        shop.add_provider("bot", "telegram", BOT)
+        bind_chat(shop, "alice", channel, address)
+    else:
+        shop.set_contact("shop", "alice", channel, address, platform=platform)
+    shop.tick()
+    assert [c.channel for c in shop.contacts("shop", "alice")] == ["email", channel]
+
+
+def test_an_old_snapshot_can_add_any_address_but_the_one_it_could_not_remove(shop, app, snapshot):
+    snapshot()
+    remove_after_a_bounce(shop, app, "email", "alice@example.com")
+    add = "SELECT tidings.set_contact('shop', 'alice', 'email', %s)"
+    with pytest.raises(psycopg.errors.SerializationFailure), app.transaction():
+        app.execute(add, ["alice@example.com"])
+    app.execute(add, ["new@example.com"])
+    app.commit()
+    shop.tick()
+    assert [c.status for c in shop.contacts("shop", "alice")] == ["active"]
 
 
 @pytest.mark.skipif(not IS_FULL, reason="FAULTS=full")
@@ -275,6 +329,31 @@ def test_clearing_a_scope_takes_back_a_no_that_is_still_to_be_written(shop, app)
     assert shop.preferences("shop", "alice") == []
 
 
+@pytest.mark.parametrize("earlier", [None, "daily"])
+def test_a_no_for_a_group_outlives_an_open_removal_from_it(shop, app, earlier):
+    shop.add_member("shop", "staff", "alice")
+    if earlier:  # the removal holds this row too
+        shop.set_preference("shop", "alice", "news", "email", earlier, "staff")
+    app.execute("SELECT tidings.remove_member('shop', 'staff', 'alice')")
+    shop.save_preference_form("shop", "alice", "cell", True, "news", "email", "off", "staff")
+    shop.send("shop", "update", ["alice", "bob"], scope="staff")
+    assert [job.recipient for job in shop.pretend()] == ["bob"]
+    app.commit()
+    shop.tick()
+    assert [(p.scope, p.frequency) for p in shop.preferences("shop", "alice")] == [("staff", "off")]
+
+
+@pytest.mark.parametrize("end", ["commit", "rollback"])
+def test_a_no_for_a_group_that_is_being_deleted_shares_its_fate(shop, app, end):
+    shop.add_member("shop", "staff", "alice")
+    app.execute("SELECT tidings.delete_group('shop', 'staff')")
+    shop.set_preference("shop", "alice", "news", "email", "off", "staff")
+    getattr(app, end)()
+    shop.tick()
+    assert len(shop.preferences("shop", "alice")) == (end == "rollback")
+    assert shop.value("SELECT count(*) FROM tidings_private.follow_up") == 0
+
+
 @pytest.mark.parametrize("how", ["lifting", "registering"])
 def test_a_suppression_that_is_still_to_be_written_does_not_undo_its_end(shop, app, how):
     shop.set_contact("shop", "alice", "push", "device", platform="android")
@@ -322,8 +401,7 @@ def test_a_floor_refuses_a_no_behind_a_lock_too(shop, app):
 
 
 def test_a_stop_counts_while_its_address_or_its_recipient_is_locked(shop, app):
-    bot = {"bot_token": "1:a", "bot_username": "shop_bot", "webhook_secret": "secret"}
-    shop.add_provider("bot", "telegram", bot)
+    shop.add_provider("bot", "telegram", BOT)
     shop.set_category("shop", "orders", "transactional", ["email", "telegram"])
     bind_chat(shop, "alice", "telegram", "555")
     shop.pretend()

@@ -8,6 +8,7 @@ DECLARE
     proven contact;
     present contact;
 BEGIN
+    PERFORM finish_removals_first(invitation.recipient_id, invitation.channel, address);
     SELECT * INTO proven FROM contact_at(invitation.recipient_id, invitation.channel, address);
     SELECT * INTO present FROM contact c
     WHERE c.recipient_id = invitation.recipient_id AND c.channel = invitation.channel AND c.status = 'active'

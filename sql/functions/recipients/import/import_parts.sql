@@ -16,6 +16,16 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
            OR r.locale IS NULL AND excluded.locale IS NOT NULL OR r.time_zone IS NULL AND excluded.time_zone IS NOT NULL
 $$;
 
+-- Erasures and removals that are still to be finished would take what the import adds. The caller holds the recipients.
+CREATE OR REPLACE FUNCTION clear_way_for_import(home text, given import_row[]) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    SELECT require_no_erasure(r.id, g.recipient),
+           (SELECT count(finish_removals_first(r.id, c.key, checked_address(c.key, c.value)))
+            FROM jsonb_each_text(g.contacts) c)
+    FROM unnest(given) g, recipient_named(home, g.recipient) r
+    WHERE EXISTS (SELECT FROM follow_up f WHERE f.recipient_id = r.id OFFSET 0)
+$$;
+
 CREATE OR REPLACE FUNCTION import_memberships(app text, home text, given import_row[]) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     INSERT INTO recipient_group (app, name)

@@ -27,7 +27,7 @@ BEGIN
                      AS problem
           FROM import_rows(rows, declared) r WINDOW same AS (PARTITION BY r.recipient ORDER BY r.row)) judged;
 
-    PERFORM import_profiles(home, sound), import_memberships(app, home, sound);
+    PERFORM import_profiles(home, sound), clear_way_for_import(home, sound), import_memberships(app, home, sound);
     PERFORM import_contacts(home, sound);
     kept := ARRAY(SELECT n FROM import_kept(home, sound) n);
     RETURN QUERY SELECT * FROM unnest(rejected || kept) n ORDER BY 1, 3;

@@ -70,6 +70,20 @@ LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
     SELECT true;
 $$;
 
+-- Before an address is added, since a contact that is still to be removed would pass for it or stand in its way. An old
+-- snapshot may fail to remove one, so it tries only the one that would take this address with it.
+CREATE OR REPLACE FUNCTION finish_removals_first(recipient_id bigint, channel text, address text) RETURNS void
+LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_variable
+BEGIN
+    PERFORM finish_first(array_agg(f.id))
+    FROM follow_up f JOIN contact c ON c.recipient_id = f.recipient_id AND c.id = (f.detail -> 'contact_id')::bigint
+    WHERE f.recipient_id = recipient_id AND f.kind || '' = 'contact_removal' AND c.channel = channel
+      AND (is_read_committed() OR address_key(channel, c.address) = address_key(channel, address))
+    HAVING count(*) > 0;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION register_device(app text, recipient text, token text, platform text) RETURNS void
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
@@ -81,7 +95,7 @@ BEGIN
     PERFORM pg_advisory_xact_lock(hashtextextended('tidings.device ' || token, 0));
     DELETE FROM contact c
     WHERE c.channel = 'push' AND c.address = token AND c.device_directory = home AND c.recipient_id <> recipient_id;
-    PERFORM clear_suppression('push', token);
+    PERFORM finish_removals_first(recipient_id, 'push', token), clear_suppression('push', token);
     INSERT INTO contact (recipient_id, channel, address, platform) VALUES (recipient_id, 'push', token, platform)
     ON CONFLICT ON CONSTRAINT contact_recipient_id_channel_address_key
         DO UPDATE SET status = 'active', platform = excluded.platform;
@@ -103,6 +117,7 @@ BEGIN
         RETURN 'active';
     END IF;
     recipient_id := ensure_recipient(app, recipient);
+    PERFORM finish_removals_first(recipient_id, channel, address);
     SELECT * INTO known FROM contact_at(recipient_id, channel, address);
     -- An app that writes the same address at every login must not cancel a change that is under way.
     IF known.id IS NULL OR known.status = 'pending' THEN

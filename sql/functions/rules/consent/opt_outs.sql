@@ -105,8 +105,8 @@ BEGIN
     PERFORM set_config('tidings.follow_up', job.id::text, true);
     PERFORM write_opt_out(job.recipient_id, jsonb_populate_record(NULL::opt_out, job.detail));
     PERFORM set_config('tidings.follow_up', '', true);
-EXCEPTION WHEN SQLSTATE 'TD001' OR SQLSTATE 'TD002' OR SQLSTATE 'TD003' OR check_violation THEN
-    -- The transaction that held it up has since deleted the category, say, or made it one that cannot be left.
+EXCEPTION WHEN SQLSTATE 'TD001' OR SQLSTATE 'TD002' OR SQLSTATE 'TD003' OR check_violation OR foreign_key_violation THEN
+    -- The transaction that held it up has since deleted the category or the group, say, or forbidden leaving.
     PERFORM audit('preference.refused', job.detail ->> 'app', job.detail ->> 'category',
                   jsonb_build_object('error', SQLERRM), job.recipient_id);
 END

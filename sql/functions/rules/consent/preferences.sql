@@ -1,15 +1,22 @@
 CREATE OR REPLACE FUNCTION require_member(recipient_id bigint, app text, scope text) RETURNS void
-LANGUAGE sql STRICT SET search_path = tidings_private, pg_temp AS $$
+LANGUAGE sql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
     SELECT refuse('invalid', format('the recipient is not in group "%s", so it cannot be their scope',
                                     left(require_member.scope, 100)))
     WHERE NOT EXISTS (SELECT FROM member m
                       WHERE m.recipient_id = require_member.recipient_id AND m.app = require_member.app
-                        AND m.group_name = require_member.scope FOR KEY SHARE)
+                        AND m.group_name = require_member.scope)
 $$;
 
+-- A no outlives the membership, so it does not wait for that to end. One that is written late was checked when said.
 CREATE OR REPLACE FUNCTION check_scope() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF NEW.frequency <> 'off' THEN
+        PERFORM FROM member m
+        WHERE m.recipient_id = NEW.recipient_id AND m.app = NEW.app AND m.group_name = NEW.scope FOR KEY SHARE;
+    ELSIF current_setting('tidings.follow_up', true) <> '' THEN
+        RETURN NEW;
+    END IF;
     PERFORM require_member(NEW.recipient_id, NEW.app, NEW.scope);
     RETURN NEW;
 END
