@@ -69,6 +69,14 @@ def scheduled_event(hub):
     return "tidings.event"
 
 
+def event_over_a_rate_limit(hub):
+    hub.set_app_rate_limit("shop", max=1, per="1 minute", action="hold")
+    order(hub, 2)
+    hub.pretend()
+    hub.advance(minutes=1)
+    return "tidings.event"
+
+
 def digest(hub):
     hub.set_digest("shop", "news", window="1 minute")
     hub.send("shop", "update", ["alice"])
@@ -109,6 +117,7 @@ def campaign(hub):
         (queued_notification, "send/email/shop"),
         (retry, "release/shop"),
         (scheduled_event, "schedule/shop"),
+        (event_over_a_rate_limit, "rate_limit/shop"),
         (digest, "digest/shop"),
         (escalation, "escalation/shop"),
         (lost_lease, "lease/shop"),
@@ -297,6 +306,13 @@ def test_a_line_that_stands_after_its_limit_has_passed_is_reported_and_one_that_
         assert found.subject == "limit" and f"(pid {holder.info.backend_pid})" in found.detail
     well.pretend()
     assert stalled(well) == []
+
+
+def test_an_event_that_waits_for_room_under_a_rate_limit_has_not_stalled(well):
+    well.set_app_rate_limit("shop", max=1, per="1 hour", action="hold")
+    order(well, 2)
+    watch(well, minutes=3, work=well.pretend)
+    assert well.log("status") == ["sent"] and stalled(well) == []
 
 
 def test_time_without_a_worker_is_no_stall(well):

@@ -20,6 +20,11 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     (SELECT 'schedule', '', e.app, NULL, e.id, '2 minutes' FROM tidings.event e
      WHERE e.status = 'waiting' AND e.due_at <= at ORDER BY e.due_at LIMIT 1)
     UNION ALL
+    SELECT 'rate_limit', t.app || ' ' || t.name, t.app, NULL, oldest, '2 minutes'
+    FROM event_type t, oldest_over_limit(t.app, t.name) oldest
+    WHERE EXISTS (SELECT FROM tidings.event e WHERE e.reason = 'rate_limited' AND e.status = 'waiting')
+      AND oldest IS NOT NULL
+    UNION ALL
     -- These two are asked again every few seconds, so they are never overdue.
     (SELECT DISTINCT ON (e.app) 'filter', e.app, e.app, NULL, e.id, '2 minutes'
      FROM (SELECT * FROM tidings.event w WHERE w.status = 'waiting' AND w.due_at <= at + interval '1 minute'
@@ -95,6 +100,11 @@ BEGIN
                 FROM bottleneck b WHERE b.id = id AND b.check_at <= at);
     WHEN 'schedule' THEN
         RETURN (SELECT e.due_at FROM tidings.event e WHERE e.id = id AND e.status || '' = 'waiting');
+    WHEN 'rate_limit' THEN  -- room that has only just come may be for another type's turn
+        RETURN (SELECT '' FROM tidings.event e
+                WHERE e.id = id AND e.status || '' = 'waiting' AND e.reason = 'rate_limited'
+                  AND coalesce(room_for_held(e.app, e.type, e.class, at - interval '5 seconds') > 0, true)
+                  AND (e.state IS NULL OR NOT EXISTS (SELECT FROM states_held_before(e))));
     WHEN 'filter' THEN
         RETURN (SELECT '' FROM tidings.event e WHERE e.id = id AND e.reason IN ('filter_blocked', 'filter_slow'));
     WHEN 'last_check' THEN
@@ -131,7 +141,7 @@ $$;
 CREATE OR REPLACE FUNCTION row_of(w watched_work, OUT source regclass, OUT query text)
 LANGUAGE sql STABLE STRICT SET search_path = tidings_private, pg_temp AS $$
     SELECT r.source::regclass, format('SELECT xmax FROM %s WHERE %I = %L', r.source, r.key, r.id)
-    FROM (VALUES ('{plan,schedule,filter,summary}', 'tidings.event', 'id', w.id),
+    FROM (VALUES ('{plan,schedule,rate_limit,filter,summary}', 'tidings.event', 'id', w.id),
                  ('{fanout}', 'tidings.event', 'id', (SELECT f.event_id FROM fanout f WHERE f.id = w.id)),
                  ('{send,release,last_check,digest,lease,call}', 'notification', 'id', w.id),
                  ('{escalation}', 'chain', 'event_id', w.id),

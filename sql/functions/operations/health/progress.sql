@@ -85,6 +85,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
         ('release', 'Notification %1$s, whose wait is over,', NULL),
         ('limit', 'What waits for the limit or the pause of a provider of %2$s, which is over,', NULL),
         ('schedule', 'Event %1$s, whose wait is over,', NULL),
+        ('rate_limit', 'Event %1$s, for which its rate limit has room again,', NULL),
         ('filter', 'Event %1$s, whose filter meets a lock or hangs,', 'Read its detail in tidings.event_log.'),
         ('last_check', 'Notification %1$s, whose last check meets a lock or hangs,',
          'Read its detail in tidings.notification_log.'),

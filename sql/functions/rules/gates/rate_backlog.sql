@@ -11,6 +11,28 @@ BEGIN
 END
 $$;
 
+-- How many held events of this type and class the limits have room for, beside those released and not yet planned.
+CREATE OR REPLACE FUNCTION room_for_held(app text, type text, class text, at timestamptz) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    RETURN (SELECT min(remaining_under(l, class, at) - (
+                       SELECT count(*) FROM tidings.event released
+                       WHERE released.reason = 'rate_limited' AND released.status = 'pending'
+                         AND is_within(released.app, released.type, l.app, l.type)
+                         AND counts_against(released.class, class)))
+            FROM rate_limit l WHERE is_within(app, type, l.app, l.type) AND limit_holds(l, class));  -- null: no limit
+END
+$$;
+
+-- The held states of other types that must go before this event.
+CREATE OR REPLACE FUNCTION states_held_before(e tidings.event) RETURNS SETOF bigint
+LANGUAGE sql STABLE AS $$
+    SELECT earlier.id FROM tidings.event earlier
+    WHERE earlier.dedup_key = e.dedup_key AND earlier.app = e.app AND earlier.id < e.id AND earlier.type <> e.type
+      AND earlier.reason = 'rate_limited' AND earlier.status = 'waiting' AND earlier.state IS NOT NULL
+$$;
+
 CREATE OR REPLACE FUNCTION tick_15_release_rate_limited(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp SET enable_seqscan = off AS $$
 DECLARE
@@ -28,22 +50,12 @@ BEGIN
         WHERE e.id = ANY (ARRAY(SELECT oldest_over_limit(t.app, t.name) FROM event_type t))
         ORDER BY e.class <> 'transactional', e.id
     LOOP
-        SELECT least(most, min(remaining_under(l, head.class, at) - (
-                   SELECT count(*) FROM tidings.event released
-                   WHERE released.reason = 'rate_limited' AND released.status = 'pending'
-                     AND is_within(released.app, released.type, l.app, l.type)
-                     AND counts_against(released.class, head.class))))
-        INTO remaining
-        FROM rate_limit l WHERE is_within(head.app, head.type, l.app, l.type) AND limit_holds(l, head.class);
+        remaining := least(most, room_for_held(head.app, head.type, head.class, at));
         CONTINUE WHEN remaining <= 0;
         due := ARRAY(
             SELECT e.id FROM tidings.event e
             WHERE e.reason = 'rate_limited' AND e.status = 'waiting' AND e.app = head.app AND e.type = head.type
-              AND (e.state IS NULL OR NOT EXISTS (
-                  SELECT FROM tidings.event earlier
-                  WHERE earlier.dedup_key = e.dedup_key AND earlier.app = e.app AND earlier.id < e.id
-                    AND earlier.type <> e.type
-                    AND earlier.reason = 'rate_limited' AND earlier.status = 'waiting' AND earlier.state IS NOT NULL))
+              AND (e.state IS NULL OR NOT EXISTS (SELECT FROM states_held_before(e)))
             ORDER BY e.id + 0 LIMIT remaining FOR NO KEY UPDATE SKIP LOCKED);
         has_more := has_more OR cardinality(due) = most;
         IF EXISTS (SELECT FROM folding f WHERE f.app = head.app AND f.category = head.category) THEN
