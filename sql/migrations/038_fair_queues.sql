@@ -24,6 +24,3 @@ CREATE TYPE portion AS (queue_group text, ids bigint[]);
 
 -- While targets is null: the recipient up to whom the audience has been written down.
 ALTER TABLE fanout ADD written_through bigint NOT NULL DEFAULT 0;
-
--- Queued notifications that agree in all that decides their group.
-CREATE TYPE send_batch AS (channel text, lane lane, app text, class text, platform text, host text, ids bigint[]);

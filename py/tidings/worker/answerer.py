@@ -15,6 +15,7 @@ def answerer(
     async def find() -> list[str]:
         [(apps,)] = await database.call("SELECT tidings.apps_with_questions()")
         await watchdog.set_needed("functions", apps is not None)
+        turns.longest = 5.0 if apps is None else 1.0  # most hubs have no function
         return list(apps or ())
 
     async def answer(app: str) -> bool:
@@ -28,4 +29,5 @@ def answerer(
             on_answer()
         return bool(has_answered)
 
-    return AppTurns("ask slow functions", find, answer, 0.05, 1.0)
+    turns = AppTurns("ask slow functions", find, answer, 0.05, 1.0)
+    return turns

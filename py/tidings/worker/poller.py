@@ -21,7 +21,7 @@ class Poller:
         self._name = name
         self._turn = turn
         self._shortest = shortest
-        self._longest = longest
+        self.longest = longest
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
@@ -44,6 +44,6 @@ class Poller:
                 found_work, last_problem = False, describe(error)
             else:
                 last_problem = None
-            pause = self._shortest if found_work else min(pause * 2, self._longest)
+            pause = self._shortest if found_work else min(pause * 2, self.longest)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), pause)

@@ -20,7 +20,7 @@ DECLARE
     breaking installed_step;
 BEGIN
     SELECT * INTO breaking FROM installed_step s
-    WHERE s.name LIKE 'migrations/%.breaking.sql' AND substring(s.name FROM '\d+')::numeric > latest_migration
+    WHERE s.name LIKE 'migrations/%.breaking.sql' AND substring(s.name FROM '[0-9]+')::numeric > latest_migration
     ORDER BY s.name LIMIT 1;
     IF FOUND THEN
         RAISE 'this process is too old for the database, which is at version % and has %',

@@ -12,7 +12,7 @@ BEGIN
     END IF;
     -- Set before looking, so that an event which this turn misses finds it set.
     PERFORM setval('planner_asleep', 1);
-    FOREACH lane IN ARRAY enum_range(NULL::lane) LOOP
+    FOR lane IN SELECT split_part(part, ' ', 2)::lane FROM unnest(parts_in_turn('plan ', 3)) part ORDER BY 1 LOOP
         handled := handled + plan_lane(lane, clock());
     END LOOP;
     IF EXISTS (SELECT FROM fanout) THEN

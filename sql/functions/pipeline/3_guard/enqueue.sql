@@ -1,16 +1,55 @@
--- Every write that leaves a row `queued` puts it on its lane. Claim skips a message that is stale.
+-- Every write that leaves a row `queued` puts it on its lane. A message holds up to 100 ids, of which a claim takes as
+-- many as it needs. Claim skips an id that is stale.
 CREATE OR REPLACE FUNCTION enqueue_notifications() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 DECLARE
-    batches send_batch[] := ARRAY(
-        SELECT (n.channel, n.lane, n.app, n.class, n.platform, n.host, array_agg(n.id ORDER BY n.id))::send_batch
-        FROM (SELECT x.id, x.channel, x.lane, x.app, x.class, host_part(x.address) AS host,
-                     routed_platform(x.channel, x.type, x.recipient_id, x.contact_id) AS platform
-              FROM new_rows x WHERE x.status = 'queued') n
-        GROUP BY n.channel, n.lane, n.app, n.class, n.platform, n.host);
+    batch record;
+    kind text;
+    first_choice record;
+    queue_group text;
+    messages jsonb[];
+    headers jsonb[];
+    notices text[] := '{}'::text[];
+    notice text;
 BEGIN
-    IF batches <> '{}' THEN
-        PERFORM queue_batches(batches);
+    FOR batch IN
+        SELECT n.channel, n.lane, n.app, n.class, host_part(n.address) AS host,
+               routed_platform(n.channel, n.type, n.recipient_id, n.contact_id) AS platform,
+               array_agg(n.id ORDER BY n.id) AS ids
+        FROM new_rows n WHERE n.status = 'queued' GROUP BY 1, 2, 3, 4, 6, 5 ORDER BY 1, 2, 3, 4, 6
+    LOOP
+        IF is_pull_channel(batch.channel) THEN
+            queue_group := group_named('file', batch.lane, batch.app);
+            notice := 'file';
+        ELSE
+            -- Looked up once for each kind of message, not for each host.
+            IF kind IS DISTINCT FROM concat_ws(' ', batch.channel, batch.app, batch.class, batch.platform) THEN
+                kind := concat_ws(' ', batch.channel, batch.app, batch.class, batch.platform);
+                SELECT p.id, (SELECT t.address_is_url FROM provider_type t WHERE t.name = p.type) INTO first_choice
+                FROM providers_for(batch.channel, batch.app, batch.class, batch.platform) p LIMIT 1;
+            END IF;
+            IF first_choice.id IS NULL THEN
+                PERFORM wait_for_provider(batch.ids, clock())
+                WHERE NOT EXISTS (SELECT FROM served_channel s WHERE s.channel = batch.channel);
+                CONTINUE WHEN FOUND;
+            END IF;
+            -- The host is hashed, since a URL can have a token in its place.
+            queue_group := group_named(batch.channel, batch.lane, CASE
+                WHEN first_choice.address_is_url THEN concat(batch.app, ' @', hashtext(batch.host))
+                ELSE concat('#', first_choice.id, ' ', batch.app) END);
+            notice := batch.channel || ' ' || batch.lane;
+        END IF;
+        FOR start IN 1 .. cardinality(batch.ids) BY 100 LOOP
+            messages := messages || to_jsonb(batch.ids[start:start + 99]);
+            headers := headers || group_header(queue_group);
+        END LOOP;
+        IF notice <> ALL (notices) THEN
+            notices := notices || notice;
+            PERFORM wake_workers(notice);
+        END IF;
+    END LOOP;
+    IF messages IS NOT NULL THEN
+        PERFORM count(*) FROM tidings_pgmq.send_batch('send', messages, headers, timestamptz 'epoch');
     END IF;
     RETURN NULL;
 END
@@ -29,48 +68,4 @@ CREATE OR REPLACE FUNCTION routed_platform(channel text, type text, recipient_id
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN channel = 'push' THEN tidings_private.platform_of(recipient_id, contact_id)
                 WHEN type = 'tidings.callback' THEN 'callback' END
-$$;
-
--- A message holds up to 100 ids, of which a claim takes as many as it needs.
-CREATE OR REPLACE FUNCTION queue_batches(batches send_batch[]) RETURNS void
-LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
-DECLARE
-    messages jsonb[];
-    headers jsonb[];
-    wake text[];
-    unserved bigint[];
-BEGIN
-    WITH batch AS (
-        SELECT b.*, is_pull_channel(b.channel) AS is_pulled,
-               is_pull_channel(b.channel) OR b.channel IN (SELECT s.channel FROM served_channel s) AS is_served
-        FROM unnest(batches) b),
-    -- Looked up once for each kind of message, not for each host.
-    kind AS MATERIALIZED (
-        SELECT k.*, first.id AS provider_id, first.address_is_url
-        FROM (SELECT DISTINCT b.channel, b.app, b.class, b.platform FROM batch b WHERE NOT b.is_pulled) k
-        LEFT JOIN LATERAL (SELECT p.id, (SELECT t.address_is_url FROM provider_type t WHERE t.name = p.type)
-                           FROM providers_for(k.channel, k.app, k.class, k.platform) p LIMIT 1) first ON true),
-    placed AS (
-        SELECT b.ids, CASE WHEN b.is_pulled THEN 'file' ELSE b.channel || ' ' || b.lane END AS notice,
-               CASE WHEN b.is_pulled THEN group_named('file', b.lane, b.app)
-                    -- A hash, since a URL can have a token where its host would be.
-                    WHEN k.address_is_url THEN group_named(b.channel, b.lane, concat(b.app, ' @', hashtext(b.host)))
-                    ELSE group_named(b.channel, b.lane, concat('#', k.provider_id, ' ', b.app)) END AS queue_group
-        FROM batch b
-        LEFT JOIN kind k ON (k.channel, k.app, k.class) = (b.channel, b.app, b.class)
-                        AND k.platform IS NOT DISTINCT FROM b.platform
-        WHERE b.is_served)
-    SELECT array_agg(to_jsonb(p.ids[start:start + 99])), array_agg(group_header(p.queue_group)),
-           ARRAY(SELECT DISTINCT x.notice FROM placed x), ARRAY(SELECT unnest(b.ids) FROM batch b WHERE NOT b.is_served)
-    INTO messages, headers, wake, unserved
-    FROM placed p, generate_series(1, cardinality(p.ids), 100) start;
-
-    IF messages IS NOT NULL THEN
-        PERFORM count(*) FROM tidings_pgmq.send_batch('send', messages, headers, timestamptz 'epoch');
-        PERFORM wake_workers(about) FROM unnest(wake) about;
-    END IF;
-    IF unserved <> '{}' THEN
-        PERFORM wait_for_provider(unserved, clock());
-    END IF;
-END
 $$;

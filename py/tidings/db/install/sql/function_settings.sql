@@ -12,7 +12,7 @@ BEGIN
           AND (p.pronamespace = 'tidings'::regnamespace OR p.prorettype = 'trigger'::regtype
                OR EXISTS (SELECT FROM aclexplode(p.proacl) a WHERE a.grantee <> p.proowner))
           -- The settings cost a call 3 microseconds, so what runs for every message is written not to need them.
-          AND (p.pronamespace, p.proname) <> ('tidings'::regnamespace, 'send')
+          AND NOT (p.pronamespace = 'tidings'::regnamespace AND p.proname IN ('send', 'require_compatible'))
           AND p.oid NOT IN (SELECT t.tgfoid FROM pg_trigger t WHERE NOT t.tgdeferrable AND t.tgrelid IN (
               to_regclass('tidings.event'), to_regclass('notification'), to_regclass('contact')))
           AND NOT EXISTS (SELECT FROM unnest(p.proconfig) own WHERE starts_with(own, wanted.key || '='))
