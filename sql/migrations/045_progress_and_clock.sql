@@ -33,8 +33,6 @@ CREATE TABLE watched_work (
     since timestamptz NOT NULL,
     seen_at timestamptz NOT NULL,
     is_locked boolean NOT NULL DEFAULT false,
-    suspects text[] NOT NULL DEFAULT '{}',  -- the virtual ids of transactions that stood in its way at the last look
-    culprit text,                           -- one that did so twice running
     PRIMARY KEY (stage, line)
 );
 

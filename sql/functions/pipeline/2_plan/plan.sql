@@ -25,7 +25,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION tidings.plan IS
-    'Plans a batch from each lane, shared between its apps, and one chunk of a large audience.  '
+    'Plans a batch from each lane, shared between its apps, and one chunk of a large audience. '
     'Returns about how many events and recipients that was: call again until 0. Null: another worker is planning.';
 GRANT EXECUTE ON FUNCTION tidings.plan TO tidings_worker;
 

@@ -15,9 +15,6 @@ DECLARE
     hidden integer := 0;
     done bigint[];
 BEGIN
-    IF apps = '{}' THEN
-        RETURN 0;
-    END IF;
     FOREACH app_group IN ARRAY apps LOOP
         SELECT * INTO share
         FROM share_of_batch(app_group, greatest(events_left / sharers, 1), recipients_left / sharers);

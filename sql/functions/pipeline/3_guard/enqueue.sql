@@ -59,7 +59,7 @@ CREATE OR REPLACE TRIGGER t90_enqueue_new AFTER INSERT ON notification REFERENCI
 CREATE OR REPLACE TRIGGER t90_enqueue_changed AFTER UPDATE ON notification REFERENCING NEW TABLE AS new_rows
     FOR EACH STATEMENT EXECUTE FUNCTION enqueue_notifications();
 
--- Only tells hosts apart, at a tenth of the cost of parsing the URL.
+-- Only tells hosts apart. It runs for every notification, so it does without host_of's regular expression.
 CREATE OR REPLACE FUNCTION host_part(address text) RETURNS text
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT split_part(address, '/', 3) $$;
