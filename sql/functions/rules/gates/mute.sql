@@ -1,25 +1,34 @@
--- The narrowest mute in force on an event type, among one tenant's or among those that name none.
-CREATE OR REPLACE FUNCTION narrowest_mute(app text, tenant text, type text, at timestamptz)
+-- The narrowest mute in force on an event type, among one tenant's or among those that name none. For a step, the
+-- type of its sequence comes between its own and the app.
+CREATE OR REPLACE FUNCTION narrowest_mute(app text, tenant text, type text, at timestamptz, sequence text)
 RETURNS TABLE (action text, until timestamptz, detail text)
 LANGUAGE sql STABLE AS $$
     SELECT m.action::text, m.until, tidings_private.scope_name(m.app, m.type, m.tenant) || ' is muted'
     FROM tidings_private.mute m
     WHERE tidings_private.same_tenant(m.tenant, narrowest_mute.tenant)
-      AND tidings_private.is_within(narrowest_mute.app, narrowest_mute.type, m.app, m.type)
+      AND (tidings_private.is_within(narrowest_mute.app, narrowest_mute.type, m.app, m.type)
+           OR (narrowest_mute.app, narrowest_mute.sequence) = (m.app, m.type))
       AND (m.until IS NULL OR m.until > narrowest_mute.at)
-    ORDER BY m.type, m.app LIMIT 1
+    ORDER BY m.type <> narrowest_mute.type, m.app LIMIT 1
 $$;
 
 -- A tenant's mute adds to the others, so the stricter one decides.
-CREATE OR REPLACE FUNCTION mute_on(app text, tenant text, type text, at timestamptz)
+CREATE OR REPLACE FUNCTION mute_on(app text, tenant text, type text, at timestamptz, sequence text DEFAULT NULL)
 RETURNS TABLE (action text, until timestamptz, detail text)
 LANGUAGE sql STABLE AS $$
     SELECT * FROM (
-        SELECT * FROM tidings_private.narrowest_mute(mute_on.app, NULL, mute_on.type, mute_on.at)
+        SELECT * FROM tidings_private.narrowest_mute(mute_on.app, NULL, mute_on.type, mute_on.at, sequence)
         UNION ALL
-        SELECT * FROM tidings_private.narrowest_mute(mute_on.app, mute_on.tenant, mute_on.type, mute_on.at)
+        SELECT * FROM tidings_private.narrowest_mute(mute_on.app, mute_on.tenant, mute_on.type, mute_on.at, sequence)
         WHERE mute_on.tenant IS NOT NULL) m
     ORDER BY m.action = 'hold', m.until DESC, m.detail LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION sequence_of_step(event_id bigint) RETURNS TABLE (type text)
+LANGUAGE sql STABLE ROWS 1 AS $$
+    SELECT r.type FROM tidings_private.sequence_run r
+    WHERE EXISTS (SELECT FROM tidings_private.sequence_version)
+      AND r.id = (SELECT e.run_id FROM tidings.event e WHERE e.id = sequence_of_step.event_id)
 $$;
 
 -- As mute_on, for one event. A discarded backlog stays so, whatever has become of its mute. A replay since then is new.
@@ -27,16 +36,18 @@ CREATE OR REPLACE FUNCTION mute_on_event(
     event_id bigint, app text, tenant text, type text, replayed_at timestamptz, at timestamptz
 ) RETURNS TABLE (action text, until timestamptz, detail text)
 LANGUAGE sql STABLE AS $$
-    SELECT 'discard', NULL::timestamptz, b.detail FROM tidings_private.discarded_backlog b
-    WHERE b.app = mute_on_event.app AND b.type = mute_on_event.type AND b.tenant = ANY (ARRAY['', mute_on_event.tenant])
-      AND (mute_on_event.replayed_at >= b.muted_at) IS NOT TRUE
-      AND (SELECT e.id <= b.last_event AND greatest(e.created_at, e.send_at) <= b.muted_at
-                  -- A campaign makes its events as it goes.
-                  OR (SELECT k.started_at FROM tidings_private.campaign k WHERE k.id = e.campaign_id) <= b.muted_at
-           FROM tidings.event e WHERE e.id = mute_on_event.event_id)
-    UNION ALL
-    SELECT * FROM tidings_private.mute_on(mute_on_event.app, mute_on_event.tenant, mute_on_event.type, mute_on_event.at)
-    LIMIT 1
+    SELECT m.* FROM (SELECT (SELECT * FROM tidings_private.sequence_of_step(event_id)) OFFSET 0) its (sequence),
+    LATERAL (
+        SELECT 'discard', NULL::timestamptz, b.detail FROM tidings_private.discarded_backlog b
+        WHERE b.app = mute_on_event.app AND b.type = mute_on_event.type AND b.sequence = coalesce(its.sequence, '')
+          AND b.tenant = ANY (ARRAY['', mute_on_event.tenant]) AND (replayed_at >= b.muted_at) IS NOT TRUE
+          AND (SELECT e.id <= b.last_event AND greatest(e.created_at, e.send_at) <= b.muted_at
+                      -- A campaign makes its events as it goes.
+                      OR (SELECT k.started_at FROM tidings_private.campaign k WHERE k.id = e.campaign_id) <= b.muted_at
+               FROM tidings.event e WHERE e.id = event_id)
+        UNION ALL
+        SELECT * FROM tidings_private.mute_on(app, tenant, type, at, its.sequence)
+        LIMIT 1) m
 $$;
 
 CREATE OR REPLACE FUNCTION mute_decision(

@@ -26,7 +26,7 @@ $$;
 
 -- Those of a scope, counted by what the mutes now say of them. is_due: nothing but a mute keeps them.
 CREATE OR REPLACE FUNCTION unsent_counts(scope_app text, scope_tenant text, scope_type text)
-RETURNS TABLE (app text, type text, is_due boolean, action text, events bigint, notifications bigint)
+RETURNS TABLE (app text, type text, sequence text, is_due boolean, action text, events bigint, notifications bigint)
 LANGUAGE plpgsql STABLE SET search_path = tidings_private, pg_temp SET jit = off
 SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
@@ -34,13 +34,14 @@ DECLARE
     last_discarded bigint := (SELECT max(b.last_event) FROM discarded_backlog b);
 BEGIN
     RETURN QUERY
-    SELECT g.app, g.type, g.is_due, m.action, g.events, g.notifications
-    FROM (SELECT u.app, u.tenant, u.type, u.replayed_at, coalesce(u.reason = 'muted', true) AS is_due,
-                 CASE WHEN u.event_id <= last_discarded THEN u.event_id END AS event_id,
+    SELECT g.app, g.type, g.sequence, g.is_due, m.action, g.events, g.notifications
+    FROM (SELECT u.app, u.tenant, u.type, s.type AS sequence, u.replayed_at,
+                 coalesce(u.reason = 'muted', true) AS is_due, max(u.event_id) AS event_id,
                  count(*) FILTER (WHERE u.is_event) AS events, count(*) FILTER (WHERE NOT u.is_event) AS notifications
-          FROM unsent_messages() u
-          WHERE is_within(u.app, u.type, scope_app, scope_type) AND in_tenant(u.tenant, scope_tenant)
-          GROUP BY 1, 2, 3, 4, 5, 6) g
+          FROM unsent_messages() u LEFT JOIN LATERAL (SELECT * FROM sequence_of_step(u.event_id) OFFSET 0) s ON true
+          WHERE (is_within(u.app, u.type, scope_app, scope_type) OR is_within(u.app, s.type, scope_app, scope_type))
+            AND in_tenant(u.tenant, scope_tenant)
+          GROUP BY 1, 2, 3, 4, 5, 6, CASE WHEN u.event_id <= last_discarded THEN u.event_id END) g
     LEFT JOIN LATERAL mute_on_event(g.event_id, g.app, g.tenant, g.type, g.replayed_at, clock()) m ON true;
 END
 $$;
@@ -53,8 +54,10 @@ CREATE OR REPLACE FUNCTION tidings.mute_reach(
     FROM unsent_counts(mute_reach.app, mute_reach.tenant, mute_reach.type) u
     WHERE u.action IS DISTINCT FROM 'discard' AND NOT EXISTS (
         SELECT FROM tidings.mutes() narrower
-        WHERE same_tenant(narrower.tenant, mute_reach.tenant) AND is_within(u.app, u.type, narrower.app, narrower.type)
-          AND num_nulls(narrower.app, narrower.type) < num_nulls(mute_reach.app, mute_reach.type));
+        WHERE same_tenant(narrower.tenant, mute_reach.tenant) AND narrower.app = u.app
+          AND CASE WHEN mute_reach.type IS NOT NULL THEN narrower.type = u.type AND u.type <> mute_reach.type
+                   WHEN narrower.type IS NOT NULL THEN narrower.type IN (u.type, u.sequence)
+                   ELSE mute_reach.app IS NULL END);
 $$;
 COMMENT ON FUNCTION tidings.mute_reach IS
     'How many events and notifications a mute on this event type, tenant, app or hub would hold or discard now. '

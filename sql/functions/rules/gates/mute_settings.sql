@@ -81,11 +81,13 @@ CREATE OR REPLACE FUNCTION discard_backlog(app text, tenant text, type text) RET
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 #variable_conflict use_variable
 BEGIN
-    INSERT INTO discarded_backlog (app, type, tenant, last_event, muted_at, detail)
-    SELECT t.app, t.name, coalesce(tenant, ''), coalesce(pg_sequence_last_value('tidings.event_id_seq'), 0),
-           clock(), m.detail
-    FROM event_type t, narrowest_mute(t.app, tenant, t.name, clock()) m
-    WHERE is_within(t.app, t.name, app, type) AND m.action = 'discard' ORDER BY t.app, t.name
+    INSERT INTO discarded_backlog (app, type, sequence, tenant, last_event, muted_at, detail)
+    SELECT t.*, coalesce(tenant, ''), coalesce(pg_sequence_last_value('tidings.event_id_seq'), 0), clock(), m.detail
+    FROM (SELECT x.app, x.name, '' AS sequence FROM event_type x
+          UNION SELECT v.app, s.send, v.type FROM sequence_version v, unnest(v.steps) s) t,
+         narrowest_mute(t.app, tenant, t.name, clock(), t.sequence) m
+    WHERE (is_within(t.app, t.name, app, type) OR is_within(t.app, t.sequence, app, type)) AND m.action = 'discard'
+    ORDER BY t.app, t.name, t.sequence
     ON CONFLICT ON CONSTRAINT discarded_backlog_pkey DO UPDATE
         SET last_event = excluded.last_event, muted_at = excluded.muted_at, detail = excluded.detail;
     RETURN FOUND;
@@ -95,7 +97,9 @@ $$;
 -- Lifting a narrow mute that held can leave its types to a wider one that discards.
 CREATE OR REPLACE FUNCTION follow_mute_change(app text, tenant text, type text) RETURNS void
 LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
-    SELECT look_again(app, CASE WHEN NOT discard_backlog(app, tenant, type) THEN 'muted' END, type);
+    SELECT look_again(app, CASE WHEN NOT discard_backlog(app, tenant, type) THEN 'muted' END,
+                      -- A sequence's steps are of other types.
+                      CASE WHEN (app, type) NOT IN (SELECT v.app, v.type FROM sequence_version v) THEN type END);
     SELECT look_again(app, 'sequence_held') WHERE EXISTS (SELECT FROM sequence_version);
 $$;
 

@@ -23,7 +23,8 @@ BEGIN
         SELECT CASE m.action WHEN 'hold' THEN 'waiting' ELSE 'discarded' END,
                CASE m.action WHEN 'hold' THEN 'sequence_held' ELSE 'muted' END, m.detail,
                CASE m.action WHEN 'hold' THEN coalesce(m.until, at + interval '1 day') END
-        FROM mute_on(e.app, e.tenant, (own.r).type, at) m WHERE EXISTS (SELECT FROM mute)
+        FROM mute_on(e.app, e.tenant, e.type, at, (own.r).type) m
+        WHERE EXISTS (SELECT FROM mute) AND EXISTS (SELECT FROM mute_on(e.app, e.tenant, (own.r).type, at))
         UNION ALL
         SELECT 'waiting', 'sequence_held', 'its campaign is paused', k.expires_at FROM campaign k
         WHERE e.campaign_id IS NOT NULL AND k.id = e.campaign_id AND k.status = 'paused'
