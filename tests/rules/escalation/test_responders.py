@@ -59,6 +59,16 @@ def test_someone_whom_only_events_name_is_listed_once_no_channel_is_prompt(pager
     assert listed(shop) == []
 
 
+def test_the_log_says_why_a_step_passed_over_someone_with_a_digest(pager, shop):
+    pager.chain("email", {"channel": "email", "recipients": "bob"})
+    shop.set_preference("shop", "bob", "alerts", None, "daily")
+    event = pager.alert()
+    assert pager.sent() == ["ann email"]
+    mails = shop.log("status", "reason", recipient="bob", channel="email")
+    assert mails == [("discarded", "prefers_digest")]
+    assert shop.unreachable("shop")[-1][2:] == ("bob", "prefers_digest", event)
+
+
 def test_health_passes_over_a_large_group_which_the_list_still_covers(pager, shop):
     shop.set_event_type("shop", "disk_full", "alerts", recipients=["group:all"])
     join = (

@@ -23,6 +23,8 @@ class Chain:
                 message = model.write(event, person, step.channel, wait)
                 if message and message.digest_time:
                     digested.add((person.name, step.channel))
+                    if person not in audience:  # the chain might never have come to them
+                        model.messages.remove(message)
                 elif message:
                     message.step = number
                     self.messages.append(message)

@@ -31,6 +31,11 @@ BEGIN
     RETURN ARRAY(SELECT c FROM unnest(members) c
                  WHERE c.status = 'discarded' OR c.relation = 'endpoint'
                     OR c.status = 'digested' AND (further ? c.recipient) IS NOT TRUE)
+        -- The chain might never have come to them, so their digest does not list it.
+        || ARRAY(SELECT (c.id, c.event_id, c.app, c.category, c.recipient, c.recipient_id, c.contact_id, c.channel,
+                         c.address, c.relation, c.mode, 'discarded', 'prefers_digest', NULL, c.due_at, NULL,
+                         NULL)::candidate
+                 FROM unnest(members) c WHERE c.status = 'digested' AND further ? c.recipient)
         || timed(placed_on_steps(members, rule.steps, further), rule.waits, rule.is_recovery);
 END
 $$;
