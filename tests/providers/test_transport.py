@@ -2,8 +2,9 @@
 
 import asyncio
 import errno
+import socket
 import subprocess
-from selectors import DefaultSelector
+from selectors import EVENT_WRITE, DefaultSelector
 from types import SimpleNamespace
 
 import pytest
@@ -35,6 +36,23 @@ def test_a_request_is_not_sent_again_when_a_kept_connection_dies():
         (Verdict.OK, False),
     ]
     assert len(server.requests) == 3
+
+
+def test_a_new_socket_with_the_number_of_a_closed_one_is_watched(monkeypatch):
+    class Noting(DefaultSelector):
+        def register(self, number, events):
+            if events == EVENT_WRITE:
+                connecting.append(number)
+            return super().register(number, events)
+
+    connecting = []
+    monkeypatch.setattr(transfers, "DefaultSelector", Noting)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}/"
+        outcomes = send_each("webhook", CONFIG, [make_message(url)] * 5)
+    assert [outcome.verdict for outcome in outcomes] == [Verdict.NETWORK] * 5
+    assert len(connecting) == 5 > len(set(connecting))
 
 
 def test_a_login_that_is_refused_is_not_tried_again():

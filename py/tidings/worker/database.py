@@ -26,10 +26,12 @@ UNREAD_REPLY_SECONDS = 15
 Row = tuple[Any, ...]
 
 
-class Caller(Protocol):
-    """All that rendering and reading views need, so that they also run on a test's connection."""
-
+class Calls(Protocol):
     async def call(self, query: LiteralString, *arguments: object) -> list[Row]: ...
+
+
+class Caller(Calls, Protocol):
+    """All that rendering and reading views need, so that they also run on a test's connection."""
 
     async def read_binary(self, query: LiteralString, arguments: Sequence[object]) -> list[Row]: ...
 
@@ -122,6 +124,20 @@ class Database:
             except psycopg.Error as error:
                 log.debug("not listening: %s", describe(error))
             await asyncio.sleep(1)
+
+
+class FirstChoice:
+    """One connection for as many calls as it is free for, since it keeps their plans."""
+
+    def __init__(self, own: Database, others: Database) -> None:
+        self._own, self._others = own, others
+        self._in_use = asyncio.Lock()
+
+    async def call(self, query: LiteralString, *arguments: object) -> list[Row]:
+        if self._in_use.locked():
+            return await self._others.call(query, *arguments)
+        async with self._in_use:
+            return await self._own.call(query, *arguments)
 
 
 def describe(error: psycopg.Error) -> str:

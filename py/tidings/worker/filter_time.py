@@ -10,7 +10,7 @@ from typing import Literal, LiteralString
 
 import psycopg
 
-from tidings.worker.database import Caller, Database, Row, describe
+from tidings.worker.database import Calls, Database, Row, describe
 
 log = logging.getLogger(__name__)
 
@@ -93,9 +93,7 @@ class Watchdog:
             self.is_watching, self._problem = "functions" in self._needs, None
 
 
-async def call_with_filters(
-    database: Caller, query: LiteralString, *arguments: object
-) -> list[Row]:
+async def call_with_filters(database: Calls, query: LiteralString, *arguments: object) -> list[Row]:
     """Outside a worker, the stage waits for every function, as it does for any other caller."""
     watchdog = _watchdog.get()
     if not watchdog:

@@ -9,7 +9,7 @@ from time import monotonic
 import orjson
 import psycopg
 
-from tidings.worker.database import Database, Row, describe
+from tidings.worker.database import Calls, Row, describe
 from tidings.worker.filter_time import call_with_filters
 from tidings.worker.job import Job, Report
 from tidings.worker.sender import Sender
@@ -24,7 +24,7 @@ FRESH_SECONDS = 1.0
 
 class Lane:
     def __init__(
-        self, channel: str, name: str, database: Database, sender: Sender, settler: Settler
+        self, channel: str, name: str, database: Calls, sender: Sender, settler: Settler
     ) -> None:
         self.channel = channel
         self.name = name  # express, standard or bulk
@@ -37,7 +37,7 @@ class Lane:
         self._failed: dict[int, Share] = {}  # until they are settled
         self._last_claimed: set[Share] = set()
         self._is_woken = False
-        self._has_backlog = False  # the last claim may have left some work
+        self.has_backlog = False  # the last claim may have left some work
         self._has_room = False
         self._is_claiming = False
         self._stopping = False
@@ -96,7 +96,7 @@ class Lane:
         room = self.shares.room(self.shares.whole)
         if self._is_woken:  # the new work may be of a group that could start at once
             return max(room, min(self.shares.concurrency, self.shares.spare))
-        return room if self._has_backlog and self._has_room else 0
+        return room if self.has_backlog and self._has_room else 0
 
     async def _claim(self, wanted: int) -> None:
         self._is_woken = self._has_room = False
@@ -114,9 +114,9 @@ class Lane:
             )
         except psycopg.Error as error:
             log.warning("could not claim %s work: %s", self.channel, describe(error))
-            self._has_backlog = False
+            self.has_backlog = False
             return
-        self._has_backlog = bool(rows) or 0 in rooms.values()
+        self.has_backlog = bool(rows) or 0 in rooms.values()
         # A full claim may have left other groups waiting, and a job held back leaves its room free.
         self._has_room |= len(rows) == wanted or not all(row[1] for row in rows)
         self.accept(rows, asked_at)
@@ -191,9 +191,7 @@ class Lane:
             self._runners.discard(asyncio.current_task())
             self._start_calls()
 
-    async def _send(self, job: Job) -> Report:
-        if self.channel != "email" or job.payload_bytes <= MOST_PAYLOAD_BYTES:
-            return await self._sender.deliver(job)
+    async def _send_large_mail(self, job: Job) -> Report:
         large_mail = self._sender.large_mail[job.provider_id, self.name == "express"]
         try:
             await asyncio.wait_for(large_mail.acquire(), FRESH_SECONDS)
@@ -208,7 +206,8 @@ class Lane:
         began = monotonic()
         report = None
         try:
-            report = await self._send(job)
+            is_large_mail = self.channel == "email" and job.payload_bytes > MOST_PAYLOAD_BYTES
+            report = await (self._send_large_mail if is_large_mail else self._sender.deliver)(job)
             if report.retry_after and report.verdict == "released":
                 self.shares.rest(share, job, report.retry_after)
                 report = Report.released(job)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, process_time
 from typing import Any
 
 import orjson
@@ -13,7 +13,7 @@ import psycopg
 from tidings.errors import UserError
 from tidings.worker.answerer import answerer
 from tidings.worker.app_turns import AT_ONCE
-from tidings.worker.database import Database, describe
+from tidings.worker.database import Calls, Database, FirstChoice, describe
 from tidings.worker.filter_time import Watchdog, call_with_filters
 from tidings.worker.heartbeat import EVERY_SECONDS, Heartbeat
 from tidings.worker.inbox_writer import InboxWriter
@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 CLOSING_SECONDS = 2.0
 # After a smaller turn the planner pauses, so that a steady trickle is planned in batches.
 BACKLOG = 100
+LONGEST_YIELD_SECONDS = 0.1
 
 
 class Worker:
@@ -41,11 +42,16 @@ class Worker:
         self._grace = grace
         # A connection keeps the plans of what it runs, so planning and settling have their own.
         planning, settling = Database(url, 1), Database(url, 1)
-        shared = Database(url, connections - 2)
-        self._pools = (planning, settling, shared)
+        can_spare_one = connections > 4
+        shared = Database(url, connections - 2 - can_spare_one)
+        self._pools = [planning, settling, shared]
         # A worker that is too old for the schema takes nothing more, but finishes what it holds.
         self._planning = planning.for_intake(self._stop_as_too_old)
         self._database = shared.for_intake(self._stop_as_too_old)
+        self._claiming: Calls = self._database
+        if can_spare_one:
+            self._pools.append(claiming := Database(url, 1))
+            self._claiming = FirstChoice(claiming.for_intake(self._stop_as_too_old), self._database)
         self._sender = Sender(shared)
         self._settler = Settler(settling, shared, self._fail_over, self._resume_lanes)
         self._reconciler = Reconciler(self._database)
@@ -55,6 +61,7 @@ class Worker:
         self._claimers: list[asyncio.Task[None]] = []
         self._planner = Poller("plan", self._plan, 0.02, 0.5)
         self._has_first_event = False  # a caller has found the planner asleep
+        self._has_heard_of_work = False  # since the planner's last turn began
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._inbox_writer = InboxWriter(self._database)
@@ -167,16 +174,25 @@ class Worker:
 
     async def _plan(self) -> bool:
         is_first, self._has_first_event = self._has_first_event, False
+        self._has_heard_of_work, cpu_before = False, process_time()
         if is_first:
             handled = await self._plan_and_claim()
         else:
             [(handled,)] = await call_with_filters(self._planning, "SELECT tidings.plan()")
         if handled:
-            self._scout.wake_soon()  # notices do not reach us through a transaction pooler
-            self._inbox_delivery.wake_soon()
+            asyncio.get_running_loop().call_later(0.02, self._look_unless_told)
             if handled >= BACKLOG:
+                # To plan far ahead of a busy sender gains nothing, and may take its core.
+                if any(lane.has_backlog for lane in self._lanes.values()):
+                    await asyncio.sleep(min(process_time() - cpu_before, LONGEST_YIELD_SECONDS))
                 self._planner.wake()
         return bool(handled)
+
+    def _look_unless_told(self) -> None:
+        """Notices do not reach us through a transaction pooler."""
+        if not self._has_heard_of_work:
+            self._scout.wake()
+            self._inbox_delivery.wake()
 
     async def _plan_and_claim(self) -> int | None:
         idle = {name: lane.shares.concurrency for name, lane in self._lanes.items() if lane.is_idle}
@@ -202,7 +218,7 @@ class Worker:
         for channel, lane, concurrency, has_work in rows:
             name = f"{channel} {lane}"
             if name not in self._lanes:
-                self._lanes[name] = Lane(channel, lane, self._database, self._sender, self._settler)
+                self._lanes[name] = Lane(channel, lane, self._claiming, self._sender, self._settler)
                 self._claimers.append(self._start(self._lanes[name].claim_until_stopped()))
             self._lanes[name].shares.concurrency = concurrency
             if has_work:
@@ -219,6 +235,7 @@ class Worker:
             poller.wake_soon()
 
     def _on_notice(self, about: str) -> None:
+        self._has_heard_of_work |= about != "plan"
         if about == "plan":
             self._has_first_event = True
             self._planner.wake()

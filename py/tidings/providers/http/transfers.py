@@ -6,6 +6,7 @@ one selector that holds all the sockets.
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 
 import pycurl
@@ -29,7 +30,9 @@ class Transfers:
         self._loop = asyncio.get_running_loop()
         self._running: dict[pycurl.Curl, asyncio.Future[Result]] = {}
         self._has_new = False
-        self._watched: set[int] = set()
+        self._watched: dict[int, int] = {}  # the events of each socket
+        # Those that libcurl has done with. The next request usually wants the same of them.
+        self._unwanted: set[int] = set()
         self._selector = DefaultSelector()
         self._loop.add_reader(self._selector.fileno(), self._turn)
         self._timer: asyncio.Handle | None = None
@@ -50,6 +53,11 @@ class Transfers:
         finally:
             self._end(curl, (pycurl.E_ABORTED_BY_CALLBACK, "cancelled"))
 
+    def expect_new_socket(self) -> None:
+        """It may get the number of one that has been closed, and would then seem to be watched."""
+        while self._unwanted:
+            self._unwatch(self._unwanted.pop())
+
     def close(self) -> None:
         self._end_all("the pool was closed")
         self._set_timer(-1)
@@ -63,7 +71,10 @@ class Transfers:
             return
         try:
             for key, events in self._selector.select(0):
-                self.multi.socket_action(key.fd, _READY[events])
+                if key.fd in self._unwanted:
+                    self._unwatch(key.fd)
+                else:
+                    self.multi.socket_action(key.fd, _READY[events])
             self.multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
         except pycurl.error as error:  # libcurl will finish none of them, nor time them out
             self._end_all(str(error))
@@ -92,12 +103,18 @@ class Transfers:
             self._timer = self._loop.call_later(milliseconds / 1000, self._turn)
 
     def _watch(self, wanted: int, socket: int, *_: object) -> None:
-        if socket in self._watched:
-            self._watched.remove(socket)
+        events = _WANTED.get(wanted)
+        if events is None:
+            self._unwanted.add(socket)
+        elif events == self._watched.get(socket):
+            self._unwanted.discard(socket)
+        else:
+            self._unwatch(socket)
+            # If it fails, this call times out. Raising would stop libcurl for all of them.
+            with suppress(OSError):
+                self._watched[socket] = self._selector.register(socket, events).events
+
+    def _unwatch(self, socket: int) -> None:
+        self._unwanted.discard(socket)
+        if self._watched.pop(socket, None):
             self._selector.unregister(socket)
-        if wanted in _WANTED:
-            try:
-                self._selector.register(socket, _WANTED[wanted])
-            except OSError:  # this call times out; raising would stop libcurl for all of them
-                return
-            self._watched.add(socket)

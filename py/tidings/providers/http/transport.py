@@ -56,7 +56,7 @@ class Transport:
     ) -> Response | Outcome:
         """A GET or a POST. An Outcome says why no status came back in time."""
         lines = [f"{name}: {value}" for name, value in headers.items()]
-        if _CONTROL.search("".join(lines)):
+        if not (text := "".join(lines)).isprintable() and _CONTROL.search(text):
             return Outcome(Verdict.CONFIGURATION, "a setting cannot be put in a header")
         call = self._idle.pop() if self._idle else self._new_call()
         call.prepare(url, lines, body if method == "POST" else None, seconds)
@@ -117,7 +117,7 @@ class Transport:
     def _new_call(self) -> "_Call":
         self._calls_made += 1
         self._transfers.multi.setopt(pycurl.M_MAXCONNECTS, self._calls_made + _SPARE_CONNECTIONS)
-        return _Call(self._guard)
+        return _Call(self._guard, self._transfers)
 
 
 async def _addresses_of(url: URL, deadline: float) -> list[str] | Result:
@@ -145,8 +145,9 @@ def tunnel_refusal(status: int) -> Outcome:
 class _Call:
     """One libcurl handle, used for one request after another."""
 
-    def __init__(self, guard: Guard | None) -> None:
+    def __init__(self, guard: Guard | None, transfers: Transfers) -> None:
         self._guard = guard
+        self._transfers = transfers
         self._was_sent = self.needs_lookup = self._is_proxied = False
         self._is_connected = False  # until it is, any reply is a proxy's
         self.permitted: set[bool] = set()  # what the guard said of the addresses tried
@@ -285,5 +286,6 @@ class _Call:
             opened = socket.socket(target.family, target.socktype, target.protocol)
         except OSError:  # such as IPv6 on a host without it; pycurl would print a traceback
             return pycurl.SOCKET_BAD
+        self._transfers.expect_new_socket()
         asyncio.get_running_loop().call_soon(opened.close)  # pycurl takes a copy
         return opened
