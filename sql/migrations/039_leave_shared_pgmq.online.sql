@@ -16,7 +16,9 @@ BEGIN
             INTO ids USING CASE WHEN starts_with(queue, 'q_tidings_file_') THEN 2 ELSE 5000 END;
             EXIT WHEN ids IS NULL;
             IF starts_with(queue, 'q_tidings_plan_') THEN
-                PERFORM queue_event(e.id, e.priority, e.app) FROM tidings.event e WHERE e.id = ANY (ids) ORDER BY e.id;
+                PERFORM tidings_pgmq.send('plan', to_jsonb(e.id), plan_header(e.priority, e.app, NULL),
+                                          'epoch'::timestamptz)
+                FROM tidings.event e WHERE e.id = ANY (ids) ORDER BY e.id;
             ELSE
                 UPDATE notification SET status = status WHERE id = ANY (ids) AND status = 'queued';  -- which queues it
             END IF;

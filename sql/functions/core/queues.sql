@@ -16,6 +16,12 @@ CREATE OR REPLACE FUNCTION group_header(queue_group text) RETURNS jsonb
 LANGUAGE sql STABLE
 AS $$ SELECT jsonb_build_object('x-pgmq-group', queue_group) $$;
 
+CREATE OR REPLACE FUNCTION plan_header(lane lane, app text, tenant text) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT tidings_private.group_header(tidings_private.group_named('plan', lane, app)
+                                        || tidings_private.tenant_part(tenant))
+$$;
+
 -- The first name that sorts after a group and all of its parts.
 CREATE OR REPLACE FUNCTION after_group(queue_group text) RETURNS text
 LANGUAGE sql IMMUTABLE

@@ -159,11 +159,12 @@ def checker(catalogue):
 
 def test_no_session_reaches_a_function_that_needs_a_search_path_without_one(catalogue, checker):
     catalogue.execute("""
-        CREATE FUNCTION passing_on() RETURNS boolean LANGUAGE sql AS 'SELECT has_throttles()';
+        CREATE FUNCTION passing_on() RETURNS boolean LANGUAGE sql
+            AS 'SELECT tenants_may_be_quiet()';
         CREATE VIEW tidings.careless AS SELECT passing_on();
         RESET search_path
     """)
-    assert found(catalogue, LOST_WITHOUT_A_PATH) == ["has_throttles"]
+    assert found(catalogue, LOST_WITHOUT_A_PATH) == ["tenants_may_be_quiet"]
 
 
 def test_plpgsql_check_finds_nothing(catalogue, checker):

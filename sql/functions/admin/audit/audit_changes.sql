@@ -33,6 +33,11 @@ BEGIN
 END
 $$;
 
+-- The hub keeps these for its own speed, and nobody sets them.
+CREATE OR REPLACE FUNCTION unaudited_columns() RETURNS text[]
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT '{in_sequence,is_being_deleted}'::text[] $$;
+
 -- SQL for the changed rows as `x`, with their action and detail. An update of a key deletes one row and creates
 -- another.
 CREATE OR REPLACE FUNCTION audited_rows_sql(operation text, columns name[], keys text[], hidden text[]) RETURNS text
@@ -52,7 +57,7 @@ BEGIN
                || CASE WHEN n.audit_key IS NULL THEN '{}' ELSE %2$s END AS audit_detail, %3$s
         FROM (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM old_rows) o
         FULL JOIN (SELECT jsonb_build_array(%4$s) AS audit_key, * FROM touched_rows) n USING (audit_key)
-        WHERE to_jsonb(o) IS DISTINCT FROM to_jsonb(n)$sql$,
+        WHERE to_jsonb(o) - unaudited_columns() IS DISTINCT FROM to_jsonb(n) - unaudited_columns()$sql$,
         audit_side_sql('from', columns, hidden, 'o', 'n'), audit_side_sql('to', columns, hidden, 'n', 'o'),
         (SELECT string_agg(format('coalesce(n.%1$I, o.%1$I) AS %1$I', c), ', ') FROM unnest(columns) c
          WHERE c = ANY (keys || '{app,recipient_id,tenant}')),
@@ -74,8 +79,9 @@ BEGIN
     IF NOT EXISTS (SELECT FROM touched_rows) THEN
         RETURN NULL;
     END IF;
-    columns := ARRAY(SELECT a.attname
-                     FROM pg_attribute a WHERE a.attrelid = TG_RELID AND a.attnum > 0 AND NOT a.attisdropped);
+    columns := ARRAY(SELECT a.attname FROM pg_attribute a
+                     WHERE a.attrelid = TG_RELID AND a.attnum > 0 AND NOT a.attisdropped
+                       AND a.attname <> ALL (unaudited_columns()));
     owner := CASE WHEN TG_TABLE_NAME = 'recipient' THEN 'id'
                   WHEN 'recipient_id' = ANY (columns) THEN 'recipient_id' END;
     app := CASE WHEN 'app' = ANY (columns) THEN 'x.app' WHEN TG_TABLE_NAME = 'app' THEN 'x.name'

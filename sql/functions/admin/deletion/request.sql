@@ -13,6 +13,8 @@ BEGIN
     home := (require_app(app)).directory;
     PERFORM check_hooks_can_go(app), check_tables_can_go(app) WHERE tenant IS NULL;
     PERFORM check_providers_can_lose(app, tenant);
+    -- Not the hub's own types, since the tick sends those for many apps at once.
+    UPDATE event_type t SET is_being_deleted = true WHERE tenant IS NULL AND t.app = app AND NOT t.is_system;
     INSERT INTO deletion AS d (app, tenant, directory, requested_by, requested_at)
     VALUES (app, tenant, CASE WHEN tenant IS NULL THEN home END, actor(), clock()) RETURNING d.id INTO id;
     PERFORM add_follow_up('deletion', jsonb_build_object('deletion', id), at_commit => false),

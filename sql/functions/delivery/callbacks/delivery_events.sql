@@ -67,14 +67,12 @@ $$;
 CREATE OR REPLACE FUNCTION send_check_25_callback(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF EXISTS (SELECT FROM callback) THEN
-        RETURN QUERY
-        WITH stale AS (
-            SELECT n.id, c.url FROM notification n JOIN callback c ON c.app = n.app
-            WHERE n.id = ANY (ids) AND n.type = 'tidings.callback' AND n.address IS DISTINCT FROM c.url),
-        moved AS (UPDATE notification n SET address = s.url FROM stale s WHERE n.id = s.id AND s.url IS NOT NULL)
-        SELECT s.id, 'discarded', 'callback_deleted', NULL, NULL::timestamptz, NULL::bigint
-        FROM stale s WHERE s.url IS NULL;
-    END IF;
+    RETURN QUERY
+    WITH stale AS (
+        SELECT n.id, c.url FROM notification n JOIN callback c ON c.app = n.app
+        WHERE n.id = ANY (ids) AND n.type = 'tidings.callback' AND n.address IS DISTINCT FROM c.url),
+    moved AS (UPDATE notification n SET address = s.url FROM stale s WHERE n.id = s.id AND s.url IS NOT NULL)
+    SELECT s.id, 'discarded', 'callback_deleted', NULL, NULL::timestamptz, NULL::bigint
+    FROM stale s WHERE s.url IS NULL;
 END
 $$;

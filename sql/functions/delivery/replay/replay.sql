@@ -74,7 +74,9 @@ BEGIN
         WHERE e.id = ANY (event_ids) AND e.status = 'failed'
         RETURNING e.id, e.priority, e.app, e.tenant
     LOOP
-        PERFORM queue_event(resumed.id, resumed.priority, resumed.app, resumed.tenant);
+        PERFORM tidings_pgmq.send('plan', to_jsonb(resumed.id),
+                                  plan_header(resumed.priority, resumed.app, resumed.tenant), 'epoch'::timestamptz),
+                wake_workers('plan');
     END LOOP;
     RETURN stand_ins;
 END

@@ -77,9 +77,6 @@ DECLARE
     secret last_secret;
     free_at timestamptz;
 BEGIN
-    IF NOT EXISTS (SELECT FROM event_secret) THEN
-        RETURN;
-    END IF;
     FOR secret IN
         SELECT contact_digest(n.channel, n.address) AS digest, n.app, n.type, n.id,
                at + resend_interval_of(n.app, n.type),

@@ -74,7 +74,7 @@ DECLARE
     sample jsonb := (tidings.template_keys(app, type)).sample;
     chosen tidings_private.template := previewed_template(app, type, version, template);
 BEGIN
-    PERFORM check_tenant(tenant), require_channel(channel), checked_data_size(coalesce(data, '{}'), '{}'),
+    PERFORM check_tenant(tenant), require_channel(channel), check_data(coalesce(data, '{}')),
             require_object(coalesce(attributes, '{}'), 'attributes');
     PERFORM check_locale_names(jsonb_build_object(locale, true)) WHERE locale IS NOT NULL;
     RETURN message_source(chosen, app, type, channel, locale, checked_time_zone(time_zone),

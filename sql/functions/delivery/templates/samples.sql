@@ -7,7 +7,7 @@ BEGIN
         DELETE FROM sample s WHERE s.app = app AND s.type = type;
         RETURN;
     END IF;
-    PERFORM checked_data_size(sample, '{}');
+    PERFORM check_data(sample);
     INSERT INTO sample (app, type, data) VALUES (app, type, sample)
     ON CONFLICT ON CONSTRAINT sample_pkey DO UPDATE SET data = excluded.data;
 END

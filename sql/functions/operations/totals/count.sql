@@ -7,6 +7,9 @@ AS $$ SELECT '{0.05 s,0.1 s,0.25 s,0.5 s,1 s,2.5 s,5 s,15 s,1 min,5 min,30 min}'
 CREATE OR REPLACE FUNCTION count_outcomes() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF NOT EXISTS (SELECT FROM new_rows n WHERE n.settled_at IS NOT NULL) THEN
+        RETURN NULL;
+    END IF;
     INSERT INTO total_change (at, app, category, channel, provider, measure, reason, band, type, tenant, count,
                               latency, events, destinations)
     SELECT coalesce(n.sent_at, n.settled_at), n.app, n.category, n.channel, n.provider, n.status, n.reason,

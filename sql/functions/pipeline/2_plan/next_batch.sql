@@ -45,6 +45,11 @@ $$;
 CREATE OR REPLACE FUNCTION earlier_with_same_keys(event_ids bigint[], most_for_a_key integer) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    PERFORM FROM tidings.event e WHERE e.id = ANY (event_ids) AND num_nonnulls(e.dedup_key, e.idempotency_key) > 0
+    LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN '{}'::bigint[];
+    END IF;
     RETURN ARRAY(
         WITH keyed AS (
             SELECT e.app, e.tenant, e.dedup_key, e.idempotency_key, max(e.id) AS id FROM tidings.event e

@@ -39,6 +39,6 @@ BEGIN
         END IF;
     END IF;
     PERFORM run_recipient_record_steps(ARRAY(SELECT a.event_id FROM unnest(audiences) a),
-                                       decide(audiences, at, needs), at);
+                                       decide(audiences, at, needs), at, needs);
 END
 $$;

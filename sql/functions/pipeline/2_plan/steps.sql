@@ -18,9 +18,13 @@ BEGIN
     IF needs.sequences THEN
         so_far := without_stopped(so_far, ARRAY(SELECT event_gate_16_step_pace(so_far.passed, at)));
     END IF;
-    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_17_feed_is_on(so_far.passed, at)));
+    IF needs.feeds THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT event_gate_17_feed_is_on(so_far.passed, at)));
+    END IF;
     so_far := without_stopped(so_far, ARRAY(SELECT event_gate_20_mute(so_far.passed, at)));
-    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_40_in_turn(so_far.passed, at)));
+    IF needs.rules_in_turn THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT event_gate_40_in_turn(so_far.passed, at)));
+    END IF;
     RETURN so_far;
 END
 $$;
@@ -35,14 +39,22 @@ BEGIN
     IF needs.sequences THEN
         PERFORM event_record_16_step_pace(passed, stopped, at);
     END IF;
-    PERFORM event_record_35_end_chains(passed, stopped, at);
-    PERFORM event_record_40_states(passed, stopped, at);
-    PERFORM event_record_40_states_lost(passed, stopped, at);
-    PERFORM event_record_41_folds(passed, stopped, at);
-    PERFORM event_record_45_questions(passed, stopped, at);
-    PERFORM event_record_60_rate_usage(passed, stopped, at);
-    PERFORM event_record_80_publish(passed, stopped, at);
-    PERFORM event_record_90_streaks(passed, stopped, at);
+    IF needs.states THEN
+        PERFORM event_record_35_end_chains(passed, stopped, at);
+        PERFORM event_record_40_states(passed, stopped, at);
+        PERFORM event_record_40_states_lost(passed, stopped, at);
+    END IF;
+    IF needs.rules_in_turn THEN
+        PERFORM event_record_41_folds(passed, stopped, at);
+        PERFORM event_record_45_questions(passed, stopped, at);
+        PERFORM event_record_60_rate_usage(passed, stopped, at);
+    END IF;
+    IF needs.feeds THEN
+        PERFORM event_record_80_publish(passed, stopped, at);
+    END IF;
+    IF needs.streaks THEN
+        PERFORM event_record_90_streaks(passed, stopped, at);
+    END IF;
 END
 $$;
 
@@ -61,8 +73,13 @@ BEGIN
     IF needs.preferences THEN
         candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_40_consent(event_ids, candidates, at)));
     END IF;
-    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_42_strong_contact(event_ids, candidates, at)));
-    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_45_throttle(event_ids, candidates, at)));
+    IF needs.strong_contacts THEN
+        candidates := with_decisions(candidates,
+                                     ARRAY(SELECT recipient_gate_42_strong_contact(event_ids, candidates, at)));
+    END IF;
+    IF needs.throttles THEN
+        candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_45_throttle(event_ids, candidates, at)));
+    END IF;
     IF needs.campaigns THEN
         candidates := with_decisions(candidates,
                                      ARRAY(SELECT recipient_gate_47_campaign_cap(event_ids, candidates, at)));
@@ -70,7 +87,10 @@ BEGIN
     IF needs.digests THEN
         candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_50_digest(event_ids, candidates, at)));
     END IF;
-    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_60_quiet_hours(event_ids, candidates, at)));
+    IF needs.quiet_hours THEN
+        candidates := with_decisions(candidates,
+                                     ARRAY(SELECT recipient_gate_60_quiet_hours(event_ids, candidates, at)));
+    END IF;
     IF needs.unread_waits THEN
         candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_65_if_unread(event_ids, candidates, at)));
     END IF;
@@ -83,14 +103,21 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION run_recipient_record_steps(event_ids bigint[], candidates candidate[], at timestamptz)
-RETURNS void
+CREATE OR REPLACE FUNCTION run_recipient_record_steps(
+    event_ids bigint[], candidates candidate[], at timestamptz, needs features
+) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM recipient_record_45_chains(event_ids, candidates, at);
-    PERFORM recipient_record_45_throttle(event_ids, candidates, at);
+    IF needs.throttles THEN
+        PERFORM recipient_record_45_throttle(event_ids, candidates, at);
+    END IF;
     PERFORM recipient_record_50_notifications(event_ids, candidates, at);
-    PERFORM recipient_record_55_end_chains(event_ids, candidates, at);
-    PERFORM recipient_record_60_supersede_secrets(event_ids, candidates, at);
+    IF needs.states THEN
+        PERFORM recipient_record_55_end_chains(event_ids, candidates, at);
+    END IF;
+    IF needs.secrets THEN
+        PERFORM recipient_record_60_supersede_secrets(event_ids, candidates, at);
+    END IF;
 END
 $$;

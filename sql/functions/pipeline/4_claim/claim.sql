@@ -44,15 +44,15 @@ BEGIN
 END
 $$;
 
--- For notifications that the caller has locked in an earlier statement: only a snapshot taken after the locks shows
--- a lease that their last holder made.
+-- For queued notifications that the caller has locked in an earlier statement: only a snapshot taken after the locks
+-- shows a lease that their last holder made.
 CREATE OR REPLACE FUNCTION hand_out(ids bigint[], at timestamptz) RETURNS SETOF tidings.job
 LANGUAGE plpgsql AS $$
 DECLARE
     checked gate_result;
     lease_token bigint;
 BEGIN
-    ids := ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (ids) AND n.status = 'queued'
+    ids := ARRAY(SELECT unnest(ids)
                  EXCEPT SELECT l.notification_id FROM lease l WHERE l.notification_id = ANY (ids) ORDER BY 1);
     checked := run_send_check_steps(ids, at);
     PERFORM apply_decisions(checked.stopped);

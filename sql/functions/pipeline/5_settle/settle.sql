@@ -10,7 +10,8 @@ BEGIN
     END IF;
     failing_over := settle_or_park(unlocked_reports(reports), clock());
     IF failing_over <> '{}' THEN
-        RETURN QUERY SELECT * FROM hand_out_apart(failing_over, clock());
+        RETURN QUERY SELECT * FROM hand_out_apart(
+            ARRAY(SELECT n.id FROM notification n WHERE n.id = ANY (failing_over) AND n.status = 'queued'), clock());
     END IF;
     -- What has just ended may have freed capacity. Last, since nothing may wait for a lock while holding a channel's.
     IF EXISTS (SELECT FROM waiting_line) THEN

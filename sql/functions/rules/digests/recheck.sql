@@ -41,9 +41,7 @@ $$;
 CREATE OR REPLACE FUNCTION send_check_65_digest_items(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF EXISTS (SELECT FROM digest_item) THEN
-        RETURN QUERY SELECT * FROM recheck_digests(ids, at);
-    END IF;
+    RETURN QUERY SELECT * FROM recheck_digests(ids, at);
 END
 $$;
 

@@ -2,31 +2,29 @@
 CREATE OR REPLACE FUNCTION send_check_15_chain(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 BEGIN
-    IF EXISTS (SELECT FROM chain) THEN
-        RETURN QUERY
-        SELECT m.notification_id, CASE WHEN kind.awaits_step THEN 'waiting' ELSE 'discarded' END, stop.reason,
-               CASE WHEN kind.awaits_step AND m.is_failing THEN 'step ' || nullif(m.step, last_resort_step()) END,
-               greatest(CASE WHEN NOT m.is_released THEN c.due_at END, at + interval '5 seconds'), NULL::bigint
-        FROM chain_message m
-        CROSS JOIN LATERAL (
-            SELECT x.due_at, CASE
-                WHEN x.status <> 'unanswered' THEN x.status
-                WHEN x.acknowledged_at IS NOT NULL THEN 'acknowledged'
-                ELSE coalesce((SELECT 'open' FROM chain_nudge n WHERE n.event_id = x.event_id AND n.ends_as = 'open'
-                               LIMIT 1), x.status) END AS status
-            FROM chain x WHERE x.event_id = m.event_id OFFSET 0) c
-        CROSS JOIN LATERAL (SELECT CASE
-            WHEN c.status NOT IN ('open', 'unanswered') AND NOT m.is_first THEN c.status
-            WHEN NOT m.is_released AND c.status = 'unanswered' THEN 'not_needed'
-            WHEN NOT m.is_released OR m.is_failing AND NOT m.is_first AND c.status = 'open'
-                                      AND m.notification_id IN (SELECT behind_a_retry(ids))
-                THEN CASE WHEN m.step = last_resort_step() THEN 'last_resort' ELSE 'escalation' END
-            ELSE (SELECT 'voice_not_allowed' FROM notification n
-                  WHERE n.id = m.notification_id AND n.channel = 'voice' AND NOT may_call(n.recipient_id, n.app))
-        END AS reason OFFSET 0) stop
-        CROSS JOIN LATERAL (SELECT (reason_named(stop.reason)).awaits_step) kind
-        WHERE m.notification_id = ANY (ids) AND stop.reason IS NOT NULL;
-    END IF;
+    RETURN QUERY
+    SELECT m.notification_id, CASE WHEN kind.awaits_step THEN 'waiting' ELSE 'discarded' END, stop.reason,
+           CASE WHEN kind.awaits_step AND m.is_failing THEN 'step ' || nullif(m.step, last_resort_step()) END,
+           greatest(CASE WHEN NOT m.is_released THEN c.due_at END, at + interval '5 seconds'), NULL::bigint
+    FROM chain_message m
+    CROSS JOIN LATERAL (
+        SELECT x.due_at, CASE
+            WHEN x.status <> 'unanswered' THEN x.status
+            WHEN x.acknowledged_at IS NOT NULL THEN 'acknowledged'
+            ELSE coalesce((SELECT 'open' FROM chain_nudge n WHERE n.event_id = x.event_id AND n.ends_as = 'open'
+                           LIMIT 1), x.status) END AS status
+        FROM chain x WHERE x.event_id = m.event_id OFFSET 0) c
+    CROSS JOIN LATERAL (SELECT CASE
+        WHEN c.status NOT IN ('open', 'unanswered') AND NOT m.is_first THEN c.status
+        WHEN NOT m.is_released AND c.status = 'unanswered' THEN 'not_needed'
+        WHEN NOT m.is_released OR m.is_failing AND NOT m.is_first AND c.status = 'open'
+                                  AND m.notification_id IN (SELECT behind_a_retry(ids))
+            THEN CASE WHEN m.step = last_resort_step() THEN 'last_resort' ELSE 'escalation' END
+        ELSE (SELECT 'voice_not_allowed' FROM notification n
+              WHERE n.id = m.notification_id AND n.channel = 'voice' AND NOT may_call(n.recipient_id, n.app))
+    END AS reason OFFSET 0) stop
+    CROSS JOIN LATERAL (SELECT (reason_named(stop.reason)).awaits_step) kind
+    WHERE m.notification_id = ANY (ids) AND stop.reason IS NOT NULL;
 END
 $$;
 

@@ -70,9 +70,6 @@ $$;
 CREATE OR REPLACE FUNCTION event_record_90_streaks(passed bigint[], stopped decision[], at timestamptz) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM louder_rule) THEN
-        RETURN;
-    END IF;
     WITH walked AS MATERIALIZED (
         SELECT * FROM walk_streaks(passed || ARRAY(
             SELECT r.id FROM unnest(stopped) r, reason_named(r.reason) why

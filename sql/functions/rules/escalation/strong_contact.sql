@@ -25,9 +25,6 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     critical jsonb;
 BEGIN
-    IF NOT EXISTS (SELECT FROM critical_consent) THEN
-        RETURN;
-    END IF;
     SELECT jsonb_object_agg(r.event_id, jsonb_build_object(
                'channel', r.strong_channel,
                'is_outside', r.strong_channel <> ALL (

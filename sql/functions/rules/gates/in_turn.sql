@@ -29,9 +29,6 @@ DECLARE
     originals bigint[];
     ranks smallint[];
 BEGIN
-    IF NOT has_rules_in_turn(event_ids) THEN
-        RETURN;
-    END IF;
     louder := louder_switches(event_ids);  -- like a rise in urgency, such an event is no repeat
     overdue := ARRAY(SELECT x.id FROM tidings.event x WHERE x.id = ANY (event_ids) AND is_overdue(x, at));
     budget := rate_budget_for(event_ids, at);
@@ -130,13 +127,5 @@ BEGIN
         FROM (SELECT DISTINCT e.app FROM tidings.event e WHERE e.id = ANY (event_ids)) a
         WHERE EXISTS (SELECT FROM event_filter f WHERE f.app = a.app);
     END IF;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION has_rules_in_turn(event_ids bigint[]) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM folding) OR EXISTS (SELECT FROM rate_limit) OR EXISTS (SELECT FROM event_filter)
-        OR has_states(event_ids);
 END
 $$;

@@ -59,9 +59,6 @@ DECLARE
     until timestamptz;
     d decision;
 BEGIN
-    IF NOT EXISTS (SELECT FROM checked_types()) THEN
-        RETURN;
-    END IF;
     FOR asked IN
         WITH checked AS MATERIALIZED (
             SELECT c.app, c.type, is_checked_for_each_person(c.app, c.type) AS is_for_each_person

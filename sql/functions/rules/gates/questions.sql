@@ -82,9 +82,6 @@ LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     held bigint[];
 BEGIN
-    IF NOT EXISTS (SELECT FROM checked_types()) THEN
-        RETURN;
-    END IF;
     held := ARRAY(SELECT r.id FROM unnest(stopped) r WHERE is_slow_decision(r));
     DELETE FROM question q
     WHERE q.notification_id = ANY (ids) AND (q.notification_id <> ALL (held) OR q.good_until <= at AND NOT EXISTS (

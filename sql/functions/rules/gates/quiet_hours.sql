@@ -35,6 +35,13 @@ LANGUAGE sql STABLE AS $$
     WHERE tidings_private.is_between(here.now::time, hours.starts, hours.ends)
 $$;
 
+CREATE OR REPLACE FUNCTION all_quiet_hours() RETURNS TABLE (app text)
+LANGUAGE sql STABLE AS $$
+    SELECT q.app FROM tidings_private.quiet_hours q
+    UNION ALL SELECT q.app FROM tidings_private.app_quiet_hours q
+    UNION ALL SELECT q.app FROM tidings_private.tenant_quiet_hours q
+$$;
+
 -- False when it is nobody's quiet hours, in any zone in use. That saves a lookup for each recipient.
 CREATE OR REPLACE FUNCTION may_be_quiet(at timestamptz) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$

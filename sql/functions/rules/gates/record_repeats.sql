@@ -4,9 +4,6 @@ DECLARE
     seen bigint[] := ARRAY(SELECT unnest(passed) UNION ALL
                            SELECT r.id FROM unnest(stopped) r WHERE r.reason = 'state_unchanged' ORDER BY 1);
 BEGIN
-    IF NOT has_states(seen) THEN
-        RETURN;
-    END IF;
     WITH reported AS (
         SELECT e.id, e.state, k.key, known.since_event_id, k.has_passed,
                CASE WHEN k.has_passed THEN e.state_since ELSE known.since END AS since,

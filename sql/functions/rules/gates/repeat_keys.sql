@@ -1,12 +1,3 @@
-CREATE OR REPLACE FUNCTION has_states(event_ids bigint[]) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM tidings.event e
-                   WHERE e.status = 'pending' AND e.state IS NOT NULL
-                     AND e.id BETWEEN event_ids[1] AND event_ids[cardinality(event_ids)]);  -- a batch is sorted
-END
-$$;
-
 CREATE OR REPLACE FUNCTION state_key(app text, tenant text, dedup_key text) RETURNS bytea
 LANGUAGE sql STABLE
 AS $$ SELECT tidings_private.hashed(ARRAY[tidings_private.key_space(app, tenant), dedup_key]) $$;

@@ -51,9 +51,6 @@ $$;
 CREATE OR REPLACE FUNCTION send_check_50_state_order(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM state_message) THEN
-        RETURN;
-    END IF;
     -- A call can fail just as the state changes, and then neither side saw the other.
     PERFORM supersede_states(ARRAY(
         SELECT DISTINCT (SELECT min(head.notification_id) FROM state_message head WHERE head.line = m.line)

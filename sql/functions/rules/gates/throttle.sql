@@ -34,39 +34,30 @@ LANGUAGE sql STABLE AS $$
     WHERE c.key IS NOT NULL AND c.status NOT IN ('discarded', 'failed') AND chosen.period > '0'
 $$;
 
-CREATE OR REPLACE FUNCTION has_throttles() RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM throttle) OR EXISTS (SELECT FROM recipient_throttle);
-END
-$$;
-
 -- An event passes if it is more urgent than all that the recipient got in the window, this batch included.
 CREATE OR REPLACE FUNCTION recipient_gate_45_throttle(event_ids bigint[], candidates candidate[], at timestamptz)
 RETURNS SETOF candidate_decision
 LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 BEGIN
-    IF has_throttles() THEN
-        RETURN QUERY
-        SELECT judged.id, 'discarded', 'throttled', NULL, NULL::timestamptz, NULL, NULL
-        FROM (SELECT c.id, c.event_id, c.recipient, c.rank, greatest(
-                  max(c.rank) OVER (PARTITION BY c.recipient_id, c.key ORDER BY c.event_id
-                                    RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
-                  (SELECT k.rank FROM throttle_key k
-                   WHERE k.recipient_id = c.recipient_id AND k.key = c.key
-                     AND least(k.until, k.passed_at + c.period) > at
-                     AND NOT is_of_earlier_namesake(k.event_id, c.event_id)
-                     AND NOT never_arrived(k.event_id, c.recipient) AND NOT cannot_arrive(k.event_id, at))) AS heard
-              FROM under_throttle(event_ids, candidates) c) judged
-        WHERE judged.rank <= judged.heard AND judged.event_id <> ALL ((SELECT louder_switches(event_ids))::bigint[])
-          -- Whoever got a message also gets its count.
-          AND (judged.event_id, judged.recipient) NOT IN (
-              SELECT summary.id,
-                     coalesce(CASE WHEN n.relation = 'address' THEN n.channel || ':' || n.address END, n.recipient)
-              FROM tidings.event summary
-              JOIN notification n ON n.event_id = summary.summary_of AND n.status <> 'discarded'
-              WHERE summary.id = ANY (event_ids) AND summary.summary_of IS NOT NULL);
-    END IF;
+    RETURN QUERY
+    SELECT judged.id, 'discarded', 'throttled', NULL, NULL::timestamptz, NULL, NULL
+    FROM (SELECT c.id, c.event_id, c.recipient, c.rank, greatest(
+              max(c.rank) OVER (PARTITION BY c.recipient_id, c.key ORDER BY c.event_id
+                                RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+              (SELECT k.rank FROM throttle_key k
+               WHERE k.recipient_id = c.recipient_id AND k.key = c.key
+                 AND least(k.until, k.passed_at + c.period) > at
+                 AND NOT is_of_earlier_namesake(k.event_id, c.event_id)
+                 AND NOT never_arrived(k.event_id, c.recipient) AND NOT cannot_arrive(k.event_id, at))) AS heard
+          FROM under_throttle(event_ids, candidates) c) judged
+    WHERE judged.rank <= judged.heard AND judged.event_id <> ALL ((SELECT louder_switches(event_ids))::bigint[])
+      -- Whoever got a message also gets its count.
+      AND (judged.event_id, judged.recipient) NOT IN (
+          SELECT summary.id,
+                 coalesce(CASE WHEN n.relation = 'address' THEN n.channel || ':' || n.address END, n.recipient)
+          FROM tidings.event summary
+          JOIN notification n ON n.event_id = summary.summary_of AND n.status <> 'discarded'
+          WHERE summary.id = ANY (event_ids) AND summary.summary_of IS NOT NULL);
 END
 $$;
 
@@ -74,15 +65,13 @@ CREATE OR REPLACE FUNCTION recipient_record_45_throttle(event_ids bigint[], cand
 RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF has_throttles() THEN
-        INSERT INTO throttle_key (recipient_id, key, event_id, rank, passed_at, until)
-        SELECT DISTINCT ON (c.recipient_id, c.key) c.recipient_id, c.key, c.event_id, c.rank, at, at + c.period
-        FROM under_throttle(event_ids, candidates) c
-        ORDER BY c.recipient_id, c.key, c.event_id DESC
-        ON CONFLICT (recipient_id, key) DO UPDATE
-            SET event_id = excluded.event_id, rank = excluded.rank, passed_at = excluded.passed_at,
-                until = excluded.until;
-    END IF;
+    INSERT INTO throttle_key (recipient_id, key, event_id, rank, passed_at, until)
+    SELECT DISTINCT ON (c.recipient_id, c.key) c.recipient_id, c.key, c.event_id, c.rank, at, at + c.period
+    FROM under_throttle(event_ids, candidates) c
+    ORDER BY c.recipient_id, c.key, c.event_id DESC
+    ON CONFLICT (recipient_id, key) DO UPDATE
+        SET event_id = excluded.event_id, rank = excluded.rank, passed_at = excluded.passed_at,
+            until = excluded.until;
 END
 $$;
 

@@ -15,7 +15,7 @@ BEGIN
         PERFORM refuse('invalid', format('channels must be some of those that "%s" uses: %s', k.type,
                                          array_to_string(offered, ', ')));
     END IF;
-    PERFORM checked_data_size(k.variables, '{}');
+    PERFORM check_data(k.variables);
     PERFORM refuse('missing_key', format('variables lacks %s, which the template of "%s" declares',
                                          string_agg(format('"%s"', key), ', '), k.type))
     FROM tidings.template_keys(k.app, k.type) keys,

@@ -62,7 +62,7 @@ BEGIN
             'summary', annotations -> 'summary', 'description', annotations -> 'description',
             'labels', alert -> 'labels', 'annotations', annotations, 'starts_at', alert -> 'startsAt',
             'ends_at', CASE WHEN status = 'resolved' THEN alert -> 'endsAt' END)), 262144);
-    PERFORM checked_data_size(data, required_keys);
+    PERFORM check_data(data, required_keys);
 EXCEPTION WHEN OTHERS THEN
     IF is_passing_error(SQLSTATE) THEN
         RAISE;
