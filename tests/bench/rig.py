@@ -55,6 +55,13 @@ class Rig:
         rounds = [[measurement() for measurement in measurements] for _ in range(self.runs)]
         return [statistics.median(results) for results in zip(*rounds, strict=True)]
 
+    def median_pair(self, measurement):
+        """For a measurement of two sides at once: that of the run with the median ratio."""
+        pairs = sorted(
+            (measurement() for _ in range(self.runs)), key=lambda pair: pair[0] / pair[1]
+        )
+        return pairs[len(pairs) // 2]
+
     @contextmanager
     def database(self):
         name = f"bench_{next(self._serial)}"
@@ -154,7 +161,7 @@ def sink(delay=0, certificate=None, hosts=()):
         yield Sink(f"http://127.0.0.1:{http_port}/", int(smtp_port), urls)
 
 
-def idle_latency(receiver, commit_one, samples=40):
+def idle_latency(receiver, commit_one, samples):
     """The median seconds from just before a commit until its request arrives."""
     seconds = []
     for sample in range(samples):
@@ -165,6 +172,12 @@ def idle_latency(receiver, commit_one, samples=40):
         eventually(lambda since=began: receiver.last_at > since)
         seconds.append(receiver.last_at - began)
     return statistics.median(seconds)
+
+
+def idle_latencies(receiver, commits, rounds=6):
+    """The sides alternate every two seconds, since the machine drifts by more than they differ."""
+    seconds = [[idle_latency(receiver, one, samples=7) for one in commits] for _ in range(rounds)]
+    return [statistics.median(of_side) for of_side in zip(*seconds, strict=True)]
 
 
 @contextmanager

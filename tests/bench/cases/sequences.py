@@ -1,13 +1,10 @@
 """What open runs cost a hub that has nothing to send, and how fast steps that are due go out."""
 
-import statistics
-from functools import partial
-
 from psycopg.types.json import Jsonb
 
 from tests.bench.cases.idle import share_with_a_worker
-from tests.bench.cases.latency import ORDER
-from tests.bench.rig import Figure, drain_hub, idle_latency, insert_orders, sink, worker
+from tests.bench.cases.latency import latencies_of_hubs
+from tests.bench.rig import Figure, drain_hub, insert_orders, sink
 
 OPEN_RUNS = 1_000_000
 DUE_STEPS = 100_000
@@ -48,16 +45,6 @@ def drain_rate(rig, prepare):
         return DUE_STEPS / drain_hub(hub, receiver, DUE_STEPS).seconds
 
 
-def latencies_in_turn(hubs, receiver, rounds):
-    """The hubs alternate every two seconds, since the machine drifts by more than the target."""
-    sends = [partial(hub.connection.execute, ORDER) for hub in hubs]
-    with worker(hubs[0]), worker(hubs[1]):
-        seconds = [
-            [idle_latency(receiver, send, samples=7) for send in sends] for _ in range(rounds)
-        ]
-    return [statistics.median(of_hub) for of_hub in zip(*seconds, strict=True)]
-
-
 def measure(rig):
     steps, plain = rig.medians(
         lambda: drain_rate(rig, add_due_steps),
@@ -88,7 +75,7 @@ def compare_at_rest(rig, full, empty, receiver):
         beside / alone,
         at_most=1.1,
     )
-    beside, alone = latencies_in_turn([full, empty], receiver, rounds=8 * rig.runs)
+    beside, alone = latencies_of_hubs([full, empty], receiver, rounds=8 * rig.runs)
     yield Figure(
         f"Latency of a fresh event beside {OPEN_RUNS:,} open runs against none",
         f"{beside * 1000:.1f} ms and {alone * 1000:.1f} ms",

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from functools import partial
 
 from tests.bench.cases.drain import EVENTS, RECIPIENTS, tidings_rate
 from tests.bench.cases.neighbours import PAUSE, PROBES
@@ -10,7 +11,7 @@ from tests.support.hub import eventually
 
 TENANTS = 2_000
 FLOOD = 100_000
-CREATED = 200
+MANY, FEW, CREATED = 20_000, 200, 200
 WAITED = """SELECT extract(epoch FROM n.sent_at - e.created_at)::float8
             FROM tidings.notification_log n JOIN tidings.event e ON e.id = n.event_id
             WHERE n.app = 'shop' AND n.tenant = 'org-2' AND n.sent_at IS NOT NULL"""
@@ -65,15 +66,18 @@ def p99_beside_flood(rig):
         return statistics.quantiles(waits, n=100, method="inclusive")[98]
 
 
-def seconds_to_create(rig, existing):
-    with rig.shop() as hub:
-        add_tenants(hub, 1, existing)
-        hub.rows("VACUUM ANALYZE")
-        hub.rows("CHECKPOINT")
-        return statistics.median(
-            timed(lambda n=number: add_tenants(hub, n, n))
-            for number in range(existing + 1, existing + 1 + CREATED)
-        )
+def seconds_to_create(rig):
+    """Beside many and beside few, which take turns."""
+    with rig.shop() as large, rig.shop() as small:
+        for hub, existing in ((large, MANY), (small, FEW)):
+            add_tenants(hub, 1, existing)
+            hub.rows("VACUUM ANALYZE")
+        small.rows("CHECKPOINT")
+        turns = [
+            [timed(partial(add_tenants, hub, number, number)) for hub in (large, small)]
+            for number in range(MANY + 1, MANY + 1 + CREATED)
+        ]
+    return [statistics.median(side) for side in zip(*turns, strict=True)]
 
 
 def measure(rig):
@@ -97,11 +101,9 @@ def measure(rig):
         at_most=1,
         unit="s",
     )
-    many, few = rig.medians(
-        lambda: seconds_to_create(rig, 20_000), lambda: seconds_to_create(rig, 200)
-    )
+    many, few = rig.median_pair(lambda: seconds_to_create(rig))
     yield Figure(
-        "Creating a tenant beside 20,000 against 200",
+        f"Creating a tenant beside {MANY:,} against {FEW}",
         f"{many * 1000:.2f} ms and {few * 1000:.2f} ms",
         many / few,
         at_most=1.2,

@@ -1,7 +1,7 @@
 """The time from commit to arrival of one fresh event, beside a million that wait for morning."""
 
-from tests.bench.cases.latency import tidings_latency
-from tests.bench.rig import Figure
+from tests.bench.cases.latency import latencies_of_hubs
+from tests.bench.rig import Figure, sink
 
 WAITING = 1_000_000
 
@@ -25,10 +25,19 @@ def add_waiting(hub):
     hub.rows("VACUUM ANALYZE")
 
 
+def latencies(rig):
+    with (
+        sink() as receiver,
+        rig.shop(1000, address=receiver.url) as busy,
+        rig.shop(1000, address=receiver.url) as empty,
+    ):
+        add_waiting(busy)
+        busy.rows("CHECKPOINT")
+        return latencies_of_hubs([busy, empty], receiver)
+
+
 def measure(rig):
-    beside, alone = rig.medians(
-        lambda: tidings_latency(rig, add_waiting), lambda: tidings_latency(rig)
-    )
+    beside, alone = rig.median_pair(lambda: latencies(rig))
     yield Figure(
         f"Latency of a fresh event beside {WAITING:,} waiting against none",
         f"{beside * 1000:.1f} ms and {alone * 1000:.1f} ms",
