@@ -86,8 +86,8 @@ class Lane:
                 self._is_claiming = False
                 continue
             with suppress(TimeoutError):
-                pause = FRESH_SECONDS if self._in_turn else None
-                await asyncio.wait_for(self._changed.wait(), pause)
+                async with asyncio.timeout(FRESH_SECONDS if self._in_turn else None):
+                    await self._changed.wait()
             self._release_stale()
 
     def _wanted(self) -> int:

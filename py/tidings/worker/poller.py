@@ -66,4 +66,5 @@ class Poller:
                 is_over.set()
             pause = self._shortest if found_work else min(pause * 2, self.longest)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await self._woken.wait()

@@ -27,8 +27,10 @@ $$;
 CREATE OR REPLACE FUNCTION scopes_at(p provider, wanted routing_key) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF wanted.host <> 0 AND (SELECT t.address_is_url FROM provider_type t WHERE t.name = p.type) THEN
-        RETURN scopes_of(wanted.app, wanted.tenant, wanted.host, wanted.url);
+    IF wanted.host <> 0 THEN  -- apart, since a subquery costs even if it is not reached
+        IF (SELECT t.address_is_url FROM provider_type t WHERE t.name = p.type) THEN
+            RETURN scopes_of(wanted.app, wanted.tenant, wanted.host, wanted.url);
+        END IF;
     END IF;
     RETURN scopes_of(wanted.app, wanted.tenant, 0, NULL);
 END

@@ -15,7 +15,6 @@ GRANT EXECUTE ON FUNCTION tidings.plan TO tidings_worker;
 CREATE OR REPLACE FUNCTION plan_turn() RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
-    lane lane;
     handled integer := 0;
 BEGIN
     IF NOT pg_try_advisory_xact_lock(planner_lock()) THEN
@@ -26,9 +25,7 @@ BEGIN
     IF EXISTS (SELECT FROM attached_table) THEN
         handled := apply_due_changes(clock());
     END IF;
-    FOR lane IN SELECT split_part(part, ' ', 2)::lane FROM unnest(parts_in_turn('plan ', 3)) part ORDER BY 1 LOOP
-        handled := handled + plan_lane(lane, clock());
-    END LOOP;
+    handled := handled + plan_lanes();
     IF EXISTS (SELECT FROM fanout) THEN
         handled := handled + plan_next_fanout(clock()) * chunk_size();
     END IF;

@@ -33,7 +33,9 @@ DECLARE
     audiences audience[];
 BEGIN
     -- A gate that is out of time leaves the rest of that app's events for the next turn.
-    gated.stopped := ARRAY(SELECT r FROM unnest(gated.stopped) r WHERE r.status <> 'pending');
+    IF gated.stopped <> '{}' THEN
+        gated.stopped := ARRAY(SELECT r FROM unnest(gated.stopped) r WHERE r.status <> 'pending');
+    END IF;
     PERFORM run_event_record_steps(gated.passed, gated.stopped, at, needs);
     PERFORM stop_events(gated.stopped, at);
 

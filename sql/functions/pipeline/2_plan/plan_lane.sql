@@ -1,3 +1,29 @@
+CREATE OR REPLACE FUNCTION plan_lanes() RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    first record := first_two_events();
+    lane lane;
+    handled integer := 0;
+BEGIN
+    IF cardinality(first.msg_ids) = 1 AND first.is_visible THEN  -- it has nobody to share with
+        RETURN plan_batch((next_batch(first.event_ids, chunk_size(), '')).batch, first.msg_ids, clock());
+    ELSIF first.msg_ids IS NOT NULL THEN
+        FOR lane IN SELECT split_part(part, ' ', 2)::lane FROM unnest(parts_in_turn('plan ', 3)) part ORDER BY 1 LOOP
+            handled := handled + plan_lane(lane, clock());
+        END LOOP;
+    END IF;
+    RETURN handled;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION first_two_events(OUT msg_ids bigint[], OUT event_ids bigint[], OUT is_visible boolean)
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off AS $$
+BEGIN
+    SELECT array_agg(m.msg_id), array_agg(m.message::bigint), bool_and(m.is_visible) INTO msg_ids, event_ids, is_visible
+    FROM (SELECT x.msg_id, x.message, x.is_visible FROM plan_message x ORDER BY x.queue_group LIMIT 2) m;
+END
+$$;
+
 -- Plans one batch, in which each app that waits in the lane has an equal share of the events and of the recipients.
 CREATE OR REPLACE FUNCTION plan_lane(lane lane, at timestamptz) RETURNS integer
 LANGUAGE plpgsql AS $$
@@ -13,7 +39,6 @@ DECLARE
     batch bigint[] := '{}'::bigint[];
     msg_ids bigint[];
     hidden integer := 0;
-    done integer;
 BEGIN
     FOREACH app_group IN ARRAY apps LOOP
         SELECT * INTO share
@@ -30,14 +55,24 @@ BEGIN
     IF cardinality(apps) > 1 THEN
         PERFORM end_turn(group_named('plan', lane), last_served);
     END IF;
+    RETURN greatest(plan_batch(ARRAY(SELECT unnest(batch) ORDER BY 1), msg_ids, at), hidden);
+END
+$$;
+
+-- Plans a sorted batch, and deletes those of the messages whose events are no longer pending.
+CREATE OR REPLACE FUNCTION plan_batch(batch bigint[], msg_ids bigint[], at timestamptz) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    done integer;
+BEGIN
     IF batch <> '{}' THEN
-        PERFORM plan_or_set_aside(ARRAY(SELECT unnest(batch) ORDER BY 1), at);
+        PERFORM plan_or_set_aside(batch, at);
     END IF;
     DELETE FROM plan_message m
     WHERE m.msg_id = ANY (msg_ids)
       AND (SELECT e.status FROM tidings.event e WHERE e.id = m.message::bigint) IS DISTINCT FROM 'pending';
     GET DIAGNOSTICS done = ROW_COUNT;
-    RETURN greatest(cardinality(batch), done, hidden);
+    RETURN greatest(cardinality(batch), done);
 END
 $$;
 

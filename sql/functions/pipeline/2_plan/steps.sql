@@ -94,7 +94,9 @@ BEGIN
     IF needs.unread_waits THEN
         candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_65_if_unread(event_ids, candidates, at)));
     END IF;
-    candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_80_fixed_mode(event_ids, candidates, at)));
+    IF cardinality(candidates) > 1 THEN
+        candidates := with_decisions(candidates, ARRAY(SELECT recipient_gate_80_fixed_mode(event_ids, candidates, at)));
+    END IF;
     IF needs.campaigns THEN
         candidates := with_decisions(candidates,
                                      ARRAY(SELECT recipient_gate_90_same_mailbox(event_ids, candidates, at)));

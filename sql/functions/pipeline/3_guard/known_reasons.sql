@@ -2,6 +2,9 @@
 CREATE OR REPLACE FUNCTION check_reasons() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF NOT EXISTS (SELECT FROM new_rows n WHERE n.reason IS NOT NULL) THEN
+        RETURN NULL;
+    END IF;
     PERFORM refuse('invalid', format('"%s" is not a documented reason', given.reason))
     FROM (SELECT DISTINCT n.reason FROM new_rows n WHERE n.reason IS NOT NULL) given
     WHERE NOT EXISTS (SELECT FROM reason r WHERE r.name = given.reason);

@@ -20,6 +20,9 @@ $$;
 CREATE OR REPLACE FUNCTION guard_campaign_notifications() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tidings_private, pg_temp AS $$
 BEGIN
+    IF NOT EXISTS (SELECT FROM new_rows n WHERE n.campaign_id IS NOT NULL) THEN
+        RETURN NULL;
+    END IF;
     PERFORM refuse('invalid', format('this notification is no part of a confirmed campaign %s', kind.campaign_id))
     FROM (SELECT n.campaign_id, n.event_id, n.app, n.type, n.category, bool_or(n.settled_at IS NULL) AS is_pending
           FROM new_rows n WHERE n.campaign_id IS NOT NULL GROUP BY 1, 2, 3, 4, 5) kind
