@@ -283,6 +283,18 @@ def test_nothing_goes_out_and_open_transactions_and_locks_only_delay_the_end(sho
     )
 
 
+def test_a_type_that_an_open_transaction_adds_takes_no_events_either(shop):
+    with shop.connect() as open_one:
+        open_one.execute("SELECT tidings.set_event_type('shop', 'late', 'news')")
+        shop.delete_app("shop")
+    with shop.connect() as locker:  # so that the type outlasts the step
+        locker.execute("SELECT FROM tidings_private.event_type FOR KEY SHARE")
+        step(shop)
+        refused(shop.send, "shop", "late", ["alice"])
+    shop.advance(minutes=6)
+    finish(shop)
+
+
 def test_a_persons_other_entries_counts_and_cursors_stay_exact(inboxes):
     for tenant in ("acme", "acme", "globex", "acme", None, "acme"):
         post(inboxes, "old", tenant=tenant)

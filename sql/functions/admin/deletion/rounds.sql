@@ -14,6 +14,9 @@ BEGIN
     ELSIF d.part IS NULL THEN
         d := with_new_round(d);
     END IF;
+    IF d.tenant IS NULL THEN
+        PERFORM close_late_types(d.app);
+    END IF;
     <<round>>
     FOR part IN SELECT * FROM deletion_parts(d) p WHERE p.name >= d.part COLLATE "C" ORDER BY p.name COLLATE "C" LOOP
         EXIT WHEN part.stage >= 50 AND (d.is_held OR d.awaited <> '{}');
@@ -69,6 +72,15 @@ BEGIN
     INTO d.part, d.removed_before_round, d.is_held, d.is_stalled;
     RETURN d;
 END
+$$;
+
+-- The request could not see the types that an open transaction had added. Their events would keep the rounds going.
+CREATE OR REPLACE FUNCTION close_late_types(app text) RETURNS void
+LANGUAGE sql SET search_path = tidings_private, pg_temp AS $$
+    UPDATE event_type t SET is_being_deleted = true
+    WHERE (t.app, t.name) IN (SELECT x.app, x.name FROM event_type x
+                              WHERE x.app = close_late_types.app AND NOT x.is_system AND NOT x.is_being_deleted
+                              FOR NO KEY UPDATE SKIP LOCKED)
 $$;
 
 CREATE OR REPLACE FUNCTION end_deletion(d deletion) RETURNS void
