@@ -30,7 +30,10 @@ EXCEPTION WHEN OTHERS OR assert_failure THEN
         PERFORM put_aside(ids[1], SQLSTATE, SQLERRM, at);
     ELSE
         RETURN QUERY SELECT * FROM hand_out_apart(ids[:cardinality(ids) / 2], at);
-        RETURN QUERY SELECT * FROM hand_out_apart(ids[cardinality(ids) / 2 + 1:], at);
+        -- The first half's checks may have ended some of the second.
+        RETURN QUERY SELECT * FROM hand_out_apart(ARRAY(
+            SELECT n.id FROM notification n WHERE n.id = ANY (ids[cardinality(ids) / 2 + 1:]) AND n.status = 'queued'
+        ), at);
     END IF;
 END
 $$;
