@@ -13,14 +13,15 @@ class Chain:
         self.last_step = 0
         self.wait_starts = {}  # by step
         self.messages = []
-        people, wait = list(audience), timedelta()
+        joins = dict.fromkeys(audience, 0)  # the step that brings each person in
         digested = set()  # a digest lists the alert once, and takes no part in the chain
         for number, step in enumerate(self.steps):
-            people += [model.people[name] for name in step.adds]
-            for person in people:
+            for name in step.adds:
+                joins.setdefault(model.people[name], number)
+            for person in joins:
                 if (person.name, step.channel) in digested:
                     continue
-                message = model.write(event, person, step.channel, wait)
+                message = model.write(event, person, step.channel)
                 if message and message.digest_time:
                     digested.add((person.name, step.channel))
                     if person not in audience:  # the chain might never have come to them
@@ -28,7 +29,19 @@ class Chain:
                 elif message:
                     message.step = number
                     self.messages.append(message)
-            wait += step.wait
+        if self.messages and not event.expires_at:
+            self._postpone_expiries(joins)
+
+    def _postpone_expiries(self, joins):
+        """A message's life counts from when it would go if nobody answered and nothing failed."""
+        now = self.model.now
+        taken = {step for m in self.messages for step in (m.step, joins[m.person] or m.step)}
+        start = min(m.awake_from(now) for m in self.messages if joins[m.person] <= min(taken))
+        for message in self.messages:
+            lowest = min(m.step for m in self.messages if m.person is message.person)
+            goes_at = joins[message.person] if message.step == lowest else message.step
+            due = sum((self.steps[step].wait for step in taken if step < goes_at), start - now)
+            message.expires_at += max(timedelta(), now + due - message.awake_from(now))
 
     def climb(self):
         """Decides which messages may go now."""

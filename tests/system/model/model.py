@@ -3,8 +3,6 @@
 The verbs record causes. `work` then applies the present rules to all that is unsent.
 """
 
-from datetime import timedelta
-
 from tests.system.model import world
 from tests.system.model.chains import Chain
 from tests.system.model.digests import Digests, go_alone
@@ -327,7 +325,7 @@ class Model:
                 if email := written.get("email"):
                     email.entry = written.get("inbox")
 
-    def write(self, event, person, channel, wait=timedelta()):
+    def write(self, event, person, channel):
         """Plans one message, if the person has a contact and wants it."""
         message = Message(event, person, channel, self.now, event.expires_at)
         if not message.address or message.frequency == "off":
@@ -336,7 +334,7 @@ class Model:
             return None
         self.digests.place(message, self.unsent(), self.now)
         if not message.digest_time and not message.expires_at:
-            wait = max(wait, message.awake_from(self.now) - self.now)
+            wait = message.awake_from(self.now) - self.now
             message.expires_at = event.due + wait + DEFAULT_LIFE
         self.messages.append(message)
         return message
