@@ -51,6 +51,14 @@ class Database:
             configure=configure_async,
         )
         self._on_too_old: Callable[[psycopg.Error], None] | None = None
+        self._all_pools = [self._pool]
+
+    def another(self, connections: int) -> "Database":
+        """Further connections. If one of either goes silent, all are replaced."""
+        other = Database(self._url, connections)
+        self._all_pools.append(other._pool)
+        other._all_pools = self._all_pools
+        return other
 
     def for_intake(self, on_too_old: Callable[[psycopg.Error], None]) -> "Database":
         """The same connections, on which calls fail once the worker is too old for the schema."""
@@ -102,11 +110,17 @@ class Database:
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[psycopg.AsyncConnection[Row]]:
         async with self._pool.connection() as connection:
+            hung_up = asyncio.Event()
             watchdog = asyncio.get_running_loop().call_later(
-                LONGEST_CALL_SECONDS, _hang_up, connection
+                LONGEST_CALL_SECONDS, _hang_up, connection, hung_up
             )
             try:
                 yield connection
+            except psycopg.OperationalError:
+                # The others are likely silent too, and each would take as long to show it.
+                if hung_up.is_set():
+                    await asyncio.gather(*(p.drain() for p in self._all_pools if not p.closed))
+                raise
             finally:
                 watchdog.cancel()
 
@@ -145,7 +159,8 @@ def describe(error: psycopg.Error) -> str:
     return error.diag.message_primary or str(error).partition("\n")[0]
 
 
-def _hang_up(connection: psycopg.AsyncConnection[Row]) -> None:
+def _hang_up(connection: psycopg.AsyncConnection[Row], hung_up: asyncio.Event) -> None:
     """Makes a call on a connection that has gone silent fail, as a cancel request could not."""
+    hung_up.set()
     with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as end:
         end.shutdown(socket.SHUT_RDWR)

@@ -41,16 +41,16 @@ class Worker:
     def __init__(self, url: str, connections: int = 6, grace: float = 10.0) -> None:
         self._grace = grace
         # A connection keeps the plans of what it runs, so planning and settling have their own.
-        planning, settling = Database(url, 1), Database(url, 1)
         can_spare_one = connections > 4
         shared = Database(url, connections - 2 - can_spare_one)
+        planning, settling = shared.another(1), shared.another(1)
         self._pools = [planning, settling, shared]
         # A worker that is too old for the schema takes nothing more, but finishes what it holds.
         self._planning = planning.for_intake(self._stop_as_too_old)
         self._database = shared.for_intake(self._stop_as_too_old)
         self._claiming: Calls = self._database
         if can_spare_one:
-            self._pools.append(claiming := Database(url, 1))
+            self._pools.append(claiming := shared.another(1))
             self._claiming = FirstChoice(claiming.for_intake(self._stop_as_too_old), self._database)
         self._sender = Sender(shared)
         self._settler = Settler(settling, shared, self._fail_over, self._resume_lanes)
@@ -67,7 +67,7 @@ class Worker:
         self._inbox_writer = InboxWriter(self._database)
         self._inbox_delivery = Poller("deliver to inboxes", self._deliver_to_inboxes, 0.01, 2.0)
         # Opened only if the hub has the apps' functions or views. One connection is the watchdog's.
-        self._side = Database(url, 2 * AT_ONCE + 1)
+        self._side = shared.another(2 * AT_ONCE + 1)
         self._watchdog = Watchdog(self._side)
         side = self._side.for_intake(self._stop_as_too_old)
         self._answerer = answerer(self._database, side, self._watchdog, self._on_answer)

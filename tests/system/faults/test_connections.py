@@ -40,6 +40,23 @@ def test_a_call_that_gets_no_answer_ends_and_the_next_one_works(proxy, monkeypat
     asyncio.run(scenario())
 
 
+def test_the_idle_connections_are_replaced_with_one_that_went_silent(proxy, monkeypatch):
+    monkeypatch.setattr("tidings.worker.database.LONGEST_CALL_SECONDS", 0.5)
+
+    async def scenario():
+        busy = Database(proxy.url, 1)
+        idle, _never_opened = busy.another(1), busy.another(1)
+        for database in (busy, idle):
+            await database.open()
+            await database.call("SELECT 1")
+        with pytest.raises(psycopg.OperationalError):
+            await busy.call("SELECT 'last words'")
+        assert await idle.call("SELECT 1") == [(1,)]
+        await asyncio.gather(busy.close(), idle.close())
+
+    asyncio.run(scenario())
+
+
 @on_linux
 def test_a_reply_that_nobody_reads_does_not_keep_its_locks(hub, proxy, monkeypatch):
     monkeypatch.setattr("tidings.worker.database.UNREAD_REPLY_SECONDS", 1)
