@@ -1,13 +1,13 @@
 CREATE OR REPLACE FUNCTION plan_lanes() RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
-    first record := first_two_events();
+    newest record := last_two_events();
     lane lane;
     handled integer := 0;
 BEGIN
-    IF cardinality(first.msg_ids) = 1 AND first.is_visible THEN  -- it has nobody to share with
-        RETURN plan_batch((next_batch(first.event_ids, chunk_size(), '')).batch, first.msg_ids, clock());
-    ELSIF first.msg_ids IS NOT NULL THEN
+    IF cardinality(newest.msg_ids) = 1 AND newest.is_visible THEN  -- it has nobody to share with
+        RETURN plan_batch((next_batch(newest.event_ids, chunk_size(), '')).batch, newest.msg_ids, clock());
+    ELSIF newest.msg_ids IS NOT NULL THEN
         FOR lane IN SELECT split_part(part, ' ', 2)::lane FROM unnest(parts_in_turn('plan ', 3)) part ORDER BY 1 LOOP
             handled := handled + plan_lane(lane, clock());
         END LOOP;
@@ -16,11 +16,12 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION first_two_events(OUT msg_ids bigint[], OUT event_ids bigint[], OUT is_visible boolean)
+-- From the end, since a drain leaves dead index entries at the start.
+CREATE OR REPLACE FUNCTION last_two_events(OUT msg_ids bigint[], OUT event_ids bigint[], OUT is_visible boolean)
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off AS $$
 BEGIN
     SELECT array_agg(m.msg_id), array_agg(m.message::bigint), bool_and(m.is_visible) INTO msg_ids, event_ids, is_visible
-    FROM (SELECT x.msg_id, x.message, x.is_visible FROM plan_message x ORDER BY x.queue_group LIMIT 2) m;
+    FROM (SELECT x.msg_id, x.message, x.is_visible FROM plan_message x ORDER BY x.msg_id DESC LIMIT 2) m;
 END
 $$;
 
