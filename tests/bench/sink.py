@@ -20,13 +20,21 @@ COMMITTED_AT = re.compile(rb'"committed_at":([0-9.]+)')
 NO_CONTENT = b"HTTP/1.1 204 No Content\r\n\r\n"
 
 
-class Counting(asyncio.Protocol):
+class Counting(asyncio.BufferedProtocol):
     received = 0
     last_at = 0.0
+    buffer = memoryview(bytearray(256 * 1024))  # or TLS would map a new one for every read
 
     def connection_made(self, transport):
         self.transport = transport
         self.request = b""
+
+    def get_buffer(self, _size_hint):
+        return self.buffer
+
+    def buffer_updated(self, size):
+        self.request += self.buffer[:size]
+        self.read_request()
 
     def count(self):
         self.request = b""
@@ -43,8 +51,7 @@ class Counting(asyncio.Protocol):
 class Http(Counting):
     waits = array("d")
 
-    def data_received(self, data):
-        self.request += data
+    def read_request(self):
         head, ended, body = self.request.partition(b"\r\n\r\n")
         if not ended:
             return
@@ -66,8 +73,7 @@ class Smtp(Counting):
         super().connection_made(transport)
         transport.write(b"220 sink\r\n")
 
-    def data_received(self, data):
-        self.request += data
+    def read_request(self):
         if self.in_content:
             if self.request.endswith(b"\r\n.\r\n"):
                 self.in_content = False
