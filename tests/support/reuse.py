@@ -28,9 +28,9 @@ _STOP_THE_CLOCK = """
 
 # DISCARD ALL, but for the plans. The hub would discard those if it lost its note about them.
 _CLEAR_SESSION = """
-    DO $$ DECLARE planned_for text := current_setting('tidings.planned_for', true); BEGIN
+    DO $$ DECLARE planned_sizes text := current_setting('tidings.planned_sizes', true); BEGIN
         RESET ALL;
-        PERFORM set_config('tidings.planned_for', planned_for, false);
+        PERFORM set_config('tidings.planned_sizes', planned_sizes, false);
     END $$;
     CLOSE ALL; RESET ROLE; UNLISTEN *; DISCARD SEQUENCES;
     SELECT pg_advisory_unlock_all(), pg_stat_force_next_flush()"""

@@ -3,7 +3,8 @@ CREATE OR REPLACE FUNCTION begin_stage() RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     installed text;
-    magnitudes text;
+    magnitudes float8[];
+    is_alike boolean;
 BEGIN
     -- Stages take a lock and then read what its last holder wrote, which an older snapshot hides.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
@@ -28,11 +29,14 @@ BEGIN
 
     -- A cached plan made while a table was tiny scans it whole, and would stay until the next ANALYZE.
     -- The first seven pages count as one size, since any plan will do for them.
-    SELECT string_agg(floor(ln(greatest(pg_relation_size(t), 7 * 8192)))::text, ',') INTO magnitudes
-    FROM unnest('{tidings.event,notification,recipient,preference,member,subscription,enrollment}'::regclass[]) t;
-    IF magnitudes IS DISTINCT FROM current_setting('tidings.planned_for', true) THEN
+    SELECT array_agg(t.magnitude), bool_and(abs(t.magnitude - t.planned_for) < 1) INTO magnitudes, is_alike
+    FROM (SELECT ln(greatest(pg_relation_size(x.name), 7 * 8192)) AS magnitude, x.planned_for
+          FROM unnest('{tidings.event,notification,recipient,preference,member,subscription,enrollment}'::regclass[],
+                      nullif(current_setting('tidings.planned_sizes', true), '')::float8[]) x (name, planned_for)
+          OFFSET 0) t;
+    IF is_alike IS NOT TRUE THEN
         EXECUTE 'DISCARD PLANS';
-        PERFORM set_config('tidings.planned_for', magnitudes, false);
+        PERFORM set_config('tidings.planned_sizes', magnitudes::text, false);
     END IF;
 END
 $$;

@@ -39,14 +39,12 @@ GRANT EXECUTE ON FUNCTION tidings.delete_event_type TO tidings_admin, tidings_ap
 CREATE OR REPLACE FUNCTION event_gate_12_type_exists(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF EXISTS (SELECT FROM deleted_type) OR EXISTS (SELECT FROM deletion) THEN
-        RETURN QUERY
-        SELECT e.id, 'discarded', stop.reason, NULL, NULL::timestamptz, NULL::bigint
-        FROM tidings.event e,
-             LATERAL (SELECT CASE WHEN EXISTS (SELECT FROM deletions_of(e.app, e.tenant)) THEN 'deleted'
-                                  WHEN NOT EXISTS (SELECT FROM event_type t WHERE t.app = e.app AND t.name = e.type)
-                                      THEN 'type_deleted' END OFFSET 0) stop (reason)
-        WHERE e.id = ANY (event_ids) AND stop.reason IS NOT NULL;
-    END IF;
+    RETURN QUERY
+    SELECT e.id, 'discarded', stop.reason, NULL, NULL::timestamptz, NULL::bigint
+    FROM tidings.event e,
+         LATERAL (SELECT CASE WHEN EXISTS (SELECT FROM deletions_of(e.app, e.tenant)) THEN 'deleted'
+                              WHEN NOT EXISTS (SELECT FROM event_type t WHERE t.app = e.app AND t.name = e.type)
+                                  THEN 'type_deleted' END OFFSET 0) stop (reason)
+    WHERE e.id = ANY (event_ids) AND stop.reason IS NOT NULL;
 END
 $$;

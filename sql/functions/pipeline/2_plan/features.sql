@@ -16,7 +16,8 @@ BEGIN
                OR EXISTS (SELECT FROM event_filter) OR EXISTS (SELECT FROM question),
            EXISTS (SELECT FROM throttle) OR EXISTS (SELECT FROM recipient_throttle),
            EXISTS (SELECT FROM all_quiet_hours()), EXISTS (SELECT FROM critical_consent),
-           EXISTS (SELECT FROM louder_rule)
+           EXISTS (SELECT FROM louder_rule), EXISTS (SELECT FROM deleted_type) OR EXISTS (SELECT FROM deletion),
+           EXISTS (SELECT FROM any_mutes())
     INTO needs
     FROM (SELECT e.app, e.category, bool_or(e.relation IS NOT NULL) AS requires_relation,
                  bool_or(e.class <> 'transactional') AS may_wait,

@@ -8,7 +8,9 @@ BEGIN
     IF needs.idempotency THEN
         so_far := without_stopped(so_far, ARRAY(SELECT event_gate_10_idempotency(so_far.passed, at)));
     END IF;
-    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_12_type_exists(so_far.passed, at)));
+    IF needs.deletions THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT event_gate_12_type_exists(so_far.passed, at)));
+    END IF;
     IF needs.sequences THEN
         so_far := without_stopped(so_far, ARRAY(SELECT event_gate_14_sequence(so_far.passed, at)));
     END IF;
@@ -21,7 +23,9 @@ BEGIN
     IF needs.feeds THEN
         so_far := without_stopped(so_far, ARRAY(SELECT event_gate_17_feed_is_on(so_far.passed, at)));
     END IF;
-    so_far := without_stopped(so_far, ARRAY(SELECT event_gate_20_mute(so_far.passed, at)));
+    IF needs.mutes THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT event_gate_20_mute(so_far.passed, at)));
+    END IF;
     IF needs.rules_in_turn THEN
         so_far := without_stopped(so_far, ARRAY(SELECT event_gate_40_in_turn(so_far.passed, at)));
     END IF;

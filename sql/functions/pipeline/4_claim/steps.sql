@@ -10,10 +10,14 @@ BEGIN
            EXISTS (SELECT FROM all_quiet_hours()) AS quiet_hours, EXISTS (SELECT FROM unread_wait) AS unread_waits,
            EXISTS (SELECT FROM campaign) AS campaigns, EXISTS (SELECT FROM state_message) AS states,
            EXISTS (SELECT FROM checked_types()) AS last_checks, EXISTS (SELECT FROM digest_item) AS digests,
-           EXISTS (SELECT FROM event_secret) AS secrets
+           EXISTS (SELECT FROM event_secret) AS secrets, EXISTS (SELECT FROM campaign_opt_out) AS campaign_opt_outs,
+           EXISTS (SELECT FROM allow_list) OR EXISTS (SELECT FROM suppression) AS address_bars,
+           EXISTS (SELECT FROM any_mutes()) AS mutes
     INTO uses;
     so_far := without_stopped(so_far, ARRAY(SELECT send_check_10_still_wanted(so_far.passed, at)));
-    so_far := without_stopped(so_far, ARRAY(SELECT send_check_12_campaign_opt_out(so_far.passed, at)));
+    IF uses.campaign_opt_outs THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT send_check_12_campaign_opt_out(so_far.passed, at)));
+    END IF;
     IF uses.sequences THEN
         so_far := without_stopped(so_far, ARRAY(SELECT send_check_13_sequence(so_far.passed, at)));
     END IF;
@@ -27,8 +31,12 @@ BEGIN
     IF uses.callbacks THEN
         so_far := without_stopped(so_far, ARRAY(SELECT send_check_25_callback(so_far.passed, at)));
     END IF;
-    so_far := without_stopped(so_far, ARRAY(SELECT send_check_30_address(so_far.passed, at)));
-    so_far := without_stopped(so_far, ARRAY(SELECT send_check_40_mute(so_far.passed, at)));
+    IF uses.address_bars THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT send_check_30_address(so_far.passed, at)));
+    END IF;
+    IF uses.mutes THEN
+        so_far := without_stopped(so_far, ARRAY(SELECT send_check_40_mute(so_far.passed, at)));
+    END IF;
     IF uses.quiet_hours THEN
         so_far := without_stopped(so_far, ARRAY(SELECT send_check_42_quiet_hours(so_far.passed, at)));
     END IF;

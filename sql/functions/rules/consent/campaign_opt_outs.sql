@@ -67,12 +67,10 @@ $$;
 CREATE OR REPLACE FUNCTION send_check_12_campaign_opt_out(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 BEGIN
-    IF EXISTS (SELECT FROM campaign_opt_out) THEN
-        RETURN QUERY
-        SELECT n.id, 'discarded', r.reason, r.detail, NULL::timestamptz, NULL::bigint
-        FROM notification n, campaign_refusal(n.recipient_id, n.app, n.category, n.channel) r
-        WHERE n.id = ANY (ids) AND (n.campaign_id IS NOT NULL OR n.class = 'promotional');
-    END IF;
+    RETURN QUERY
+    SELECT n.id, 'discarded', r.reason, r.detail, NULL::timestamptz, NULL::bigint
+    FROM notification n, campaign_refusal(n.recipient_id, n.app, n.category, n.channel) r
+    WHERE n.id = ANY (ids) AND (n.campaign_id IS NOT NULL OR n.class = 'promotional');
 END
 $$;
 

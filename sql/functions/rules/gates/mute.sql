@@ -64,27 +64,30 @@ LANGUAGE sql STABLE AS $$
                                                                  m.detail) END]) r
 $$;
 
+-- No row, if no mute can hold or drop anything.
+CREATE OR REPLACE FUNCTION any_mutes() RETURNS TABLE (app text)
+LANGUAGE sql STABLE AS $$
+    SELECT m.app FROM tidings_private.mute m WHERE m.until IS NULL OR m.until > tidings_private.clock()
+    UNION ALL SELECT b.app FROM tidings_private.discarded_backlog b
+$$;
+
 -- States are muted in their turn, since one that is lost changes what follows it.
 CREATE OR REPLACE FUNCTION event_gate_20_mute(event_ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) OR EXISTS (SELECT FROM discarded_backlog) THEN
-        RETURN QUERY
-        SELECT r.* FROM tidings.event e, mute_decision(e.id, e.app, e.tenant, e.type, e.expires_at, at) r
-        WHERE e.id = ANY (event_ids) AND e.state IS NULL;
-    END IF;
+    RETURN QUERY
+    SELECT r.* FROM tidings.event e, mute_decision(e.id, e.app, e.tenant, e.type, e.expires_at, at) r
+    WHERE e.id = ANY (event_ids) AND e.state IS NULL;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION send_check_40_mute(ids bigint[], at timestamptz) RETURNS SETOF decision
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF EXISTS (SELECT FROM mute m WHERE m.until IS NULL OR m.until > at) OR EXISTS (SELECT FROM discarded_backlog) THEN
-        RETURN QUERY
-        SELECT n.id, CASE m.action WHEN 'hold' THEN 'waiting' ELSE 'discarded' END, 'muted', m.detail, m.until,
-               NULL::bigint
-        FROM notification n, mute_on_event(n.event_id, n.app, n.tenant, n.type, n.replayed_at, at) m
-        WHERE n.id = ANY (ids);
-    END IF;
+    RETURN QUERY
+    SELECT n.id, CASE m.action WHEN 'hold' THEN 'waiting' ELSE 'discarded' END, 'muted', m.detail, m.until,
+           NULL::bigint
+    FROM notification n, mute_on_event(n.event_id, n.app, n.tenant, n.type, n.replayed_at, at) m
+    WHERE n.id = ANY (ids);
 END
 $$;

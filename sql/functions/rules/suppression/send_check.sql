@@ -25,13 +25,11 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     allowed text[] := (SELECT a.entries || '{}' FROM allow_list a);  -- a copy, so that it is read only once
 BEGIN
-    IF allowed IS NOT NULL OR EXISTS (SELECT FROM suppression) THEN
-        RETURN QUERY
-        SELECT n.id, 'discarded', bar.reason, bar.detail, NULL::timestamptz, NULL::bigint
-        FROM notification n, address_bar(n.channel, n.address, n.class, allowed) bar
-        WHERE n.id = ANY (ids) AND n.address IS NOT NULL
-          -- An endpoint is disabled instead, which leaves other tenants' alone.
-          AND NOT (bar.reason = 'suppressed' AND (asks_for_proof(n.type) OR coalesce(n.relation, '') = 'endpoint'));
-    END IF;
+    RETURN QUERY
+    SELECT n.id, 'discarded', bar.reason, bar.detail, NULL::timestamptz, NULL::bigint
+    FROM notification n, address_bar(n.channel, n.address, n.class, allowed) bar
+    WHERE n.id = ANY (ids) AND n.address IS NOT NULL
+      -- An endpoint is disabled instead, which leaves other tenants' alone.
+      AND NOT (bar.reason = 'suppressed' AND (asks_for_proof(n.type) OR coalesce(n.relation, '') = 'endpoint'));
 END
 $$;
