@@ -1,19 +1,24 @@
 """What the benchmarks share: fresh databases, a sink, timed processes and figures."""
 
 import itertools
+import os
+import socket
 import statistics
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
-from urllib.request import urlopen
+from urllib.parse import urlsplit
 
 import psutil
 
 from tests.support.hub import Hub, eventually
 from tests.support.webhook_receiver import WEBHOOK_SECRET
 from tidings.admin.schema import migrate
+
+MOST_STOLEN = 0.03
+MOST_TRIES = int(os.environ.get("BENCH_TRIES", "3"))
 
 
 @dataclass
@@ -40,6 +45,23 @@ class Figure:
         return (self.at_least or 0) <= self.value <= (self.at_most or self.value)
 
 
+def undisturbed(measurement):
+    """Measures again if the machine's host took its cores away meanwhile, whatever the result."""
+    tries = []
+    while len(tries) < MOST_TRIES:
+        before = psutil.cpu_times()
+        result = measurement()
+        after = psutil.cpu_times()
+        stolen = getattr(after, "steal", 0) - getattr(before, "steal", 0)  # only Linux counts it
+        share = stolen / max(sum(after) - sum(before), 1)
+        if share <= MOST_STOLEN:
+            return result
+        tries.append((share, result))
+    share, result = min(tries, key=lambda tried: tried[0])
+    print(f"The host took {share:.0%} of the cores from the calmest try.", file=sys.stderr)
+    return result
+
+
 class Rig:
     def __init__(self, cluster, runs):
         self.cluster = cluster
@@ -52,15 +74,15 @@ class Rig:
 
     def medians(self, *measurements):
         """Runs the measurements in turn, so that drift in the machine's speed touches all alike."""
-        rounds = [[measurement() for measurement in measurements] for _ in range(self.runs)]
+        rounds = [
+            [undisturbed(measurement) for measurement in measurements] for _ in range(self.runs)
+        ]
         return [statistics.median(results) for results in zip(*rounds, strict=True)]
 
     def median_pair(self, measurement):
         """For a measurement of two sides at once: that of the run with the median ratio."""
-        pairs = sorted(
-            (measurement() for _ in range(self.runs)), key=lambda pair: pair[0] / pair[1]
-        )
-        return pairs[len(pairs) // 2]
+        pairs = [undisturbed(measurement) for _ in range(self.runs)]
+        return sorted(pairs, key=lambda pair: pair[0] / pair[1])[self.runs // 2]
 
     @contextmanager
     def database(self):
@@ -147,7 +169,10 @@ class Sink:
         return [float(seconds) for seconds in self._state("waits")]
 
     def _state(self, path=""):
-        with urlopen(self.url + path) as reply:
+        """Asked fifty times a second during a drain, so without the cost of an HTTP client."""
+        with socket.socket() as connection, connection.makefile("rb") as reply:
+            connection.connect(("127.0.0.1", urlsplit(self.url).port))
+            connection.sendall(f"GET /{path}\r\n\r\n".encode())
             return reply.read().split()
 
 

@@ -57,7 +57,7 @@ class Http(Counting):
             return
         if head.startswith(b"GET"):
             state = self.waits if head.startswith(b"GET /waits") else (self.received, self.last_at)
-            self.transport.write(b"HTTP/1.0 200 OK\r\n\r\n" + " ".join(map(str, state)).encode())
+            self.transport.write(" ".join(map(str, state)).encode())
             self.transport.close()
         elif len(body) >= int(LENGTH.search(head)[1]):
             self.count()
