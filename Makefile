@@ -50,9 +50,10 @@ bench: $(VENV)/.with-bench postgres
 docs: postgres  ## Write the SQL reference and the JSON Schema from the catalogue
 	$(BIN)/python -m scripts.sql_reference
 
+# soupsieve stays free, since its newest version does not install on Debian 12's Python 3.11.2.
 constraints: $(BIN)/pip  ## Move the checks to the newest versions that pyproject.toml allows
 	$(PIP) --upgrade --upgrade-strategy eager --editable '.[dev]'
-	$(BIN)/python -m pip freeze --exclude-editable > .ci/constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude soupsieve > .ci/constraints.txt
 
 js: $(JS)/dist/index.js $(JS)/build/prisma/client.ts  ## Build the TypeScript package, and what its tests need
 
