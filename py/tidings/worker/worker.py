@@ -32,8 +32,10 @@ log = logging.getLogger(__name__)
 
 # The end of the grace period that is kept for recording what happened and for closing.
 CLOSING_SECONDS = 2.0
-# After a smaller turn the planner pauses, so that a steady trickle is planned in batches.
-BACKLOG = 100
+# From so many events a turn, turns keep a distance, so that a stream is planned in batches.
+STREAM = 10
+SHORTEST_TURN_SECONDS = 0.03
+BACKLOG = 100  # after so many, more are likely to wait
 LONGEST_YIELD_SECONDS = 0.1
 
 
@@ -61,7 +63,7 @@ class Worker:
         self._claimers: list[asyncio.Task[None]] = []
         self._planner = Poller("plan", self._plan, 0.02, 0.5)
         self._has_first_event = False  # a caller has found the planner asleep
-        self._has_heard_of_work = False  # since the planner's last turn began
+        self._heard_of_work_at = 0.0
         self._scout = Poller("look for work", self._find_work, 0.25, 1.0)
         self._ticking = Poller("tick", self._tick, 1.0, 1.0)
         self._inbox_writer = InboxWriter(self._database)
@@ -174,23 +176,26 @@ class Worker:
 
     async def _plan(self) -> bool:
         is_first, self._has_first_event = self._has_first_event, False
-        self._has_heard_of_work, cpu_before = False, process_time()
+        began, cpu_before = monotonic(), process_time()
         if is_first:
             handled = await self._plan_and_claim()
         else:
             [(handled,)] = await call_with_filters(self._planning, "SELECT tidings.plan()")
-        if handled:
-            asyncio.get_running_loop().call_later(0.02, self._look_unless_told)
+            if handled:
+                asyncio.get_running_loop().call_later(0.02, self._look_unless_told, began)
+        if handled and handled >= STREAM:
+            pause = began + SHORTEST_TURN_SECONDS - monotonic()
             if handled >= BACKLOG:
+                self._planner.wake()
                 # To plan far ahead of a busy sender gains nothing, and may take its core.
                 if any(lane.has_backlog for lane in self._lanes.values()):
-                    await asyncio.sleep(min(process_time() - cpu_before, LONGEST_YIELD_SECONDS))
-                self._planner.wake()
+                    pause = max(pause, min(process_time() - cpu_before, LONGEST_YIELD_SECONDS))
+            await asyncio.sleep(pause)
         return bool(handled)
 
-    def _look_unless_told(self) -> None:
+    def _look_unless_told(self, since: float) -> None:
         """Notices do not reach us through a transaction pooler."""
-        if not self._has_heard_of_work:
+        if self._heard_of_work_at < since:
             self._scout.wake()
             self._inbox_delivery.wake()
 
@@ -235,17 +240,17 @@ class Worker:
             poller.wake_soon()
 
     def _on_notice(self, about: str) -> None:
-        self._has_heard_of_work |= about != "plan"
         if about == "plan":
             self._has_first_event = True
             self._planner.wake()
-        elif about == "file":
+            return
+        self._heard_of_work_at = monotonic()
+        if about == "file":
             self._inbox_delivery.wake()
         elif about == "question":
             self._answerer.wake()
         elif about in self._lanes:
-            # The planner may have claimed it already, and then its call goes first.
-            asyncio.get_running_loop().call_later(0.002, self._lanes[about].wake)
+            self._lanes[about].wake()
         else:
             self._scout.wake()
 

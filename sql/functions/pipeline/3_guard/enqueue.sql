@@ -50,7 +50,8 @@ BEGIN
             messages := messages || to_jsonb(batch.ids[start:start + 99]);
             headers := headers || group_header(queue_group);
         END LOOP;
-        IF notice <> ALL (notices) THEN
+        IF notice <> ALL (notices)
+            AND (nullif(current_setting('tidings.lanes_to_claim', true), '')::jsonb ? notice) IS NOT TRUE THEN
             notices := notices || notice;
             PERFORM wake_workers(notice);
         END IF;
