@@ -121,3 +121,11 @@ def test_repeating_a_mute_that_discards_drops_what_has_come_since(ops):
     ops.unmute()
     assert ops.pretend() == []
     assert ops.rows("SELECT status, reason FROM tidings.event_log") == [("discarded", "muted")]
+
+
+def test_explain_sees_a_mute_at_a_time_before_it_ran_out(shop):
+    during = shop.now + timedelta(minutes=30)
+    shop.mute("shop", until=shop.now + timedelta(hours=1))
+    shop.advance(hours=2)
+    assert [o.reason for o in shop.explain("shop", "update", ["alice"], at=during)] == ["muted"]
+    assert [o.status for o in shop.explain("shop", "update", ["alice"])] == ["queued"]

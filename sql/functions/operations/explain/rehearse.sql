@@ -6,7 +6,7 @@ DECLARE
     stopped decision;
 BEGIN
     LOOP
-        stopped := (run_event_gate_steps(ARRAY[e.id], at, features_of(ARRAY[e.id]))).stopped[1];
+        stopped := (run_event_gate_steps(ARRAY[e.id], at, features_of(ARRAY[e.id], at))).stopped[1];
         EXIT WHEN stopped.status IS DISTINCT FROM 'waiting' OR stopped.due_at IS NULL
                OR stopped.reason IN ('rate_limited', 'filter_blocked');
         held := stopped;
@@ -63,7 +63,7 @@ BEGIN
         FROM audience_of(e.app, e.category, e.recipients) WITH ORDINALITY t
         GROUP BY (t.ordinality - 1) / chunk_size() ORDER BY (t.ordinality - 1) / chunk_size()
     LOOP
-        decided := decide(ARRAY[(event_id, chunk)::audience], gated.at, features_of(ARRAY[event_id]));
+        decided := decide(ARRAY[(event_id, chunk)::audience], gated.at, features_of(ARRAY[event_id], gated.at));
         RETURN QUERY
         SELECT given + row_number() OVER (ORDER BY c.id),
                CASE WHEN c.relation = 'address' THEN masked_name(c.recipient) ELSE c.recipient END,

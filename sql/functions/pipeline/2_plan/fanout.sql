@@ -93,7 +93,7 @@ BEGIN
         RETURN false;
     ELSE
         PERFORM plan_audiences(ARRAY[(chunk.event_id, chunk.targets)::audience], at,
-                               features_of(ARRAY[chunk.event_id]));
+                               features_of(ARRAY[chunk.event_id], at));
     END IF;
     RETURN true;
 END

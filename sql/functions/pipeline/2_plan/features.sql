@@ -1,6 +1,6 @@
 -- Which features a batch can need, so that the steps of the others are not called. One statement costs a lone event
 -- less than a look in each step, and reads the events once, which for many tenants lie far apart.
-CREATE OR REPLACE FUNCTION features_of(event_ids bigint[], OUT needs features)
+CREATE OR REPLACE FUNCTION features_of(event_ids bigint[], at timestamptz, OUT needs features)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     SELECT bool_or(kind.requires_relation OR has_relation_rules(kind.app, kind.category)),
@@ -17,7 +17,7 @@ BEGIN
            EXISTS (SELECT FROM throttle) OR EXISTS (SELECT FROM recipient_throttle),
            EXISTS (SELECT FROM all_quiet_hours()), EXISTS (SELECT FROM critical_consent),
            EXISTS (SELECT FROM louder_rule), EXISTS (SELECT FROM deleted_type) OR EXISTS (SELECT FROM deletion),
-           EXISTS (SELECT FROM any_mutes())
+           EXISTS (SELECT FROM any_mutes(at))
     INTO needs
     FROM (SELECT e.app, e.category, bool_or(e.relation IS NOT NULL) AS requires_relation,
                  bool_or(e.class <> 'transactional') AS may_wait,

@@ -28,7 +28,7 @@ $$;
 CREATE OR REPLACE FUNCTION plan_events(event_ids bigint[], at timestamptz) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    needs features := features_of(event_ids);
+    needs features := features_of(event_ids, at);
     gated gate_result := run_event_gate_steps(event_ids, at, needs);
     audiences audience[];
 BEGIN

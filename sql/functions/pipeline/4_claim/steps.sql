@@ -12,7 +12,7 @@ BEGIN
            EXISTS (SELECT FROM checked_types()) AS last_checks, EXISTS (SELECT FROM digest_item) AS digests,
            EXISTS (SELECT FROM event_secret) AS secrets, EXISTS (SELECT FROM campaign_opt_out) AS campaign_opt_outs,
            EXISTS (SELECT FROM allow_list) OR EXISTS (SELECT FROM suppression) AS address_bars,
-           EXISTS (SELECT FROM any_mutes()) AS mutes
+           EXISTS (SELECT FROM any_mutes(at)) AS mutes
     INTO uses;
     so_far := without_stopped(so_far, ARRAY(SELECT send_check_10_still_wanted(so_far.passed, at)));
     IF uses.campaign_opt_outs THEN

@@ -36,7 +36,8 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
     decided AS MATERIALIZED (
         SELECT DISTINCT ON (c.channel) c.channel, d.status, d.reason, d.detail, d.due_at
         FROM rule,
-             unnest(decide(ARRAY[(rule.event_id, ARRAY[who])::audience], at, features_of(ARRAY[rule.event_id]))) c,
+             unnest(decide(ARRAY[(rule.event_id, ARRAY[who])::audience], at,
+                           features_of(ARRAY[rule.event_id], at))) c,
              expected_decision(c, rule.class, NULL, NULL, NULL) d
         WHERE c.channel IS NOT NULL AND c.reason IS DISTINCT FROM 'no_contact'
         ORDER BY c.channel, d.status = 'discarded', c.id)

@@ -65,9 +65,9 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- No row, if no mute can hold or drop anything.
-CREATE OR REPLACE FUNCTION any_mutes() RETURNS TABLE (app text)
+CREATE OR REPLACE FUNCTION any_mutes(at timestamptz) RETURNS TABLE (app text)
 LANGUAGE sql STABLE AS $$
-    SELECT m.app FROM tidings_private.mute m WHERE m.until IS NULL OR m.until > tidings_private.clock()
+    SELECT m.app FROM tidings_private.mute m WHERE m.until IS NULL OR m.until > any_mutes.at
     UNION ALL SELECT b.app FROM tidings_private.discarded_backlog b
 $$;
 

@@ -29,7 +29,7 @@ BEGIN
             SELECT 1, send_check_10_still_wanted(ids, at) UNION ALL
             SELECT 2, send_check_12_campaign_opt_out(ids, at) WHERE EXISTS (SELECT FROM campaign_opt_out) UNION ALL
             SELECT 3, left_group(ids) UNION ALL
-            SELECT 4, send_check_40_mute(ids, at) WHERE EXISTS (SELECT FROM any_mutes()) UNION ALL
+            SELECT 4, send_check_40_mute(ids, at) WHERE EXISTS (SELECT FROM any_mutes(at)) UNION ALL
             SELECT 5, send_check_42_quiet_hours(ids, at) WHERE EXISTS (SELECT FROM all_quiet_hours()) UNION ALL
             SELECT 6, send_check_45_campaign(ids, at) WHERE EXISTS (SELECT FROM campaign) UNION ALL
             SELECT 7, send_check_13_sequence(ids, at) WHERE EXISTS (SELECT FROM sequence_version)) checked (place, d)

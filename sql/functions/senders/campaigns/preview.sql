@@ -10,7 +10,7 @@ LANGUAGE sql STABLE SET search_path = tidings_private, pg_temp AS $$
                  (SELECT 'muted' FROM mute_on(k.app, NULL, k.type, at) m WHERE m.action = 'discard') AS reason
           OFFSET 0) whole,
          unnest(decide(ARRAY[(decide_for.event_id, decide_for.targets)::audience], at,
-                       features_of(ARRAY[decide_for.event_id]))) c,
+                       features_of(ARRAY[decide_for.event_id], at))) c,
          expected_decision(c, whole.class, whole.expires_at, NULL, NULL) d,
          coalesce(whole.reason, CASE WHEN d.status IN ('discarded', 'failed') THEN d.reason END,
                   CASE WHEN c.channel = 'email' AND c.recipient_id = ANY (served) THEN 'same_mailbox' END) lost (reason)

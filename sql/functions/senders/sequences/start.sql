@@ -11,7 +11,7 @@ BEGIN
     IF choosers <> '{}' THEN
         candidates := run_recipient_gate_steps(
                           choosers, ARRAY(SELECT c FROM unnest(candidates) c WHERE c.event_id = ANY (choosers)), at,
-                          features_of(choosers))
+                          features_of(choosers, at))
                       || ARRAY(SELECT c FROM unnest(candidates) c WHERE c.event_id <> ALL (choosers));
     END IF;
     RETURN ARRAY(
