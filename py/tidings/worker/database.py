@@ -5,8 +5,8 @@ import copy
 import logging
 import os
 import socket
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, LiteralString, Protocol
 
 import psycopg
@@ -110,19 +110,14 @@ class Database:
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[psycopg.AsyncConnection[Row]]:
         async with self._pool.connection() as connection:
-            hung_up = asyncio.Event()
-            watchdog = asyncio.get_running_loop().call_later(
-                LONGEST_CALL_SECONDS, _hang_up, connection, hung_up
-            )
             try:
-                yield connection
+                with _time_limit(connection) as hung_up:
+                    yield connection
             except psycopg.OperationalError:
                 # The others are likely silent too, and each would take as long to show it.
                 if hung_up.is_set():
                     await asyncio.gather(*(p.drain() for p in self._all_pools if not p.closed))
                 raise
-            finally:
-                watchdog.cancel()
 
     async def listen(self, on_notice: Callable[[str], None]) -> None:
         """Runs until cancelled. Notices only shorten a wait, so losing some does no harm."""
@@ -131,10 +126,14 @@ class Database:
                 async with await psycopg.AsyncConnection.connect(
                     self._url, **OPTIONS
                 ) as connection:
-                    await configure_async(connection)
-                    await connection.execute("LISTEN tidings")
-                    async for notice in connection.notifies():
-                        on_notice(notice.payload)
+                    with _time_limit(connection):
+                        await configure_async(connection)
+                        await connection.execute("LISTEN tidings")
+                    while True:
+                        async for notice in connection.notifies(timeout=LONGEST_CALL_SECONDS):
+                            on_notice(notice.payload)
+                        with _time_limit(connection):  # only a call shows that it has gone silent
+                            await connection.execute("SELECT")
             except psycopg.Error as error:
                 log.debug("not listening: %s", describe(error))
             await asyncio.sleep(1)
@@ -157,6 +156,18 @@ class FirstChoice:
 def describe(error: psycopg.Error) -> str:
     """Without the error's detail, which can quote a row."""
     return error.diag.message_primary or str(error).partition("\n")[0]
+
+
+@contextmanager
+def _time_limit(connection: psycopg.AsyncConnection[Row]) -> Iterator[asyncio.Event]:
+    """The event is set if the time ran out."""
+    hung_up = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    watchdog = loop.call_later(LONGEST_CALL_SECONDS, _hang_up, connection, hung_up)
+    try:
+        yield hung_up
+    finally:
+        watchdog.cancel()
 
 
 def _hang_up(connection: psycopg.AsyncConnection[Row], hung_up: asyncio.Event) -> None:

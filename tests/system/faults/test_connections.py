@@ -57,6 +57,24 @@ def test_the_idle_connections_are_replaced_with_one_that_went_silent(proxy, monk
     asyncio.run(scenario())
 
 
+def test_notices_are_heard_again_after_their_connection_went_silent(hub, proxy, monkeypatch):
+    monkeypatch.setattr("tidings.worker.database.LONGEST_CALL_SECONDS", 0.25)
+    heard = []
+
+    def hears(word):
+        hub.rows("SELECT pg_notify('tidings', %s)", word)
+        return word in heard
+
+    async def scenario():
+        listening = asyncio.create_task(Database(proxy.url, 1).listen(heard.append))
+        await asyncio.to_thread(eventually, lambda: hears("before"))
+        proxy.silence()
+        await asyncio.to_thread(eventually, lambda: hears("after"))
+        listening.cancel()
+
+    asyncio.run(scenario())
+
+
 @on_linux
 def test_a_reply_that_nobody_reads_does_not_keep_its_locks(hub, proxy, monkeypatch):
     monkeypatch.setattr("tidings.worker.database.UNREAD_REPLY_SECONDS", 1)
