@@ -49,7 +49,19 @@ class Node(Cluster):
         try:
             self.execute("postgres", drop)
         except psycopg.errors.ObjectInUse:
+            self.drop_subscriptions(database)
             self.execute("postgres", drop)
+
+    def drop_subscriptions(self, database):
+        """Citus notes one for cleaning up only after it has made it, so a cancel can orphan it."""
+        with self.connect(database) as connection:
+            for (name,) in connection.execute(
+                "SELECT subname FROM pg_subscription s JOIN pg_database d ON d.oid = s.subdbid"
+                " WHERE d.datname = current_database()"
+            ).fetchall():
+                connection.execute(f"ALTER SUBSCRIPTION {name} DISABLE")
+                connection.execute(f"ALTER SUBSCRIPTION {name} SET (slot_name = NONE)")
+                connection.execute(f"DROP SUBSCRIPTION {name}")
 
 
 class Coordinator(Node):
