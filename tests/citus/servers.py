@@ -49,19 +49,18 @@ class Node(Cluster):
         try:
             self.execute("postgres", drop)
         except psycopg.errors.ObjectInUse:
-            self.drop_subscriptions(database)
             self.execute("postgres", drop)
 
-    def drop_subscriptions(self, database):
-        """Citus notes one for cleaning up only after it has made it, so a cancel can orphan it."""
+    def drop_orphans(self, database):
+        """Citus notes these for cleaning only after making them, so a cancel can orphan them."""
         with self.connect(database) as connection:
-            for (name,) in connection.execute(
-                "SELECT subname FROM pg_subscription s JOIN pg_database d ON d.oid = s.subdbid"
-                " WHERE d.datname = current_database()"
-            ).fetchall():
-                connection.execute(f"ALTER SUBSCRIPTION {name} DISABLE")
+            for (name,) in connection.execute("SELECT subname FROM pg_subscription").fetchall():
                 connection.execute(f"ALTER SUBSCRIPTION {name} SET (slot_name = NONE)")
                 connection.execute(f"DROP SUBSCRIPTION {name}")
+            connection.execute("SET citus.enable_ddl_propagation = off")
+            roles = "SELECT rolname FROM pg_roles WHERE starts_with(rolname, 'citus_shard_split_')"
+            for (name,) in connection.execute(roles).fetchall():
+                connection.execute(f"DROP ROLE {name}")
 
 
 class Coordinator(Node):

@@ -48,7 +48,7 @@ def test_it_moves_what_is_stored_while_messages_are_sent_and_read(cluster, local
     assert "already have 6 shards" in distribute(local_hub, "--shards=8")[1]
 
 
-def test_the_hub_works_wherever_it_is_interrupted_and_a_second_run_finishes(local_hub):
+def test_the_hub_works_wherever_it_is_interrupted_and_a_second_run_finishes(cluster, local_hub):
     hub, sent = local_hub, []
     hub.set_time(START)
 
@@ -70,6 +70,8 @@ def test_the_hub_works_wherever_it_is_interrupted_and_a_second_run_finishes(loca
     assert distribute(hub)[0] == 0
     assert works() and sum(shards_by_port(hub).values()) == 4
     eventually(lambda: not hub.value("SELECT count(*) FROM pg_replication_slots"), seconds=60)
+    for node in cluster.nodes:
+        node.drop_orphans(conninfo_to_dict(hub.url)["dbname"])
 
 
 def test_it_says_what_is_missing(cluster, empty_database_url):
